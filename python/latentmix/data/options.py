@@ -1,0 +1,64 @@
+"""What a caller may pass to the reader, and how messages name it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict
+
+from numpy.typing import NDArray
+
+from latentmix.data.dataset import Dataset, WeightKind
+from latentmix.errors import DataError
+
+
+class Frame(Protocol):
+    """A Polars DataFrame or LazyFrame or a pandas DataFrame, named without importing either library."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+Source: TypeAlias = str | PathLike[str] | Frame | NDArray[Any] | Mapping[str, Any] | Dataset
+Columns: TypeAlias = str | Sequence[str]
+"""Column names, or one string such as "a,b,first:last"."""
+CodeList: TypeAlias = float | str | Sequence[float | str]
+"""One code, several, or one string such as "-99,999"."""
+
+
+class ReadOptions(TypedDict, total=False):
+    """How to read a source. None means the same as leaving an option out."""
+
+    items: Columns | None
+    id: str | None
+    weights: str | None
+    weight_kind: WeightKind | None
+    missing: CodeList | None
+    valid: CodeList | None
+    """Values that look like missing-value codes but are real."""
+    names: Columns | None
+    sheet: str | int | None
+    decimal: Literal[".", ","] | None
+    encoding: str | None
+
+
+def option(name: str) -> str:
+    """An option as users of the command line and of Python each spell it."""
+    return f"--{name.replace('_', '-')} ({name}= in Python)"
+
+
+def entries(value: object) -> list[str]:
+    """The parts of a list-valued option."""
+    if value is None:
+        return []
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return [str(part).strip() for part in (value if isinstance(value, Iterable) else [value])]
+
+
+def check_options(options: ReadOptions) -> None:
+    for name in options.keys() - ReadOptions.__annotations__.keys():
+        raise DataError(f"There is no option {name!r}; the reader takes {', '.join(ReadOptions.__annotations__)}.")
+    for name, choices in (("decimal", (".", ",")), ("weight_kind", ("frequency", "sampling"))):
+        if options.get(name) not in (None, *choices):
+            raise DataError(f"{option(name)} is {choices[0]!r} or {choices[1]!r}, not {options.get(name)!r}.")

@@ -1,0 +1,76 @@
+"""A data set back in the user's terms."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from latentmix.data.cells import cell_text, parse_number
+from latentmix.data.dataset import MISSING, Codes, Dataset, Variable
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def describe(dataset: Dataset) -> str:
+    """What was read, on one line; the rows left out and the reader's notes, if any, on a second."""
+    schema = dataset.schema
+    kinds = {"categorical item": schema.categorical, "continuous item": schema.continuous}
+    others = {"covariate": schema.covariates, "distal outcome": dataset.distal}
+    parts = [_count(len(variables), noun) for noun, variables in (kinds | others).items() if variables]
+    if schema.group:
+        parts.append(_count(len(schema.group.categories or ()), "group"))
+    missing = np.count_nonzero(dataset.codes == MISSING) + np.count_nonzero(np.isnan(dataset.values))
+    share = missing / max(1, len(dataset) * len(schema.items))
+    amount = "no" if not missing else "under 0.1% of" if share < 0.001 else f"{share:.1%} of"
+    summary = f"Read {_count(len(dataset), 'row')}: {', '.join(parts)}; {amount} answers missing."
+    return "\n".join(filter(None, [summary, " ".join([*_left_out(dataset), *dataset.notes])]))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _left_out(dataset: Dataset) -> list[str]:
+    reasons = {
+        "a weight of zero": None if dataset.weights is None else dataset.weights == 0,
+        "a missing covariate": None if dataset.covariates is None else np.isnan(dataset.covariates).any(axis=1),
+        "no group": None if dataset.groups is None else dataset.groups == MISSING,
+        "no answer": ~dataset.answered,
+    }
+    counted = np.zeros(len(dataset), bool)
+    parts = []
+    for reason, rows in reasons.items():
+        if rows is not None and (count := int(np.count_nonzero(rows & ~counted))):
+            parts.append(f"{_count(count, 'row')} with {reason}")
+            counted |= rows
+    return [f"Left out: {', '.join(parts)}."] if parts else []
+
+
+def to_frame(dataset: Dataset) -> pl.DataFrame:
+    """The items and the group under the user's labels, null where missing."""
+    import polars as pl
+
+    schema = dataset.schema
+    columns = [_labelled(variable, dataset.codes[:, j]) for j, variable in enumerate(schema.categorical)]
+    columns += [pl.Series(v.name, dataset.values[:, j], nan_to_null=True) for j, v in enumerate(schema.continuous)]
+    if schema.group and dataset.groups is not None:
+        columns.append(_labelled(schema.group, dataset.groups))
+    return pl.DataFrame(columns)
+
+
+def _labelled(variable: Variable, codes: Codes) -> pl.Series:
+    import polars as pl
+
+    labels = variable.categories or ()
+    numbers = [number for label in labels if (number := parse_number(label)) is not None and cell_text(number) == label]
+    if len(numbers) == len(labels):
+        whole = all(number.is_integer() and abs(number) < 2**53 for number in numbers)
+        levels = pl.Series(variable.name, [*(map(int, numbers) if whole else numbers), None])
+    elif labels == ("False", "True"):
+        levels = pl.Series(variable.name, [False, True, None])
+    else:
+        # An Enum keeps the categories' order when the frame is read again.
+        levels = pl.Series(variable.name, [*labels, None], pl.Enum(labels))
+    return levels.gather(np.minimum(codes, len(labels)).astype(np.uint32))

@@ -1,0 +1,50 @@
+"""A path: finding the file, unpacking it, and choosing its reader."""
+
+from __future__ import annotations
+
+import gzip
+import io
+from os import PathLike
+from pathlib import Path
+
+from latentmix.data import limits
+from latentmix.data.names import suggestion
+from latentmix.data.options import ReadOptions
+from latentmix.data.readers import formats
+from latentmix.data.readers.delimited import read_delimited
+from latentmix.data.table import Table
+from latentmix.errors import DataError
+
+_UNSUPPORTED = (".rds", ".rda", ".rdata", ".json", ".zip", ".bz2", ".xz", ".zst", ".feather", ".arrow", ".pkl", ".npy")
+
+
+def read_file(source: str | PathLike[str], options: ReadOptions) -> Table:
+    path = Path(source).expanduser()
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    content = _content(path)
+    if not content:
+        raise DataError(f"The file {str(path)!r} is empty.")
+    if suffix in _UNSUPPORTED:
+        raise DataError(f"{suffix} files cannot be read; save the data as CSV, xlsx, Parquet, SPSS, Stata or SAS.")
+    if suffix in formats.WORKBOOKS or content.startswith(formats.ZIP):
+        return formats.read_workbook(content, options)
+    if suffix in formats.STATISTICAL:
+        return formats.read_statistical(content, path, suffix, options)
+    if suffix in (".parquet", ".pq"):
+        return formats.read_parquet(content, options)
+    return read_delimited(content, suffix, options)
+
+
+def _content(path: Path) -> bytes:
+    if not path.exists():
+        nearby = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
+        hint = suggestion(path.name, nearby)
+        raise DataError(f"There is no file {str(path)!r}" + (f"; {hint}" if hint.endswith("?") else "."))
+    limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes in the file")
+    content = path.read_bytes()
+    if not content.startswith(b"\x1f\x8b"):
+        return content
+    # The size is measured before anything is kept; the archive's own record of it wraps at 4 GB.
+    with gzip.open(io.BytesIO(content)) as stream:
+        limits.check(stream.seek(limits.FILE_BYTES + 1), limits.FILE_BYTES, "bytes in the unpacked file")
+    return gzip.decompress(content)

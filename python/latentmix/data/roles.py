@@ -1,0 +1,71 @@
+"""Which column plays which part."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from latentmix.data import limits
+from latentmix.data.names import find, select
+from latentmix.data.options import Columns, ReadOptions, option
+from latentmix.data.table import Table
+from latentmix.data.variables import CellRules
+from latentmix.errors import DataError
+
+
+@dataclass(frozen=True)
+class Roles:
+    items: list[str]
+    continuous: set[str]
+    covariates: list[str]
+    distal: list[str]
+    categorical: set[str]
+    """The covariates and outcomes that were declared categorical."""
+    group: str | None
+
+
+def assign(
+    table: Table,
+    options: ReadOptions,
+    continuous: Columns | None,
+    covariates: tuple[Columns | None, Columns | None],
+    distal: tuple[Columns | None, Columns | None],
+    group: str | None,
+) -> Roles:
+    """`covariates` and `distal` each pair a list with its categorical list, which may add to it."""
+    named = {"covariates": covariates, "distal": distal}
+    lists = {role: list(dict.fromkeys(select(table, a) + select(table, b))) for role, (a, b) in named.items()}
+    for role, name in (("id", options.get("id")), ("weights", options.get("weights")), ("group", group)):
+        lists[role] = [] if name is None else [find(table, name)]
+    exceptions = select(table, continuous)
+    lists["items"] = list(dict.fromkeys(select(table, options.get("items")) + exceptions))
+    taken: dict[str, str] = {}
+    for role, names in lists.items():
+        for name in names:
+            if taken.setdefault(name, role) != role:
+                raise DataError(f"Column {name!r} is in both {option(taken[name])} and {option(role)}.")
+    items = lists["items"]
+    if options.get("items") is None:
+        items = [name for name in table.names if taken.get(name, "items") == "items" and not _is_margin(table, name)]
+    if not items:
+        raise DataError(f"No column is left to be an item; list the items with {option('items')}.")
+    limits.check(len(items), limits.ITEMS, "items")
+    limits.check_shape(table.rows, len(items))
+    categorical = {*select(table, covariates[1]), *select(table, distal[1])}
+    return Roles(items, set(exceptions), lists["covariates"], lists["distal"], categorical, *lists["group"] or [None])
+
+
+def _is_margin(table: Table, name: str) -> bool:
+    """Whether a column without a name is empty, or holds the row names that R and pandas write."""
+    if name not in table.unnamed:
+        return False
+    answers = CellRules(frozenset(), None, table.decimal).answers(name, table[name])
+    if not answers.distinct:
+        return True
+    if table.position[name] == 0 and len(np.unique(answers.index)) == table.rows:
+        table.notes.append(f"The unnamed first column is left out as row names; it is {name!r} to {option('id')}.")
+        return True
+    raise DataError(
+        f"Column {table.position[name] + 1} has values but no name; name it, or list the items with {option('items')}."
+    )

@@ -1,0 +1,97 @@
+"""The one form that every source takes before its columns get a meaning."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentmix.data import limits
+from latentmix.data.cells import cell_text, tidy
+from latentmix.data.options import option
+from latentmix.errors import DataError
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers, or text stored once per distinct cell so that later steps never loop over rows."""
+
+    data: NDArray[Any]
+    """The numbers, NaN where null; or each row's index into `texts`."""
+    texts: Sequence[str] | None = None
+    ordered: bool = False
+    """Whether `texts` are categories in an order that the user chose."""
+    labels: Mapping[float | str, str] = field(default_factory=dict)
+    """Value labels from SPSS, Stata or SAS."""
+
+    @classmethod
+    def of_cells(cls, cells: Iterable[object]) -> Column:
+        seen: dict[str, int] = {}
+        texts = (cell if type(cell) is str else cell_text(cell) for cell in cells)
+        return cls(np.array([seen.setdefault(text, len(seen)) for text in texts], np.intp), list(seen))
+
+    @classmethod
+    def of_array(cls, array: NDArray[Any]) -> Column:
+        if isinstance(array, np.ma.MaskedArray):
+            return cls.of_cells(array.tolist())
+        if array.dtype.kind in "iuf":
+            return cls(array)
+        if array.dtype.kind == "b":
+            return cls(array.astype(np.intp), ["False", "True"])
+        return cls.of_cells(array)
+
+
+@dataclass
+class Table:
+    """Named columns, each converted only when it is asked for."""
+
+    header: Sequence[object]
+    rows: int
+    fetch: Callable[[int], Column]
+    decimal: str | None = None
+    """The decimal mark that the source shows elsewhere; see `cells.parse_numbers`."""
+    notes: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        limits.check(self.rows, limits.ROWS, "rows")
+        limits.check(len(self.header), limits.COLUMNS, "columns")
+        if not self.rows or not len(self.header):
+            raise DataError("The data has no rows." if len(self.header) else "The data has no columns.")
+        given = [tidy(cell_text(name)) for name in self.header]
+        self.names = [name or f"column{i + 1}" for i, name in enumerate(given)]
+        self.unnamed = {name for name, text in zip(self.names, given, strict=True) if not text}
+        self.position = {name: i for i, name in enumerate(self.names)}
+        if len(self.position) < len(self.names):
+            name, count = Counter(self.names).most_common(1)[0]
+            raise DataError(f"{count} columns are named {name!r}; give each column its own name.")
+
+    def __getitem__(self, name: str) -> Column:
+        with reading(f"column {name!r}"):
+            return self.fetch(self.position[name])
+
+
+def renamed(header: Sequence[object], names: Sequence[str]) -> Sequence[object]:
+    """The user's names, if any, in place of a source's own."""
+    if names and len(names) != len(header):
+        raise DataError(f"{option('names')} lists {len(names)} names, but the data has {len(header)} columns.")
+    return names or header
+
+
+@contextmanager
+def reading(what: str) -> Iterator[None]:
+    """Report a library's failure, of whatever type, as one line."""
+    try:
+        yield
+    except DataError:
+        raise
+    except BaseException as error:
+        # A panic in a Rust library is not an Exception, and each library has its own class for it.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        cause = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+        raise DataError(f"Cannot read {what}: {cause.splitlines()[0][:200].rstrip('.')}.") from error

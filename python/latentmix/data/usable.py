@@ -1,0 +1,51 @@
+"""What must hold among the rows that enter a fit."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentmix.data.dataset import MISSING, Codes, Floats, Variable
+from latentmix.errors import DataError
+
+Coded = tuple[Variable, Codes | Floats]
+"""A variable with its codes, or with its values if it is numeric."""
+
+
+def present(coded: Coded) -> NDArray[np.bool_]:
+    variable, data = coded
+    return ~np.isnan(data) if variable.categories is None else np.asarray(data != MISSING)
+
+
+def among(used: NDArray[np.bool_] | None, coded: Coded, role: str) -> Coded:
+    """A variable that varies among the used rows (None for all), without the categories that only other rows hold.
+
+    Such a category would add a parameter that no data informs.
+    """
+    variable, data = coded
+    seen = data if used is None else data[used]
+    if variable.categories is None:
+        seen = seen[~np.isnan(seen)]
+        count = 0 if not seen.size else 1 + int(seen.min() < seen.max())
+    else:
+        count = len(variable.categories)
+        if used is not None and len(kept := np.flatnonzero(np.bincount(seen, minlength=256)[:MISSING])) < count:
+            lookup = np.full(256, MISSING, np.uint8)
+            lookup[kept] = np.arange(count := len(kept))
+            coded = replace(variable, categories=tuple(variable.categories[i] for i in kept)), lookup.take(data)
+    if count < 2:
+        fault = "has the same value in every row" if count else "is missing in every row"
+        raise DataError(f"{role} {variable.name!r} {fault}{'' if used is None else ' that is used'}; leave it out.")
+    return coded
+
+
+def check_not_collinear(terms: tuple[str, ...], covariates: Floats) -> None:
+    centred = covariates - covariates.mean(axis=0)
+    centred /= np.abs(centred).max(axis=0)
+    # R's diagonal is the length of what the intercept and the earlier terms leave of each term.
+    left = np.abs(np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r").diagonal())
+    for j, term in enumerate(terms):
+        if j >= len(left) or left[j] < 1e-6:
+            raise DataError(f"Covariate {term!r} is collinear with the covariates before it; leave one of them out.")

@@ -1,0 +1,43 @@
+"""Example data: three published tables, as in R's poLCA and lavaan packages."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from latentmix.errors import DataError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+__all__ = ["NAMES", "carcinoma", "holzinger", "path", "values"]
+
+NAMES = ("carcinoma", "holzinger", "values")
+
+
+def path(name: str) -> Path:
+    """The CSV file of an example."""
+    if name not in NAMES:
+        raise DataError(f"There is no example {name!r}; there are {', '.join(NAMES)}.")
+    return Path(__file__).with_name(f"{name}.csv")
+
+
+def carcinoma() -> pl.DataFrame:
+    """Seven pathologists' ratings (A to G) of 118 slides, from Agresti (2002), as in R's poLCA."""
+    return _read("carcinoma")
+
+
+def values() -> pl.DataFrame:
+    """216 people's answers to four dilemmas (A to D), from Stouffer & Toby (1951), as in R's poLCA."""
+    return _read("values")
+
+
+def holzinger() -> pl.DataFrame:
+    """301 pupils' id, school and nine test scores (x1 to x9), from Holzinger & Swineford (1939), as in R's lavaan."""
+    return _read("holzinger")
+
+
+def _read(name: str) -> pl.DataFrame:
+    import polars as pl
+
+    return pl.read_csv(path(name), infer_schema_length=None, glob=False)
