@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from latentmix.data import limits, suspects
+from latentmix.data import ids, limits, suspects
 from latentmix.data.dataset import MISSING, Dataset, Floats, Schema, Variable
-from latentmix.data.names import find
+from latentmix.data.names import find, listing
 from latentmix.data.options import ReadOptions, Source, check_options, entries, option
 from latentmix.data.readers import read
 from latentmix.data.usable import Coded
 from latentmix.data.variables import Answers, CellRules, answer_of
 from latentmix.data.weights import read_weights
-
-if TYPE_CHECKING:
-    import polars as pl
 
 
 class Builder:
@@ -31,6 +28,8 @@ class Builder:
         self.missing = tuple(dict.fromkeys([*missing, *entries(options.get("missing"))]))
         self.valid = frozenset(map(answer_of, entries(options.get("valid"))))
         self.rules = CellRules(frozenset(map(answer_of, self.missing)), options.get("decimal"), self.table.decimal)
+        self.id = None if options.get("id") is None else find(self.table, options["id"])
+        self.doubtful: dict[str, list[str]] = {}
         self.weights, self.weight_kind = read_weights(self.table, self.rules, options)
 
     def item(self, name: str, continuous: bool) -> Coded:
@@ -39,14 +38,14 @@ class Builder:
         column = self.table[name]
         if continuous:
             if by_default and column.texts is not None:
-                self._check_not_id(self.rules.answers(name, column))
+                ids.check_answers_are_not_ids(self.rules.answers(name, column))
             values = self.rules.numbers(name, column, others)
             if by_default:
-                suspects.check_not_id(name, values)
+                ids.check_values_are_not_ids(name, values)
             return self._numeric(name, values)
         answers = self.rules.answers(name, column)
         if by_default:
-            self._check_not_id(answers)
+            ids.check_answers_are_not_ids(answers)
         suspects.check_not_continuous(answers, f"use {option('continuous')} or a model for continuous items{others}")
         return self._categorical(answers)
 
@@ -87,6 +86,10 @@ class Builder:
         )
         limits.check(len(schema.covariate_terms), limits.COVARIATE_TERMS, "covariate terms")
         limits.check_shape(self.table.rows, len(schema.covariate_terms))
+        doubts = [
+            f"{label[:40]!r} is read as an answer in {listing(names, 3)}; {option('missing')} makes it missing."
+            for label, names in self.doubtful.items()
+        ]
         return Dataset(
             schema,
             codes=self._matrix([data for _, data in categorical], np.uint8),
@@ -95,9 +98,9 @@ class Builder:
             groups=np.asarray(groups[0][1], np.uint8) if groups else None,
             weights=self.weights,
             weight_kind=self.weight_kind,
-            ids=self._ids(),
+            ids=None if self.id is None else ids.id_series(self.id, self.table[self.id]),
             distal={coded[0]: _floats(coded) for coded in distal},
-            notes=tuple(dict.fromkeys(self.table.notes)),
+            notes=(*self.table.notes, *doubts),
         )
 
     def _numeric(self, name: str, values: Floats) -> Coded:
@@ -106,35 +109,12 @@ class Builder:
 
     def _categorical(self, answers: Answers, limit: int = limits.CATEGORIES) -> Coded:
         coded = answers.coded(limit)
-        self.table.notes += suspects.check_answers(answers, self.valid)
+        if label := suspects.check_answers(answers, self.valid):
+            self.doubtful.setdefault(label, []).append(answers.name)
         return coded
-
-    def _check_not_id(self, answers: Answers) -> None:
-        if len(answers.distinct) > 2:
-            numeric = len(answers.numbers) == len(answers.distinct)
-            levels = answers.numbers if numeric else np.arange(len(answers.distinct))
-            suspects.check_not_id(answers.name, np.append(levels, np.nan).take(answers.index), numeric)
 
     def _matrix(self, columns: list[NDArray[Any]], dtype: type) -> NDArray[Any]:
         return np.ascontiguousarray(np.array(columns, dtype).reshape(len(columns), self.table.rows).T)
-
-    def _ids(self) -> pl.Series | None:
-        if self.options.get("id") is None:
-            return None
-        import polars as pl
-
-        name = find(self.table, self.options["id"])
-        column = self.table[name]
-        if column.texts is not None:
-            texts = [text.strip() or None for text in column.texts]
-            return pl.Series(name, [texts[i] for i in column.data.tolist()], pl.String)
-        if column.data.dtype.kind != "f":
-            return pl.Series(name, column.data.tolist())
-        # SPSS and pandas store whole numbers as floats.
-        numbers = [None if np.isnan(number) else number for number in column.data.tolist()]
-        if all(number is None or (number.is_integer() and abs(number) < 2**63) for number in numbers):
-            return pl.Series(name, [None if number is None else int(number) for number in numbers], pl.Int64)
-        return pl.Series(name, numbers, pl.Float64)
 
 
 def _floats(coded: Coded) -> Floats:

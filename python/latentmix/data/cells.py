@@ -63,6 +63,12 @@ def decimal_marks(texts: Iterable[str]) -> dict[str, str]:
     return proofs
 
 
+def decimal_mark(cells: Iterable[str], otherwise: str | None = None) -> str | None:
+    """The decimal mark that a sample of a source's cells proves."""
+    marks = decimal_marks(map(tidy, set(cells)))
+    return UNSURE if len(marks) > 1 else next(iter(marks), otherwise)
+
+
 def parse_number(text: str, decimal: str = ".") -> float | None:
     return float(text.translate(_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(text) else None
 

@@ -11,6 +11,7 @@ from latentmix.data.builder import Builder
 from latentmix.data.dataset import Dataset, Schema
 from latentmix.data.options import Columns, ReadOptions, Source
 from latentmix.data.roles import assign
+from latentmix.data.suspects import check_first_row
 from latentmix.data.usable import among, check_not_collinear, present
 from latentmix.errors import DataError
 
@@ -40,10 +41,10 @@ def load(
         "Group": [] if roles.group is None else [builder.group(roles.group)],
         "Outcome": [builder.auxiliary(name, name in roles.categorical) for name in roles.distal],
     }
-    used = np.zeros(builder.table.rows, bool)
     for role, variables in columns.items():
         for coded in variables:
             among(None, coded, role)
+    used = np.zeros(builder.table.rows, bool)
     for coded in columns["Item"]:
         used |= present(coded)
     for coded in columns["Covariate"] + columns["Group"]:
@@ -55,6 +56,7 @@ def load(
     if not used.all():
         columns = {role: [among(used, coded, role) for coded in variables] for role, variables in columns.items()}
     dataset = builder.dataset(*columns.values())
+    check_first_row(dataset)
     if dataset.covariates is not None:
         check_not_collinear(dataset.schema.covariate_terms, dataset.covariates[used])
     return dataset

@@ -13,6 +13,10 @@ from latentmix.data.table import Table
 from latentmix.errors import DataError
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def listing(names: Sequence[str], most: int = 6) -> str:
     return ", ".join(repr(name[:40]) for name in names[:most]) + (", …" if len(names) > most else "")
 
@@ -28,10 +32,13 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 
 
 def find(table: Table, name: object) -> str:
-    found = tidy(str(name))
-    if found not in table.position:
-        raise DataError(f"There is no column {found!r}; {suggestion(found, table.names)}")
-    return found
+    """The column of that name; as in SPSS and Mplus, its case matters only where it tells two columns apart."""
+    wanted = tidy(str(name))
+    if wanted in table.position:
+        return wanted
+    if len(alike := table.by_case.get(wanted.casefold(), [])) == 1:
+        return alike[0]
+    raise DataError(f"There is no column {wanted!r}; {suggestion(wanted, table.names)}")
 
 
 def select(table: Table, columns: Columns | None) -> list[str]:

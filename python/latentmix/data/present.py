@@ -8,6 +8,7 @@ import numpy as np
 
 from latentmix.data.cells import cell_text, parse_number
 from latentmix.data.dataset import MISSING, Codes, Dataset, Variable
+from latentmix.data.names import counted
 
 if TYPE_CHECKING:
     import polars as pl
@@ -18,18 +19,14 @@ def describe(dataset: Dataset) -> str:
     schema = dataset.schema
     kinds = {"categorical item": schema.categorical, "continuous item": schema.continuous}
     others = {"covariate": schema.covariates, "distal outcome": dataset.distal}
-    parts = [_count(len(variables), noun) for noun, variables in (kinds | others).items() if variables]
+    parts = [counted(len(variables), noun) for noun, variables in (kinds | others).items() if variables]
     if schema.group:
-        parts.append(_count(len(schema.group.categories or ()), "group"))
+        parts.append(counted(len(schema.group.categories or ()), "group"))
     missing = np.count_nonzero(dataset.codes == MISSING) + np.count_nonzero(np.isnan(dataset.values))
     share = missing / max(1, len(dataset) * len(schema.items))
     amount = "no" if not missing else "under 0.1% of" if share < 0.001 else f"{share:.1%} of"
-    summary = f"Read {_count(len(dataset), 'row')}: {', '.join(parts)}; {amount} answers missing."
+    summary = f"Read {counted(len(dataset), 'row')}: {', '.join(parts)}; {amount} answers missing."
     return "\n".join(filter(None, [summary, " ".join([*_left_out(dataset), *dataset.notes])]))
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _left_out(dataset: Dataset) -> list[str]:
@@ -39,12 +36,12 @@ def _left_out(dataset: Dataset) -> list[str]:
         "no group": None if dataset.groups is None else dataset.groups == MISSING,
         "no answer": ~dataset.answered,
     }
-    counted = np.zeros(len(dataset), bool)
+    seen = np.zeros(len(dataset), bool)
     parts = []
     for reason, rows in reasons.items():
-        if rows is not None and (count := int(np.count_nonzero(rows & ~counted))):
-            parts.append(f"{_count(count, 'row')} with {reason}")
-            counted |= rows
+        if rows is not None and (count := int(np.count_nonzero(rows & ~seen))):
+            parts.append(f"{counted(count, 'row')} with {reason}")
+            seen |= rows
     return [f"Left out: {', '.join(parts)}."] if parts else []
 
 

@@ -53,7 +53,9 @@ def assign(
     limits.check(len(items), limits.ITEMS, "items")
     limits.check_shape(table.rows, len(items))
     categorical = {*select(table, covariates[1]), *select(table, distal[1])}
-    return Roles(items, set(exceptions), lists["covariates"], lists["distal"], categorical, *lists["group"] or [None])
+    return Roles(
+        items, set(exceptions), lists["covariates"], lists["distal"], categorical, next(iter(lists["group"]), None)
+    )
 
 
 def _is_margin(table: Table, name: str) -> bool:

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Set
 
 import numpy as np
 
-from latentmix.data import limits
-from latentmix.data.cells import cell_text
-from latentmix.data.dataset import Floats
+from latentmix.data.cells import cell_text, is_number
+from latentmix.data.dataset import MISSING, Dataset, Floats
+from latentmix.data.names import listing
 from latentmix.data.options import option
 from latentmix.data.variables import Answer, Answers
 from latentmix.errors import DataError
@@ -25,10 +24,6 @@ _COMPANIONS = frozenset(
 _CODES = _NINES | _COMPANIONS
 _SORTED_CODES = np.array(sorted(_CODES))
 
-_ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?id|id[\W_].*|(case|subj(ect)?|resp(ondent|onse)?|participant|person|student|user|row|record|obs|p)"
-    r"[\W_]?(id|no|nr|num|number)|case|subject|respondent|participant|idno|idnum)|.*[a-z]I[Dd]"
-)
 _MOST_WHOLE_CODES = 30
 _MOST_FRACTIONAL_CODES = 11
 
@@ -39,10 +34,7 @@ def check_missing_codes(name: str, values: Floats, valid: Set[Answer]) -> None:
     if not large.size or not (codes := set(large[np.isin(large, _SORTED_CODES)].tolist()) - valid) & _NINES:
         return
     rest = values[~np.isin(values, list(codes)) & ~np.isnan(values)]
-    if rest.size:
-        far = {code for code in codes if (code > 2 * np.abs(rest).max() if code > 0 else code < 2 * rest.min())}
-    else:
-        far = {code for code in codes if code < 0}
+    far = {code for code in codes if _stands_apart(code, int(np.count_nonzero(large == code)), rest)}
     if far & _NINES:
         raise DataError(
             f"Column {name!r} holds {','.join(map(cell_text, sorted(far)))}, far from its other values; declare a "
@@ -50,38 +42,51 @@ def check_missing_codes(name: str, values: Floats, valid: Set[Answer]) -> None:
         )
 
 
-def check_answers(answers: Answers, valid: Set[Answer]) -> list[str]:
-    """Stop at a category that is a code or a slip. Returns notes on those that only might be."""
+def _stands_apart(code: float, count: int, rest: Floats) -> bool:
+    if not rest.size:
+        return code < 0
+    low, high = float(rest.min()), float(rest.max())
+    if code > 2 * max(high, -low) or code < min(0, 2 * low):
+        return True
+    # With enough values to show their range, a gap suffices: a small one if the code piles up beyond it.
+    return rest.size >= 20 and max(code - high, low - code) > (high - low) * (0.2 if count >= 3 else 1)
+
+
+def check_answers(answers: Answers, valid: Set[Answer]) -> str | None:
+    """Stop at a category that is a code or a slip. Returns the label of one that only might be."""
     name, numbers = answers.name, answers.numbers
     check_missing_codes(name, numbers, valid)
     words = [(i, a) for i, a in enumerate(answers.distinct) if isinstance(a, str) and a not in valid]
     among_numbers = len(numbers) >= max(2, len(words)) and not answers.labelled
-    for i, word in words if among_numbers else ():
+    if not (among_numbers and words):
+        code = None if answers.labelled else _lone_code(sorted(numbers.tolist()))
+        return None if code is None or code in valid else cell_text(code)
+    for i, word in words:
         rows = np.flatnonzero(answers.index == i)
-        if len(rows) == 1 or word == name.casefold() or word[0] == "#" or not any(map(str.isalnum, word)):
+        if len(rows) == 1 or word[0] == "#" or not any(map(str.isalnum, word)):
             raise DataError(
-                f"Column {name!r} holds numbers, but data row {rows[0] + 1} has {answers.labels[i][:40]!r}; correct it, "
-                f"or declare it missing with {option('missing')} or a real answer with {option('valid')}."
+                f"Column {name!r} holds numbers, but data row {rows[0] + 1} has {answers.labels[i][:40]!r}; "
+                f"correct it, or declare it missing with {option('missing')} or real with {option('valid')}."
             )
-    if among_numbers and words:
-        doubtful = answers.labels[words[0][0]]
-    elif (
-        len(numbers) > 2
-        and not answers.labelled
-        and (code := _lone_code(np.sort(numbers).tolist())) not in {None, *valid}
-    ):
-        doubtful = cell_text(code)
-    else:
-        return []
-    return [f"{doubtful[:40]!r} is read as an answer; if it marks a missing one, use {option('missing')}."]
+    return answers.labels[words[0][0]]
 
 
 def _lone_code(numbers: list[float]) -> float | None:
     """A code such as 9 or -8 that stands apart from a short scale."""
-    for code, neighbour in ((numbers[-1], numbers[-2]), (numbers[0], numbers[1])):
-        if abs(code - neighbour) > 1 and (abs(code) in (8, 9) or code in _COMPANIONS):
+    for code, neighbour in ((numbers[-1], numbers[-2]), (numbers[0], numbers[1])) if len(numbers) > 2 else ():
+        if abs(code - neighbour) > 1 and (abs(code) in (8, 9) or code in _CODES):
             return code
     return None
+
+
+def check_first_row(dataset: Dataset) -> None:
+    """Stop at a second header, such as the question texts in a survey tool's export."""
+    codes = dataset.codes
+    if len(codes) < 20 or codes.shape[1] < 2 or (codes[1:20] == codes[0]).any() or (codes[0] == MISSING).any():
+        return
+    labels = [(v.categories or ())[code] for v, code in zip(dataset.schema.categorical, codes[0], strict=True)]
+    if not any(map(is_number, labels)) and not (codes[1:] == codes[0]).any():
+        raise DataError(f"Data row 1 looks like a second header ({listing(labels, 2)}); remove it.")
 
 
 def check_not_continuous(answers: Answers, advice: str) -> None:
@@ -91,25 +96,3 @@ def check_not_continuous(answers: Answers, advice: str) -> None:
     fractional = bool((numbers % 1).any())
     if count > _MOST_WHOLE_CODES or (fractional and count > min(_MOST_FRACTIONAL_CODES, len(answers.index) / 2)):
         raise DataError(f"Column {answers.name!r} has {count:,} different values and looks continuous; {advice}.")
-
-
-def looks_like_id(name: str, values: Floats, numeric: bool = True) -> bool:
-    """Whether whole numbers, or the codes of text, name the rows instead of measuring them."""
-    named = _ID_NAME.fullmatch(name) is not None
-    start = values[: limits.CATEGORIES]
-    if (start % 1 > 0).any() or (not named and len(set(start.tolist())) < len(start)):
-        return False
-    values = values[~np.isnan(values)]
-    count = len(np.unique(values))
-    if named:
-        return count > min(_MOST_WHOLE_CODES, max(2, len(values) / 2))
-    # Measurements with no ties are spread thinly; row numbers are packed.
-    return count == len(values) >= 10 and (not numeric or bool(np.ptp(values) < 1.5 * count))
-
-
-def check_not_id(name: str, values: Floats, numeric: bool = True) -> None:
-    if looks_like_id(name, values, numeric):
-        raise DataError(
-            f"Column {name!r} looks like an ID, not an item; name it with {option('id')}, "
-            f"or list the items with {option('items')}."
-        )

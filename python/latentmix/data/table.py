@@ -66,6 +66,9 @@ class Table:
         self.names = [name or f"column{i + 1}" for i, name in enumerate(given)]
         self.unnamed = {name for name, text in zip(self.names, given, strict=True) if not text}
         self.position = {name: i for i, name in enumerate(self.names)}
+        self.by_case: dict[str, list[str]] = {}
+        for name in self.names:
+            self.by_case.setdefault(name.casefold(), []).append(name)
         if len(self.position) < len(self.names):
             name, count = Counter(self.names).most_common(1)[0]
             raise DataError(f"{count} columns are named {name!r}; give each column its own name.")

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentmix.data.dataset import MISSING, Codes, Floats, Variable
+from latentmix.data.options import option
 from latentmix.errors import DataError
 
 Coded = tuple[Variable, Codes | Floats]
@@ -34,10 +35,14 @@ def among(used: NDArray[np.bool_] | None, coded: Coded, role: str) -> Coded:
         if used is not None and len(kept := np.flatnonzero(np.bincount(seen, minlength=256)[:MISSING])) < count:
             lookup = np.full(256, MISSING, np.uint8)
             lookup[kept] = np.arange(count := len(kept))
-            coded = replace(variable, categories=tuple(variable.categories[i] for i in kept)), lookup.take(data)
+            coded = (
+                replace(variable, categories=tuple(variable.categories[i] for i in kept)),
+                lookup[data.astype(np.uint8)],
+            )
     if count < 2:
         fault = "has the same value in every row" if count else "is missing in every row"
-        raise DataError(f"{role} {variable.name!r} {fault}{'' if used is None else ' that is used'}; leave it out.")
+        advice = f" with {option('items')}" if role == "Item" else ""
+        raise DataError(f"{role} {variable.name!r} {fault}{'' if used is None else ' used'}; leave it out{advice}.")
     return coded
 
 
@@ -45,7 +50,7 @@ def check_not_collinear(terms: tuple[str, ...], covariates: Floats) -> None:
     centred = covariates - covariates.mean(axis=0)
     centred /= np.abs(centred).max(axis=0)
     # R's diagonal is the length of what the intercept and the earlier terms leave of each term.
-    left = np.abs(np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r").diagonal())
+    left = np.abs(np.diagonal(np.linalg.qr(centred / np.linalg.norm(centred, axis=0), mode="r")))
     for j, term in enumerate(terms):
         if j >= len(left) or left[j] < 1e-6:
             raise DataError(f"Covariate {term!r} is collinear with the covariates before it; leave one of them out.")

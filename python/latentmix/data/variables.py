@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,16 +80,18 @@ class CellRules:
         """The column's values, NaN where missing."""
         if column.texts is None:
             values = column.data.astype(np.float64)
-            for code in self.missing | {key for key, label in column.labels.items() if self._is_missing(label)}:
+            for code in self._missing_in(column):
                 if isinstance(code, float):
-                    values[values == code] = np.nan
+                    # Compared in the column's own precision, where a 32-bit -9.99 equals its code.
+                    values[column.data == code] = np.nan
         else:
             parsed = self._parse(name, column.texts)
             words = np.array([isinstance(answer, str) for answer in parsed])[column.data]
             if words.any():
                 row = int(words.argmax())
+                text = column.texts[column.data[row]][:40]
                 raise DataError(
-                    f"Column {name!r} must hold numbers, but data row {row + 1} has {column.texts[column.data[row]][:40]!r}; "
+                    f"Column {name!r} must hold numbers, but data row {row + 1} has {text!r}; "
                     f"if that marks a missing answer, declare it with {option('missing')}{advice}."
                 )
             values = np.array([a if isinstance(a, float) else np.nan for a in parsed])[column.data]
@@ -101,26 +104,21 @@ class CellRules:
 
     def answers(self, name: str, column: Column) -> Answers:
         parsed: list[Answer | None]
-        if column.texts is None:
-            levels, index = _distinct(column.data)
+        spelling: dict[Answer | None, str] = {}
+        if (texts := column.texts) is None:
+            levels = np.unique(column.data)
+            index = levels.searchsorted(column.data)
             # Through text, so that a 32-bit 0.1 is the answer 0.1.
-            parsed = [None if v != v else float(str(v)) for v in levels]
-            spelling = {}
+            parsed = [None if level != level else float(str(level)) for level in levels]
         else:
-            index, parsed = column.data, self._parse(name, column.texts)
-            counts = np.bincount(index, minlength=len(parsed)).tolist()
+            index, parsed = column.data, self._parse(name, texts)
+            counts = np.bincount(index, minlength=len(texts)).tolist()
             parsed = [answer if count else None for answer, count in zip(parsed, counts, strict=True)]
             # The commonest spelling stands for the rest.
-            ranked = sorted(range(len(parsed)), key=lambda i: (counts[i], column.texts[i].swapcase()))  # type: ignore[index]
-            spelling = {parsed[i]: tidy(column.texts[i]) for i in ranked if isinstance(parsed[i], str)}
-        named = {answer_of(k) if isinstance(k, str) else k: tidy(label) for k, label in column.labels.items()}
-        distinct = [
-            answer
-            for answer in dict.fromkeys(parsed)
-            if answer is not None
-            and answer not in self.missing
-            and answer_of(named.get(answer, "0x")) not in self.missing
-        ]
+            ranked = sorted(range(len(texts)), key=lambda i: (counts[i], texts[i].swapcase()))
+            spelling = {parsed[i]: tidy(texts[i]) for i in ranked if isinstance(parsed[i], str)}
+        named, missing = _value_labels(column), self._missing_in(column)
+        distinct = [answer for answer in dict.fromkeys(parsed) if answer is not None and answer not in missing]
         if np.inf in distinct or -np.inf in distinct:
             raise DataError(f"Column {name!r} has an infinite value.")
         if not column.ordered:
@@ -135,20 +133,19 @@ class CellRules:
         labelled = column.ordered or (bool(named) and all(answer in named for answer in distinct))
         return Answers(name, distinct, labels, lookup.take(index), labelled)
 
-    def _is_missing(self, label: str) -> bool:
-        return answer_of(label) in self.missing
+    def _missing_in(self, column: Column) -> frozenset[Answer]:
+        """The declared codes, and the values whose labels are declared."""
+        return self.missing | {key for key, label in _value_labels(column).items() if answer_of(label) in self.missing}
 
-    def _parse(self, name: str, cells: Any) -> list[Answer | None]:
+    def _parse(self, name: str, cells: Sequence[str]) -> list[Answer | None]:
         texts = ["" if is_blank(text) else text for text in map(tidy, cells)]
         numbers = parse_numbers(name, texts, self.declared_decimal, self.source_decimal)
         answers = [text.casefold() if number is None else number for text, number in zip(texts, numbers, strict=True)]
         return [None if answer == "" or answer in self.missing else answer for answer in answers]
 
 
-def _distinct(numbers: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The sorted distinct numbers, and each row's place among them."""
-    levels = np.unique(numbers)
-    return levels, levels.searchsorted(numbers)
+def _value_labels(column: Column) -> dict[Answer, str]:
+    return {answer_of(str(key)): tidy(label) for key, label in column.labels.items()}
 
 
 def _natural_order(answer: Answer) -> tuple[bool, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,4 +41,14 @@ def holzinger() -> pl.DataFrame:
 def _read(name: str) -> pl.DataFrame:
     import polars as pl
 
-    return pl.read_csv(path(name), infer_schema_length=None, glob=False)
+    # Polars' own reader would hang in a forked child, and these files are small.
+    with path(name).open(encoding="utf-8", newline="") as file:
+        columns = [pl.Series(header, cells) for header, *cells in zip(*csv.reader(file), strict=True)]
+    return pl.DataFrame([_typed(column) for column in columns])
+
+
+def _typed(column: pl.Series) -> pl.Series:
+    for dtype in (int, float):
+        if not (numbers := column.cast(dtype, strict=False)).has_nulls():
+            return numbers
+    return column

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
 from latentmix.data import limits
-from latentmix.data.cells import UNSURE, decimal_marks, tidy
+from latentmix.data.cells import UNSURE, decimal_mark
 from latentmix.data.names import new_names
 from latentmix.data.options import ReadOptions, option
 from latentmix.data.readers import fork
@@ -34,13 +33,13 @@ def read_delimited(content: bytes, suffix: str, options: ReadOptions) -> Table:
         separator, text = declared[1], text[declared.end() - 1 :]
     else:
         separator = _separator(text, len(names), whitespace=bool(names) or suffix != ".csv")
+    if separator == _WHITESPACE:
+        text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
     sample = list(islice(_rows(text, separator), SAMPLE_ROWS))
     layout = find_layout(sample, names)
     layout.notes.extend(notes)
     limits.check_shape(text.count("\n") - layout.start, len(layout.header))
-    cells = {tidy(cell) for row in sample[layout.start :] for cell in row}
-    marks = decimal_marks(cells)
-    decimal = next(iter(marks)) if len(marks) == 1 else UNSURE if marks or separator == ";" else None
+    decimal = decimal_mark(chain.from_iterable(sample[layout.start :]), UNSURE if separator == ";" else None)
     table = None
     if fork.polars_can_run():
         table = read_regular(text, separator, sample, layout, decimal, options)
@@ -64,7 +63,7 @@ def _separator(text: str, names: int, whitespace: bool) -> str:
     for separator in "\t;|," + _WHITESPACE * whitespace:
         rows: list[Row] = []
         with suppress(DataError):
-            rows.extend(islice(_rows(text, separator, strict=False), SAMPLE_ROWS))
+            rows.extend(islice(_rows(text, separator), SAMPLE_ROWS))
         if (found := usual_width(rows))[1]:
             widths[separator] = found
     if not names and len(widths) > 1:
@@ -72,12 +71,19 @@ def _separator(text: str, names: int, whitespace: bool) -> str:
     return max(widths, key=lambda s: (widths[s][0] == names, widths[s][1]), default=";")
 
 
-def _rows(text: str, separator: str, strict: bool = True) -> Iterator[Row]:
+def _rows(text: str, separator: str) -> Iterator[Row]:
     lines = (line[0] for line in re.finditer(r".*\n|.+", text))
     if separator == _WHITESPACE:
         lines = (line.replace("\t", " ").strip() for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        yield from reader
-    except csv.Error as error:
-        raise DataError(f"Line {reader.line_num} has a quotation mark that is never closed.") from error
+    # A quotation mark that is never closed swallows every later line, so the added last one comes back changed.
+    reader = csv.reader(chain(lines, ["\0"]), delimiter=separator, skipinitialspace=True)
+    line = 1
+    with suppress(csv.Error):
+        for row in reader:
+            if row == ["\0"]:
+                return
+            if row and row[-1].endswith("\0"):
+                break
+            yield row
+            line = reader.line_num + 1
+    raise DataError(f"Line {line} has a quotation mark that is never closed.")

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import io
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from latentmix.data import limits
-from latentmix.data.cells import cell_text
+from latentmix.data.cells import cell_text, decimal_mark
 from latentmix.data.names import new_names, suggestion
 from latentmix.data.options import ReadOptions, option
 from latentmix.data.readers import fork
@@ -32,21 +33,32 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         limits.check(size, limits.FILE_BYTES, "bytes in the unpacked workbook")
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     sheet, notes = options.get("sheet"), []
+    load_sheet = cache(partial(book.get_sheet_by_name, load_merged_cells=False))
     if sheet is None:
-        filled = [name for name in book.sheet_names if book.get_sheet_by_name(name).height]
-        if len(filled) > 1:
-            notes.append(f"Sheet {filled[0]!r} is the first of {len(filled)}; {option('sheet')} chooses another.")
-        sheet = (filled or book.sheet_names)[0]
+        # A cover sheet has a single row or column.
+        tables = (s.name for s in map(load_sheet, book.sheet_names) if min(s.height, s.width) > 1)
+        sheet = next(tables, book.sheet_names[0])
+        if len(book.sheet_names) > 1:
+            notes.append(f"Sheet {sheet!r} is read; {option('sheet')} chooses another.")
     elif str(sheet) not in book.sheet_names:
         if not (str(sheet).isdecimal() and 1 <= int(sheet) <= len(book.sheet_names)):
             raise DataError(f"There is no sheet {sheet!r}; {suggestion(str(sheet), book.sheet_names)}")
         sheet = book.sheet_names[int(sheet) - 1]
-    cells = book.get_sheet_by_name(str(sheet))
+    cells = load_sheet(str(sheet))
     limits.check_shape(cells.height, cells.width)
-    rows = [[cell_text(cell) for cell in row] for row in cells.to_python()]
-    table = grid_table(rows, find_layout(rows[:SAMPLE_ROWS], new_names(options.get("names"))))
+    stored = cells.to_python()
+    typed = (cell for row in stored[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
+    decimal = options.get("decimal") or decimal_mark(typed)
+    rows = [[_workbook_text(cell, decimal) for cell in row] for row in stored]
+    table = grid_table(rows, find_layout(rows[:SAMPLE_ROWS], new_names(options.get("names"))), decimal)
     table.notes += notes
     return table
+
+
+def _workbook_text(cell: object, decimal: str | None) -> str:
+    """A cell as text, true numbers taking the decimal mark of those that were typed as text."""
+    text = cell_text(cell)
+    return text.replace(".", ",") if decimal == "," and isinstance(cell, float) else text
 
 
 def read_statistical(content: bytes, path: Path, suffix: str, options: ReadOptions) -> Table:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -76,15 +77,18 @@ def polars_column(series: pl.Series) -> Column:
     if isinstance(dtype, pl.Enum):
         texts = dtype.categories.to_list()
         return _categories(texts, np.nan_to_num(series.to_physical().to_numpy(), nan=-1), ordered=True)
-    # Nulls turn integers into floats, which would round a long ID.
-    exact = not series.has_nulls() or dtype not in (pl.Int64, pl.UInt64) or abs(series.max() or 0) < 2**53  # type: ignore[arg-type,operator]
-    if (dtype.is_integer() or dtype.is_float()) and exact:
-        return Column.of_array(series.to_numpy())
+    if dtype.is_integer() or dtype.is_float():
+        numbers = series.to_numpy()
+        # Nulls turn integers into floats, which would round a long ID.
+        if numbers.dtype.kind != "f" or dtype.is_float() or not (np.abs(numbers) >= 2**53).any():
+            return Column.of_array(numbers)
     if dtype == pl.String and len(series) > 2000 and fork.polars_can_run():
         distinct = series.drop_nulls().unique()
         index = series.cast(pl.Enum(distinct)).to_physical().to_numpy()
         return _categories(distinct.to_list(), np.nan_to_num(index, nan=-1), ordered=False)
-    return Column.of_cells(series.to_list())
+    column = Column.of_cells(series.to_list())
+    # Labels keep a Categorical of digits from being taken for a numeric covariate.
+    return replace(column, labels={text: text for text in column.texts or ()}) if dtype == pl.Categorical else column
 
 
 def _pandas_column(series: Any) -> Column:

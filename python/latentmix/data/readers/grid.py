@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from latentmix.data.cells import is_blank, is_number, tidy
+from latentmix.data.names import counted
 from latentmix.data.options import option
 from latentmix.data.table import Column, Table, renamed
 from latentmix.errors import DataError
@@ -15,6 +18,7 @@ Row = Sequence[str]
 """A blank line is a row without cells."""
 
 SAMPLE_ROWS = 100
+_TOTAL = re.compile(r"(grand )?totals?|sum|summe|gesamt|totaal|totale|mean|average", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,8 @@ def usual_width(rows: Sequence[Row]) -> tuple[int, int]:
 
 def find_layout(sample: Sequence[Row], names: Sequence[str]) -> Layout:
     """The header among a file's first rows; with `names`, the file needs none."""
-    filled = [(i, [tidy(cell) for cell in row]) for i, row in enumerate(sample) if "".join(row).strip()]
+    clean = cache(tidy)
+    filled = [(i, list(map(clean, row))) for i, row in enumerate(sample) if "".join(row).strip()]
     if not filled:
         raise DataError("The file is empty.")
     width, _ = usual_width([row for _, row in filled])
@@ -65,7 +70,7 @@ def _is_title(row: Row, columns_in_use: int) -> bool:
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     """Whether most cells are numbers or come again further down their column."""
     cells = [(j, cell) for j, cell in enumerate(row) if cell]
-    if row in below and len({cell for _, cell in cells if not is_number(cell)}) == len(cells) and below.count(row) < 3:
+    if len({cell for _, cell in cells if not is_number(cell)}) == len(cells) and below.count(row) < 3:
         # Answers seldom differ in every column; a header pasted in again does.
         below = [other for other in below if other != row]
     again = [any(other[j] == cell for other in below) for j, cell in cells]
@@ -74,6 +79,10 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
         # Items are sometimes headed by their numbers.
         return list(map(int, numbers)) != list(range(1, len(numbers) + 1))
     return 2 * max(len(numbers), sum(again)) > len(cells)
+
+
+def is_total(row: Row) -> bool:
+    return _TOTAL.fullmatch(next(filter(None, map(tidy, row)), "").rstrip(":")) is not None and any(map(is_number, row))
 
 
 def grid_table(rows: Sequence[Row], layout: Layout, decimal: str | None = None) -> Table:
@@ -97,9 +106,11 @@ def grid_table(rows: Sequence[Row], layout: Layout, decimal: str | None = None) 
             if empty and len(row) <= 1 < width:
                 continue
             if not empty and (len(row) < needed or "".join(row[width:]).strip()):
-                raise DataError(f"Line {i + 1} has {len(row)} values, but there are {needed} column names.")
+                raise DataError(f"Line {i + 1} has {counted(len(row), 'value')}, but the header names {needed}.")
             row = [*row[:width], *[""] * (width - len(row))]
-        if i >= layout.start and row == layout.header and not is_number(row[-1]):
+        if row == layout.header and not is_number(row[-1]):
             raise DataError(f"Line {i + 1} repeats the header; remove it.")
         data.append(row)
+    if data and is_total(data[-1]) and not any(map(is_total, data[:-1])):
+        raise DataError(f"Line {end} looks like a row of totals, not a respondent; remove it.")
     return Table(layout.header, len(data), lambda j: Column.of_cells(row[j] for row in data), decimal, notes)

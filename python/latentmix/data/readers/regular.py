@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import groupby
 
 from latentmix.data.cells import UNSURE, is_blank, is_number, tidy
 from latentmix.data.options import ReadOptions
 from latentmix.data.readers.frames import polars_column
-from latentmix.data.readers.grid import Layout, Row
+from latentmix.data.readers.grid import Layout, Row, is_total
 from latentmix.data.table import Table
 
 
@@ -32,18 +33,20 @@ def read_regular(
     floats = mark not in (",", UNSURE) or b"." not in body
     comma = mark == "," and separator != "," and floats
     rows = [row for row in sample[layout.start :] if len(row) == width]
-    id_name = tidy(str(options.get("id") or ""))
+    id_name = tidy(str(options.get("id") or "")).casefold()
     narrow: list[type[pl.DataType]] = []
     for j, cells in enumerate(zip(*rows, strict=True)):
         seen = [cell for cell in set(cells) if not is_blank(cell)]
-        if (layout.header[j] or f"column{j + 1}") == id_name or not all(map(is_number, seen)):
+        if (layout.header[j] or f"column{j + 1}").casefold() == id_name or not all(map(is_number, seen)):
             narrow.append(pl.String)
         elif all(cell.isdecimal() and len(cell) < 4 for cell in seen):
             narrow.append(pl.Int16)
         else:
             narrow.append(pl.Float64 if floats else pl.String)
     wide = [pl.Float64 if dtype is pl.Int16 and floats else dtype for dtype in narrow]
-    for dtypes in dict.fromkeys(map(tuple, (narrow, wide, [pl.String] * width))):
+    # The types come from the first rows, so a later cell may need a wider one.
+    attempts: list[list[type[pl.DataType]]] = [narrow, wide, [pl.String] * width]
+    for dtypes, _ in groupby(attempts):
         with suppress(pl.exceptions.PolarsError):
             frame = pl.read_csv(
                 body,
@@ -63,10 +66,8 @@ def read_regular(
 
 def _is_regular(body: bytes, separator: bytes, width: int, header: list[str]) -> bool:
     """Polars refuses long rows, so the right total of separators means that no row is short."""
-    last_line = body[body.rfind(b"\n") + 1 :]
-    if not last_line.replace(separator, b"").replace(b'"', b"").strip() or any(h.encode() in body for h in header):
-        return False
-    if separator == b" " and (b"  " in body or b"\t" in body or b"\n " in body or b" \n" in body):
+    last_row = body[body.rfind(b"\n") + 1 :].replace(b'"', b"").decode().split(separator.decode())
+    if not "".join(last_row).strip() or is_total(last_row) or any(line.encode() in body for line in header):
         return False
     if b'"' in body:
         # Only quotes that enclose a whole cell on one line are left to Polars.
