@@ -1,0 +1,96 @@
+//! Replaces many continuous rows by a few with the same means and covariances.
+
+use rustc_hash::FxHashMap;
+
+use super::{Data, Responses, Weights};
+use crate::numeric::vector::{add_scaled, inner};
+use crate::numeric::{Matrix, ROWS};
+
+impl Data {
+    /// Data with the same likelihood under any model that is one normal distribution per group.
+    ///
+    /// The rows that share a group and a pattern of missing answers matter only through their weight, means
+    /// and covariances, which one more row than there are items can match.
+    pub(crate) fn condensed(&self) -> Self {
+        let source = self.responses();
+        let items = self.scales.len();
+        let mut numbers: FxHashMap<(u8, Vec<bool>), usize> = FxHashMap::default();
+        let mut sets: Vec<Vec<usize>> = Vec::new();
+        for (pattern, &row) in self.patterns.iter().enumerate().filter(|(pattern, _)| self.weight(*pattern) > 0.0) {
+            let group = source.groups.as_ref().map_or(0, |groups| groups[row]);
+            let values = source.values.row(row);
+            let whole = self.complete[pattern / ROWS] || values.iter().all(|value| !value.is_nan());
+            let absent = if whole { Vec::new() } else { values.iter().map(|value| value.is_nan()).collect() };
+            let number = *numbers.entry((group, absent)).or_insert(sets.len());
+            sets.resize(sets.len().max(number + 1), Vec::new());
+            sets[number].push(pattern);
+        }
+
+        let (mut values, mut weights, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+        for set in &sets {
+            let first = self.patterns[set[0]];
+            if set.len() <= items + 1 {
+                values.extend(set.iter().flat_map(|&pattern| source.values.row(self.patterns[pattern])));
+                weights.extend(set.iter().map(|&pattern| self.weight(pattern)));
+            } else {
+                let (total, points) = self.matching_points(set);
+                let restore = |_, item: usize, value: f64| {
+                    if source.values[(first, item)].is_nan() {
+                        f64::NAN
+                    } else {
+                        self.scales[item].inverse().apply(value)
+                    }
+                };
+                values.extend(points.map(restore).values());
+                weights.extend(vec![total / points.rows() as f64; points.rows()]);
+            }
+            groups.resize(weights.len(), source.groups.as_ref().map_or(0, |groups| groups[first]));
+        }
+        let responses = Responses {
+            values: Matrix::from_fn(weights.len(), items, |row, item| values[row * items + item]),
+            groups: source.groups.is_some().then_some(groups),
+            weights: Weights::Frequency(weights),
+            ..Responses::default()
+        };
+        Self::prepare(responses, Some(self.scales.clone()))
+    }
+
+    /// The weight, means and covariances of some patterns in standard units, with zeros for missing answers.
+    pub(crate) fn moments(&self, patterns: &[usize]) -> (f64, Vec<f64>, Matrix) {
+        let items = self.scales.len();
+        let total: f64 = patterns.iter().map(|&pattern| self.weight(pattern)).sum();
+        let mut rows = Matrix::zeros(patterns.len(), items);
+        let mut means = vec![0.0; items];
+        for (row, &pattern) in patterns.iter().enumerate() {
+            rows.row_mut(row).iter_mut().zip(self.filled_values(pattern)).for_each(|(slot, value)| *slot = value);
+            add_scaled(&mut means, self.weight(pattern) / total, rows.row(row));
+        }
+        for (row, &pattern) in patterns.iter().enumerate() {
+            let root = (self.weight(pattern) / total).sqrt();
+            rows.row_mut(row).iter_mut().zip(&means).for_each(|(value, mean)| *value = root * (*value - mean));
+        }
+        (total, means, rows.cross(&rows))
+    }
+
+    /// The patterns' total weight, and equally weighted points with their moments: the corners of a regular
+    /// simplex (Helmert's contrasts), stretched by a square root of the covariance matrix.
+    fn matching_points(&self, patterns: &[usize]) -> (f64, Matrix) {
+        let (total, means, covariance) = self.moments(patterns);
+        let items = means.len();
+        // A Cholesky factor that passes over the zero pivots of absent and collinear items.
+        let mut root = Matrix::zeros(items, items);
+        for (row, column) in crate::numeric::lower(items) {
+            let rest = covariance[(row, column)] - inner(&root.row(row)[..column], &root.row(column)[..column]);
+            root[(row, column)] = match row == column {
+                true if rest > 1e-13 => rest.sqrt(),
+                false if root[(column, column)] > 0.0 => rest / root[(column, column)],
+                _ => 0.0,
+            };
+        }
+        let corners = Matrix::from_fn(items + 1, items, |corner, axis| {
+            let length = ((items + 1) as f64 / ((axis + 1) * (axis + 2)) as f64).sqrt();
+            length * if corner == axis + 1 { -(corner as f64) } else { f64::from(corner <= axis) }
+        });
+        (total, corners.times(&root.transpose()).map(|_, item, value| means[item] + value))
+    }
+}

@@ -1,0 +1,204 @@
+//! One climb: limited-memory BFGS with the model's own EM step as its preconditioner.
+//!
+//! An EM step is about the gradient times the inverse of the complete-data information, so it stands in for
+//! the initial inverse Hessian, and the secant pairs learn only what EM lacks (Jamshidian and Jennrich's QN2,
+//! with limited memory). A step is taken only if the objective rises, and the plain step is the fall-back.
+
+use std::collections::VecDeque;
+
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
+
+use super::{Control, Model, Status, Step};
+use crate::Result;
+use crate::numeric::vector::{add_scaled, difference, dot};
+use crate::numeric::vectorized;
+
+/// Plain steps before the first extrapolation, which lets the classes take shape.
+const WARM_UP: usize = 4;
+
+/// When a climb stops.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits {
+    /// The gain per iteration, as a share of the objective, below which the climb has converged.
+    pub tolerance: f64,
+    /// The most passes over the data.
+    pub passes: usize,
+}
+
+/// Where a climb ended.
+#[derive(Clone, Debug)]
+pub(crate) struct Summit {
+    pub point: Vec<f64>,
+    pub objective: f64,
+    pub passes: usize,
+    pub status: Status,
+}
+
+/// A point with its objective; `step.next` holds the plain step as a displacement.
+struct Position {
+    point: Vec<f64>,
+    objective: f64,
+    step: Step,
+}
+
+/// How the point, the gradient and the plain step changed over one iteration.
+#[derive(Default)]
+struct Secant {
+    moved: Vec<f64>,
+    gradient_fell: Vec<f64>,
+    step_fell: Vec<f64>,
+    curvature: f64,
+    coefficient: f64,
+}
+
+struct Climber<'a, M> {
+    model: &'a M,
+    here: Position,
+    trial: Position,
+    history: VecDeque<Secant>,
+    spare: Secant,
+    direction: Vec<f64>,
+    work: Vec<f64>,
+    /// How far the plain step falls short, by the latest secant.
+    scale: f64,
+    passes: usize,
+}
+
+/// Climbs from `point` until the objective stops rising. It never falls.
+pub(crate) fn climb(model: &impl Model, point: Vec<f64>, limits: Limits, control: &Control) -> Result<Summit> {
+    control.check()?;
+    let mut climber = Climber::new(model, point);
+    let mut status = if climber.here.objective.is_finite() { Status::Unconverged } else { Status::Failed };
+    let (mut small_gains, mut stretch) = (0, 1.0);
+    while status == Status::Unconverged && climber.passes < limits.passes {
+        control.check()?;
+        let before = climber.here.objective;
+        let enough = limits.tolerance * before.abs().max(1.0);
+        let plain = climber.history.is_empty() && stretch == 1.0;
+        let slope = vectorized!(simd => aim(simd, &mut climber));
+        let moved = climber.advance(slope, stretch, if plain { 12 } else { 3 }, enough, control)?;
+        if moved && climber.passes > WARM_UP {
+            // Where the objective curves upward the secant is no use, but a longer stride is safe.
+            stretch = if vectorized!(simd => learn(simd, &mut climber)) { 1.0 } else { 2.0 * stretch };
+        } else if !moved {
+            climber.history.clear();
+            (climber.scale, stretch) = (1.0, 1.0);
+        }
+        small_gains = if climber.here.objective - before > enough { 0 } else { small_gains + usize::from(moved) };
+        if small_gains == 3 || (plain && !moved) {
+            status = Status::Converged;
+        }
+    }
+    Ok(Summit { objective: climber.here.objective, point: climber.here.point, passes: climber.passes, status })
+}
+
+impl<'a, M: Model> Climber<'a, M> {
+    fn new(model: &'a M, point: Vec<f64>) -> Self {
+        let len = point.len();
+        let position = |point| Position { point, objective: f64::NEG_INFINITY, step: Step::new(len) };
+        let mut climber = Self {
+            model,
+            here: position(vec![0.0; len]),
+            trial: position(point),
+            history: VecDeque::new(),
+            spare: Secant::default(),
+            direction: vec![0.0; len],
+            work: vec![0.0; len],
+            scale: 1.0,
+            passes: 0,
+        };
+        climber.evaluate();
+        std::mem::swap(&mut climber.here, &mut climber.trial);
+        climber
+    }
+
+    fn evaluate(&mut self) {
+        let Position { point, objective, step } = &mut self.trial;
+        self.model.project(point);
+        self.passes += 1;
+        *objective = self.model.improve(point, step);
+        let slope = vectorized!(simd => {
+            add_scaled(&mut step.next, -1.0, point);
+            dot(simd, &step.next, &step.gradient)
+        });
+        if !(*objective + slope).is_finite() {
+            *objective = f64::NEG_INFINITY;
+        }
+    }
+
+    /// Moves along the direction, backing off until the objective rises. The old position is left in `trial`.
+    fn advance(&mut self, slope: f64, mut length: f64, tries: usize, enough: f64, control: &Control) -> Result<bool> {
+        for _ in 0..if slope > 0.0 { tries } else { 0 } {
+            control.check()?;
+            self.trial.point.copy_from_slice(&self.here.point);
+            vectorized!(_ => add_scaled(&mut self.trial.point, length, &self.direction));
+            self.evaluate();
+            let gain = self.trial.objective - self.here.objective;
+            if gain > 0.0 {
+                std::mem::swap(&mut self.here, &mut self.trial);
+                return Ok(true);
+            }
+            if slope * length < 1e-3 * enough {
+                break;
+            }
+            // The top of the parabola through both objectives with this slope.
+            length *= (0.5 * slope * length / (slope * length - gain)).max(0.1);
+        }
+        Ok(false)
+    }
+}
+
+/// Sets the direction by the two-loop recursion, and gives the objective's slope along it.
+#[simd]
+fn aim<S: Simd, M>(simd: S, climber: &mut Climber<M>) -> f64 {
+    let Climber { here, history, direction, work, scale, .. } = climber;
+    work.copy_from_slice(&here.step.gradient);
+    direction.copy_from_slice(&here.step.next);
+    for secant in history.iter_mut().rev() {
+        secant.coefficient = dot(simd, &secant.moved, work) / secant.curvature;
+        add_scaled(work, -secant.coefficient, &secant.gradient_fell);
+        add_scaled(direction, -secant.coefficient, &secant.step_fell);
+    }
+    for value in direction.iter_mut() {
+        *value *= *scale;
+    }
+    for secant in history.iter() {
+        let correction = secant.coefficient - dot(simd, &secant.gradient_fell, direction) / secant.curvature;
+        add_scaled(direction, correction, &secant.moved);
+    }
+    dot(simd, direction, &here.step.gradient)
+}
+
+/// Remembers the last move, if the objective curved downward along it.
+#[simd]
+fn learn<S: Simd, M>(simd: S, climber: &mut Climber<M>) -> bool {
+    let Climber { here, trial: before, history, spare, .. } = climber;
+    let len = here.point.len();
+    for (target, a, b) in [
+        (&mut spare.moved, &here.point, &before.point),
+        (&mut spare.gradient_fell, &before.step.gradient, &here.step.gradient),
+        (&mut spare.step_fell, &before.step.next, &here.step.next),
+    ] {
+        target.resize(len, 0.0);
+        difference(target, a, b);
+    }
+    spare.curvature = dot(simd, &spare.moved, &spare.gradient_fell);
+    let plain_curvature = dot(simd, &spare.step_fell, &spare.gradient_fell);
+    if !(spare.curvature > 0.0 && plain_curvature > 0.0) {
+        return false;
+    }
+    climber.scale = (spare.curvature / plain_curvature).min(100.0);
+    // Long points hold a value per row, and each pair remembered then costs a good part of a pass.
+    let memory = if len > 1000 { tune("MEMBIG", 4.0) } else { tune("MEM", 10.0) } as usize;
+    let oldest = if history.len() == memory { history.pop_front() } else { None };
+    history.push_back(std::mem::replace(spare, oldest.unwrap_or_default()));
+    true
+}
+
+pub(crate) fn tune(name: &'static str, default: f64) -> f64 {
+    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_string(), v.parse().ok()?))).collect()
+    });
+    ALL.iter().find(|(k, _)| k == name).map_or(default, |x| x.1)
+}

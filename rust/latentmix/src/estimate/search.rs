@@ -1,0 +1,222 @@
+//! Many starts in two stages: all climb roughly, and the promising ones climb to the top.
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::ascent::{Limits, Summit, climb};
+use super::{Control, Model, tune};
+use crate::error::ensure;
+use crate::numeric::random::{Purpose, stream};
+use crate::{Data, Error, Result};
+
+/// Starts whose objectives lie within this of each other have reached the same optimum.
+const SAME: f64 = 0.01;
+/// By default, rounds of starts go on until this many have reached the best optimum.
+const REPLICATIONS: usize = 3;
+const MOST_STARTS: usize = 100_000;
+
+/// How hard to look for the best optimum.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Search {
+    /// Exactly this many starts. By default, rounds of starts go on until the best optimum is replicated.
+    pub starts: Option<usize>,
+    /// The same seed gives the same result on any number of threads.
+    pub seed: u64,
+    /// A start has converged when three iterations in a row each gain less than this share of the objective.
+    pub tolerance: f64,
+    /// The most passes over the data for one start.
+    pub max_iterations: usize,
+    /// Progress and cancellation.
+    #[serde(skip)]
+    pub control: Control,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        Self { starts: None, seed: 0, tolerance: 1e-11, max_iterations: 5000, control: Control::default() }
+    }
+}
+
+impl Search {
+    /// A search inside another: its own starts, stopped with the outer one and left out of its progress.
+    pub(crate) fn inner(&self, starts: usize, seed: u64) -> Self {
+        Self { starts: Some(starts), seed, control: self.control.uncounted(), ..self.clone() }
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!(
+            self.starts.is_none_or(|starts| (1..=MOST_STARTS).contains(&starts)),
+            Model,
+            "the number of starts must be 1 to {MOST_STARTS}"
+        );
+        ensure!(self.tolerance > 0.0 && self.tolerance < 1.0, Model, "the tolerance must lie between 0 and 1");
+        ensure!(self.max_iterations > 0, Model, "the number of iterations must be at least 1");
+        Ok(())
+    }
+}
+
+/// How a start ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    /// It reached an optimum.
+    Converged,
+    /// It was stopped after the first stage, behind better starts.
+    Screened,
+    /// It was still rising at the limit on iterations.
+    Unconverged,
+    /// It reached a degenerate solution.
+    Degenerate,
+    /// Its objective was not finite.
+    Failed,
+}
+
+/// One start's outcome.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    /// Its last objective; `None` if it failed.
+    pub objective: Option<f64>,
+    /// Its passes over the data.
+    pub iterations: usize,
+    /// How it ended.
+    pub status: Status,
+}
+
+/// A model's default number of starts: a first round, doubled until the best is replicated or `most` are done.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Effort {
+    pub first: usize,
+    pub most: usize,
+}
+
+impl Effort {
+    /// For an objective with one optimum, or where the first start is as good as any.
+    pub const SINGLE: Self = Self { first: 1, most: 1 };
+
+    /// More classes have more optima; and where starts are cheap, a few more cost nothing that anyone notices.
+    pub fn for_mixture(classes: usize, data: &Data) -> Self {
+        let first = (10 * (classes - 1)).min(if data.patterns.len() > 20_000 { 12 } else { 60 });
+        Self { first, most: 4 * first }
+    }
+}
+
+/// The best point of a search, and how the search went.
+#[derive(Debug)]
+pub(crate) struct Optimum {
+    pub point: Vec<f64>,
+    pub objective: f64,
+    pub converged: bool,
+    pub degeneracy: Option<String>,
+    pub starts: Vec<Start>,
+    /// How many starts reached it.
+    pub replications: usize,
+}
+
+struct Candidate {
+    summit: Summit,
+    degeneracy: Option<String>,
+}
+
+impl Candidate {
+    fn new(model: &impl Model, summit: Summit) -> Self {
+        let degeneracy = (summit.status != Status::Failed).then(|| model.degeneracy(&summit.point)).flatten();
+        Self { summit, degeneracy }
+    }
+
+    /// Better candidates sort first, and any admissible one before any degenerate one.
+    fn compare(&self, other: &Self) -> std::cmp::Ordering {
+        let kind = |candidate: &Self| (candidate.summit.status == Status::Failed, candidate.degeneracy.is_some());
+        kind(self).cmp(&kind(other)).then(other.summit.objective.total_cmp(&self.summit.objective))
+    }
+
+    fn is_within(&self, margin: f64, best: &Self) -> bool {
+        self.degeneracy.is_some() == best.degeneracy.is_some()
+            && self.summit.objective >= best.summit.objective - margin
+    }
+
+    fn finish(&mut self, model: &impl Model, search: &Search) -> Result<()> {
+        let mut summit = Summit { point: std::mem::take(&mut self.summit.point), ..self.summit };
+        let mut from = Some(summit.point.clone());
+        while let Some(point) = from.filter(|_| summit.passes < search.max_iterations) {
+            let limits = Limits { tolerance: search.tolerance, passes: search.max_iterations - summit.passes };
+            let higher = climb(model, point, limits, &search.control)?;
+            let (passes, gain) = (summit.passes + higher.passes, higher.objective - summit.objective);
+            let first = summit.status == Status::Screened;
+            summit = Summit { passes, ..if first || gain > 0.0 { higher } else { summit } };
+            from = (first || gain > 0.1 * SAME).then(|| model.escape(&summit.point)).flatten();
+        }
+        if summit.status == Status::Screened {
+            summit.status = Status::Unconverged;
+        }
+        *self = Self::new(model, summit);
+        Ok(())
+    }
+}
+
+/// Searches from the `given` points and then from the model's own starts.
+pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, search: &Search) -> Result<Optimum> {
+    search.check()?;
+    let Effort { first, most } = search.starts.map_or(effort, |starts| Effort { first: starts, most: starts });
+    let rough = Limits {
+        tolerance: search.tolerance.max(tune("ROUGH", 1e-6)),
+        passes: search.max_iterations.min(tune("RPASS", 200.0) as usize),
+    };
+    let begin = |index: usize| {
+        let point = given.get(index).cloned();
+        let point =
+            point.unwrap_or_else(|| model.start(index - given.len(), &mut stream(search.seed, Purpose::Start, index)));
+        let mut summit = climb(model, point, rough, &search.control)?;
+        if summit.status != Status::Failed {
+            summit.status = Status::Screened;
+        }
+        search.control.advance();
+        Ok(Candidate::new(model, summit))
+    };
+
+    let mut candidates: Vec<Candidate> = Vec::new();
+    let mut wanted = first.max(given.len());
+    let (best, replications) = loop {
+        search.control.plan(wanted - candidates.len());
+        let round: Result<Vec<Candidate>> = (candidates.len()..wanted).into_par_iter().map(begin).collect();
+        candidates.extend(round?);
+        let best = finish_leaders(model, &mut candidates, search)?;
+        let replications = candidates.iter().filter(|candidate| candidate.is_within(SAME, &candidates[best])).count();
+        if wanted >= most || (replications >= REPLICATIONS && candidates[best].degeneracy.is_none()) {
+            break (best, replications);
+        }
+        wanted = most.min(2 * wanted);
+    };
+
+    let record = |Candidate { summit, degeneracy }: &Candidate| Start {
+        objective: summit.objective.is_finite().then_some(summit.objective),
+        iterations: summit.passes,
+        status: if degeneracy.is_some() { Status::Degenerate } else { summit.status },
+    };
+    let starts = candidates.iter().map(record).collect();
+    let Candidate { summit, degeneracy } = candidates.swap_remove(best);
+    if summit.status == Status::Failed {
+        return Err(Error::Estimation("no start gave a finite likelihood".into()));
+    }
+    let converged = summit.status == Status::Converged;
+    Ok(Optimum { point: summit.point, objective: summit.objective, converged, degeneracy, starts, replications })
+}
+
+/// Takes the starts that could still win to full precision, and gives the position of the best.
+fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], search: &Search) -> Result<usize> {
+    let places = REPLICATIONS.max(candidates.len() / tune("SHARE", 5.0) as usize);
+    loop {
+        let mut ranked: Vec<(usize, &mut Candidate)> = candidates.iter_mut().enumerate().collect();
+        ranked.sort_by(|a, b| a.1.compare(b.1));
+        let best = &*ranked[0].1;
+        // A rough climb may have stalled on a plateau, but seldom far below the top.
+        let margin = tune("MARGIN", 2.0) + 1e-5 * best.summit.objective.abs();
+        let close = ranked.iter().take(places).take_while(|(_, candidate)| candidate.is_within(margin, best)).count();
+        let leaders = &mut ranked[..close];
+        if leaders.iter().all(|(_, candidate)| candidate.summit.status != Status::Screened) {
+            return Ok(ranked[0].0);
+        }
+        let unfinished = leaders.par_iter_mut().filter(|(_, candidate)| candidate.summit.status == Status::Screened);
+        unfinished.try_for_each(|(_, candidate)| candidate.finish(model, search))?;
+    }
+}

@@ -1,0 +1,205 @@
+//! What every GoM estimator shares: the coordinates (ln α, then the items), the starts and the step for α.
+
+use std::collections::BTreeMap;
+
+use statrs::function::gamma::{digamma, ln_gamma};
+
+use super::{Gom, GomParameters};
+use crate::error::ensure;
+use crate::estimate::{Limits, Model, Part, climb, tune};
+use crate::models::items::ItemForm;
+use crate::models::lca::LcaModel;
+use crate::numeric::random::Stream;
+use crate::{Control, Covariance, Data, Lca, Parameters, Result};
+
+pub(super) const MAX_PROFILES: usize = 20;
+/// ln 1e-4 and ln 1e4.
+const LN_ALPHA: (f64, f64) = (-4.0 * std::f64::consts::LN_10, 4.0 * std::f64::consts::LN_10);
+/// Profiles coincide when no probability, and no mean in standard units, differs by this much.
+const COINCIDENT: f64 = 0.01;
+
+pub(super) struct GomForm<'a> {
+    pub spec: Gom,
+    pub items: ItemForm<'a>,
+    pub control: &'a Control,
+    /// Each number of answers that rows give, with those rows' weight.
+    lengths: Vec<(f64, f64)>,
+    classes: LcaModel<'a>,
+}
+
+impl<'a> GomForm<'a> {
+    pub fn new(spec: &Gom, data: &'a Data, control: &'a Control) -> Result<Self> {
+        data.check_for(spec.classes, MAX_PROFILES)?;
+        ensure!(
+            data.groups.is_empty() && data.covariate_scales.is_empty(),
+            Model,
+            "a GoM takes neither groups nor covariates"
+        );
+        ensure!(
+            spec.alpha0.is_none_or(|alpha0| (1e-4..=1e4).contains(&alpha0)),
+            Model,
+            "a fixed alpha0 must lie between 1e-4 and 1e4"
+        );
+        let mut lengths = BTreeMap::new();
+        for (pattern, &row) in data.patterns.iter().enumerate() {
+            *lengths.entry(data.responses().answers(row)).or_default() += data.weight(pattern);
+        }
+        let covariance = Covariance { variances: spec.variances, covariances: None };
+        Ok(Self {
+            spec: *spec,
+            items: ItemForm::new(data, spec.classes, covariance)?,
+            control,
+            lengths: lengths.into_iter().map(|(answers, weight)| (answers as f64, weight)).collect(),
+            classes: LcaModel::new(&Lca { classes: spec.classes, covariance }, data)?,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.spec.classes + self.items.len()
+    }
+
+    /// With one profile, α means nothing.
+    pub fn n_parameters(&self) -> usize {
+        self.items.n_parameters() + self.spec.classes
+            - usize::from(self.spec.classes == 1 || self.spec.alpha0.is_some())
+    }
+
+    /// A user's start, in standard units.
+    pub fn accept(&self, start: &GomParameters) -> Result<GomParameters> {
+        ensure!(start.alpha.len() == self.spec.classes, Model, "a start must have {} profiles", self.spec.classes);
+        start.standardized(self.items.data)
+    }
+
+    /// From standard units.
+    pub fn pack(&self, parameters: &GomParameters) -> Vec<f64> {
+        let mut point: Vec<f64> =
+            parameters.alpha.iter().map(|alpha| alpha.ln()).chain(self.items.pack(&parameters.items)).collect();
+        self.project(&mut point);
+        point
+    }
+
+    /// In standard units.
+    pub fn unpack(&self, point: &[f64]) -> GomParameters {
+        let (ln_alpha, items) = point.split_at(self.spec.classes);
+        GomParameters {
+            alpha: ln_alpha.iter().map(|ln| ln.exp()).collect(),
+            items: self.items.unpack(items),
+            method: self.spec.method,
+        }
+    }
+
+    /// In the user's units.
+    pub fn report(&self, point: &[f64]) -> GomParameters {
+        let standard = self.unpack(point);
+        GomParameters { items: standard.items.in_original_units(self.items.data), ..standard }
+    }
+
+    pub fn project(&self, point: &mut [f64]) {
+        let (ln_alpha, items) = point.split_at_mut(self.spec.classes);
+        ln_alpha.iter_mut().for_each(|ln| *ln = ln.clamp(LN_ALPHA.0, LN_ALPHA.1));
+        if let Some(alpha0) = self.spec.alpha0 {
+            let excess = (ln_alpha.iter().map(|ln| ln.exp()).sum::<f64>() / alpha0).ln();
+            ln_alpha.iter_mut().for_each(|ln| *ln -= excess);
+        }
+        self.items.project(items);
+    }
+
+    /// Σ over rows of ln Γ(α₀) − ln Γ(α₀ + answers), and of ψ(α₀ + answers) − ψ(α₀).
+    pub fn length_terms(&self, alpha0: f64) -> (f64, f64) {
+        let (ln_at_zero, slope_at_zero) = (ln_gamma(alpha0), digamma(alpha0));
+        self.lengths.iter().fold((0.0, 0.0), |(value, slope), &(answers, weight)| {
+            (
+                value + weight * (ln_at_zero - ln_gamma(alpha0 + answers)),
+                slope + weight * (digamma(alpha0 + answers) - slope_at_zero),
+            )
+        })
+    }
+
+    /// Steps every coordinate, given the objective's derivatives by α and the second of `length_terms`.
+    pub fn step(
+        &self,
+        parameters: &GomParameters,
+        by_alpha: &[f64],
+        length_slope: f64,
+        item_stats: &[f64],
+        mut part: Part,
+    ) {
+        let mut alpha = part.take(self.spec.classes);
+        let held = self.spec.classes == 1 || self.spec.alpha0.is_some();
+        let along_alpha0 =
+            if held { crate::numeric::vector::inner(by_alpha, &parameters.class_proportions()) } else { 0.0 };
+        let bounds = if held { (f64::NEG_INFINITY, f64::INFINITY) } else { LN_ALPHA };
+        for (profile, slope) in by_alpha.iter().map(|slope| slope - along_alpha0).enumerate() {
+            // The fixed point of the Dirichlet-multinomial likelihood.
+            let next = alpha.point[profile] + (1.0 + slope / length_slope).clamp(0.2, 5.0).ln();
+            alpha.set_within(profile, next, parameters.alpha[profile] * slope, bounds);
+        }
+        self.items.step(&parameters.items, item_stats, part.take(self.items.len()));
+    }
+
+    /// Start number `index`, in standard units.
+    pub fn start(&self, index: usize, stream: &mut Stream) -> GomParameters {
+        let Gom { classes, method, plain_starts, .. } = self.spec;
+        let plain = |stream: &mut Stream| GomParameters {
+            alpha: vec![0.2; classes],
+            items: self.items.random_start(0.5, stream),
+            method,
+        };
+        if plain_starts || classes == 1 || index % 5 == 4 {
+            return plain(stream);
+        }
+        let rough = Limits { tolerance: 1e-5, passes: 100 };
+        let Ok(summit) = climb(&self.classes, self.classes.start(index / 5 + index, stream), rough, self.control)
+        else {
+            return plain(stream);
+        };
+        let mut fit = self.classes.unpack(&summit.point);
+        // Off the boundary, where EM could hardly move a probability again.
+        let lifted = fit.items.categorical.probabilities.map(|_, _, probability| probability + 0.005);
+        fit.items.categorical.probabilities = lifted;
+        let alpha0 = [0.5, 0.1, 1.5, 0.02][index % 5] * tune("A0", 1.0);
+        let start = GomParameters {
+            alpha: fit.membership.proportions.iter().map(|share| alpha0 * (share + 0.01)).collect(),
+            items: fit.items,
+            method,
+        };
+        self.unpack(&self.pack(&start))
+    }
+
+    pub fn degeneracy(&self, point: &[f64]) -> Option<String> {
+        let parameters = self.unpack(point);
+        let (probabilities, means) = (&parameters.items.categorical.probabilities, &parameters.items.continuous.means);
+        let alike = |a: usize, b: usize| {
+            let same_spread = (0..means.columns()).all(|item| {
+                let deviation = |class| parameters.items.continuous.covariance(class, item, item).sqrt();
+                (deviation(a) - deviation(b)).abs() < COINCIDENT
+            });
+            same_spread
+                && [probabilities, means]
+                    .iter()
+                    .all(|matrix| matrix.row(a).iter().zip(matrix.row(b)).all(|(a, b)| (a - b).abs() < COINCIDENT))
+        };
+        if (0..self.spec.classes).any(|a| (0..a).any(|b| alike(a, b))) {
+            return Some("two profiles coincide".into());
+        }
+        let sizes: Vec<f64> = parameters.class_proportions().iter().map(|share| share * self.items.data.n()).collect();
+        self.items.degeneracy(&parameters.items, &sizes)
+    }
+
+    /// Whether a coordinate of α is at a bound.
+    pub fn is_bounded(ln_alpha: f64) -> bool {
+        ln_alpha < LN_ALPHA.0 + 0.01 || ln_alpha > LN_ALPHA.1 - 0.01
+    }
+
+    pub fn alpha_at_bound(&self, alpha: &[f64]) -> Option<String> {
+        let bounded = alpha.iter().find(|alpha| Self::is_bounded(alpha.ln())).filter(|_| alpha.len() > 1)?;
+        Some(
+            if *bounded < 1.0 {
+                "an alpha is at its lower bound of 1e-4"
+            } else {
+                "an alpha is at its upper bound of 1e4"
+            }
+            .into(),
+        )
+    }
+}

@@ -1,0 +1,74 @@
+//! GoM by maximum marginal likelihood.
+
+use super::GomParameters;
+use super::form::GomForm;
+use super::marginal::{Integral, budget, final_plan};
+use super::rule::{Plan, Rule};
+use crate::estimate::{Effort, Model, Optimum, Step, maximize};
+use crate::numeric::random::Stream;
+use crate::{Result, Search};
+
+pub(super) struct LikelihoodModel<'a> {
+    pub form: &'a GomForm<'a>,
+    pub rule: Rule,
+}
+
+impl<'a> LikelihoodModel<'a> {
+    /// The model under the rule that reported values use, laid around these parameters if it is sampled.
+    pub fn around(form: &'a GomForm<'a>, parameters: &GomParameters) -> Self {
+        let (plan, budget) = final_plan(form.items.data, parameters);
+        Self { form, rule: plan.rule(&parameters.alpha, budget, 0) }
+    }
+
+    /// Searches under a coarse rule, and climbs from the best start under the final one.
+    pub fn search(form: &'a GomForm<'a>, starts: &[GomParameters], effort: Effort, search: &Search) -> Result<Optimum> {
+        let (data, profiles) = (form.items.data, form.spec.classes);
+        let nodes = budget(data, 1_000_000).max(4usize.saturating_pow(profiles as u32 - 1).min(1024));
+        let coarse = Plan::new(profiles, data.categories().len() + data.scales.len(), nodes);
+        let model = Self { form, rule: coarse.rule(&vec![0.5 / profiles as f64; profiles], nodes, 0) };
+        let effort = Effort { first: effort.first.min(10), most: effort.most.min(20) };
+        let optimum =
+            maximize(&model, &starts.iter().map(|start| form.pack(start)).collect::<Vec<_>>(), effort, search)?;
+        if matches!(coarse, Plan::Exact(_)) {
+            return Ok(optimum);
+        }
+        let fine = Self::around(form, &form.unpack(&optimum.point));
+        let last = Search { tolerance: search.tolerance.max(1e-9), ..search.inner(1, search.seed) };
+        let top = maximize(&fine, std::slice::from_ref(&optimum.point), Effort::SINGLE, &last)?;
+        Ok(Optimum { starts: optimum.starts, replications: optimum.replications, ..top })
+    }
+
+    /// Runs `work` on the integral at a point.
+    pub fn with_integral<T>(&self, point: &[f64], work: impl FnOnce(Integral) -> T) -> T {
+        let parameters = self.form.unpack(point);
+        let (nodes, slopes) = (self.rule.nodes(&parameters.alpha), self.rule.slopes(&parameters.alpha));
+        work(Integral { data: self.form.items.data, parameters: &parameters, nodes: &nodes, slopes: &slopes })
+    }
+
+    pub fn step(&self, parameters: &GomParameters, length_slope: f64, stats: &[f64], point: &[f64], step: &mut Step) {
+        let (by_alpha, item_stats) = stats[1 + parameters.alpha.len()..].split_at(parameters.alpha.len());
+        self.form.step(parameters, by_alpha, length_slope, item_stats, step.at(point));
+    }
+}
+
+impl Model for LikelihoodModel<'_> {
+    fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
+        self.form.pack(&self.form.start(index, stream))
+    }
+
+    fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
+        self.with_integral(point, |integral| {
+            let stats = integral.data.sum(|tiles| integral.totals(tiles));
+            self.step(integral.parameters, self.form.length_terms(integral.parameters.alpha0()).1, &stats, point, step);
+            stats[0]
+        })
+    }
+
+    fn project(&self, point: &mut [f64]) {
+        self.form.project(point);
+    }
+
+    fn degeneracy(&self, point: &[f64]) -> Option<String> {
+        self.form.degeneracy(point)
+    }
+}

@@ -1,0 +1,187 @@
+//! Grade-of-membership models: each person blends the profiles, and answers each item from one of them.
+
+mod form;
+mod likelihood;
+mod local;
+mod marginal;
+mod rule;
+mod variational;
+
+use form::GomForm;
+use likelihood::LikelihoodModel;
+use serde::{Deserialize, Serialize};
+use variational::VariationalModel;
+
+use crate::error::ensure;
+use crate::estimate::{Effort, maximize};
+use crate::numeric::random::{Purpose, choose, dirichlet, stream};
+use crate::numeric::{argmax, falling_order, pick};
+use crate::{
+    Block, Data, Fit, FlagKind, Items, Matrix, Parameter, Parameters, Prediction, Result, Rows, Sample, Search,
+    Sharing, Spec, Spread, TruncatedChiSquare,
+};
+
+/// How a GoM is estimated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GomMethod {
+    /// By its marginal likelihood. Memberships are exact posterior means.
+    #[default]
+    Ml,
+    /// By the evidence lower bound. Memberships are variational posterior means.
+    Variational,
+}
+
+/// A grade-of-membership model.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gom {
+    /// The number of extreme profiles.
+    pub classes: usize,
+    /// The estimator.
+    pub method: GomMethod,
+    /// The variances of continuous items.
+    #[serde(default)]
+    pub variances: Sharing,
+    /// Search as Finch did: every α starts at 0.2 and every item's probabilities at a Dirichlet(0.5) draw.
+    /// Otherwise most starts come from latent class fits, and rows may leave poor local optima.
+    #[serde(default)]
+    pub plain_starts: bool,
+    /// Holds α₀ at this value, for a profile likelihood.
+    #[serde(default)]
+    pub alpha0: Option<f64>,
+}
+
+impl Gom {
+    /// A model with this many profiles.
+    pub fn new(classes: usize, method: GomMethod) -> Self {
+        Self { classes, method, variances: Sharing::Equal, plain_starts: false, alpha0: None }
+    }
+}
+
+/// The parameters of a grade-of-membership model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GomParameters {
+    /// Grades of membership are Dirichlet(α). A small sum puts people near one profile.
+    pub alpha: Vec<f64>,
+    /// How each extreme profile answers.
+    pub items: Items,
+    /// How `predict` finds memberships.
+    #[serde(default)]
+    pub method: GomMethod,
+}
+
+impl Spec for Gom {
+    type Parameters = GomParameters;
+
+    fn fit_from(&self, data: &Data, search: &Search, starts: &[GomParameters]) -> Result<Fit<GomParameters>> {
+        let form = GomForm::new(self, data, &search.control)?;
+        let starts: Vec<GomParameters> = starts.iter().map(|start| form.accept(start)).collect::<Result<_>>()?;
+        let single = Search { starts: None, ..search.clone() };
+        let (effort, search) = if self.classes == 1 {
+            (Effort::SINGLE, &single)
+        } else {
+            (Effort::for_mixture(self.classes, data), search)
+        };
+        let optimum = match self.method {
+            GomMethod::Variational => {
+                let model = VariationalModel::new(&form);
+                maximize(&model, &starts.iter().map(|start| model.pack(start)).collect::<Vec<_>>(), effort, search)?
+            }
+            GomMethod::Ml => LikelihoodModel::search(&form, &starts, effort, search)?,
+        };
+        let standard = form.unpack(&optimum.point);
+        let marginal = marginal::integrate(data, &standard, &search.control)?;
+        let parameters = form.report(&optimum.point).reordered(&falling_order(&standard.alpha));
+
+        let mut fit = Fit::new(parameters, form.n_parameters(), optimum, data);
+        fit.elbo = (self.method == GomMethod::Variational).then_some(fit.loglik);
+        (fit.loglik, fit.loglik_error) = (marginal.loglik + data.total_ln_jacobian(), marginal.error);
+        fit.chi2_tr = TruncatedChiSquare::new(data, &marginal.ln_probabilities);
+        fit.flag(FlagKind::AlphaAtBound, form.alpha_at_bound(&standard.alpha));
+        fit.flag(FlagKind::Boundary, standard.items.categorical.boundary());
+        fit.flag(FlagKind::Underidentified, form.items.underidentified(fit.n_parameters));
+        Ok(fit)
+    }
+}
+
+impl GomParameters {
+    /// The sum of α.
+    pub fn alpha0(&self) -> f64 {
+        self.alpha.iter().sum()
+    }
+
+    /// The marginal log-likelihood of each row, whatever the method; NaN for rows that are left out.
+    pub fn marginal_loglik(&self, data: &Data) -> Result<Vec<f64>> {
+        let marginal = marginal::integrate(data, &self.standardized(data)?, &crate::Control::default())?;
+        let stats = Matrix::from_fn(data.patterns.len(), 1, |pattern, _| marginal.ln_probabilities[pattern]);
+        Ok(Prediction::new(data, &stats, 0..0, 0..0).loglik)
+    }
+
+    fn standardized(&self, data: &Data) -> Result<Self> {
+        self.check()?;
+        Ok(Self { items: self.items.standardized(data)?, ..self.clone() })
+    }
+}
+
+impl Parameters for GomParameters {
+    fn check(&self) -> Result<()> {
+        ensure!(
+            (1..=form::MAX_PROFILES).contains(&self.alpha.len()),
+            Model,
+            "a GoM must have 1 to {} profiles",
+            form::MAX_PROFILES
+        );
+        ensure!(
+            self.alpha.iter().all(|alpha| (1e-8..1e8).contains(alpha)),
+            Model,
+            "every alpha must lie between 1e-8 and 1e8"
+        );
+        ensure!(
+            matches!(self.items.continuous.spread, Spread::Variances(_)),
+            Model,
+            "a GoM's items cannot covary within a profile"
+        );
+        self.items.check(self.alpha.len())
+    }
+
+    fn class_proportions(&self) -> Vec<f64> {
+        self.alpha.iter().map(|alpha| alpha / self.alpha0()).collect()
+    }
+
+    fn reordered(&self, order: &[usize]) -> Self {
+        Self { alpha: pick(&self.alpha, order), items: self.items.reordered(order), method: self.method }
+    }
+
+    fn table(&self) -> Vec<Parameter> {
+        let mut table = Vec::new();
+        crate::Membership::from(self.class_proportions()).list(&mut table);
+        if self.alpha.len() > 1 {
+            table.extend(self.alpha.iter().enumerate().map(|(class, &alpha)| Block::Alpha.row(class, alpha)));
+            table.push(Parameter { class: None, ..Block::Alpha0.row(0, self.alpha0()) });
+        }
+        self.items.list(&mut table);
+        table
+    }
+
+    fn predict(&self, data: &Data) -> Result<Prediction> {
+        let standard = self.standardized(data)?;
+        let stats = match self.method {
+            GomMethod::Ml => marginal::memberships(data, &standard),
+            GomMethod::Variational => local::memberships(data, &standard),
+        };
+        Ok(Prediction::new(data, &stats, 1..1 + self.alpha.len(), 0..0))
+    }
+
+    fn sample(&self, rows: Rows, seed: u64) -> Result<Sample> {
+        self.check()?;
+        let (count, stream) = (rows.count(self.items.count())?, &mut stream(seed, Purpose::Sample, 0));
+        let mut grades = Matrix::zeros(count, self.alpha.len());
+        (0..count).for_each(|row| dirichlet(|profile| self.alpha[profile], grades.row_mut(row), stream));
+        let responses = rows.finish(self.items.draw(count, |row, stream| choose(grades.row(row), stream), stream));
+        Ok(Sample {
+            responses,
+            classes: (0..count).map(|row| argmax(grades.row(row).iter().copied())).collect(),
+            latent: grades,
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! Rules for integrating over Dirichlet grades of membership.
+//!
+//! Breaking a stick turns the Dirichlet into independent betas, and a row's likelihood into a polynomial whose
+//! degree in each is its number of answers. A product of Gauss–Jacobi rules of half that order is exact. Where
+//! that grid is too large, a lower order converges fast; where even that is, a quasi-random sample of the exact
+//! grid stands in for it.
+
+use std::collections::BTreeMap;
+
+use rand::RngExt;
+
+use crate::numeric::Matrix;
+use crate::numeric::quadrature::beta_rule;
+use crate::numeric::random::{Purpose, invert, stream};
+use crate::numeric::vector::normalize;
+
+/// Beyond this order a rule is slow to find and gains nothing in double precision.
+const MAX_ORDER: usize = 128;
+
+/// Which points of the grid to use. It does not move with α, so the integral is a smooth function of α.
+#[derive(Clone, Debug)]
+pub(super) struct Rule {
+    order: usize,
+    /// Each point's node on each stick.
+    points: Vec<Vec<u8>>,
+    /// What each point's grid weight is multiplied by.
+    factors: Vec<f64>,
+}
+
+/// Weighted grades of membership.
+pub(super) struct Nodes {
+    pub weights: Vec<f64>,
+    /// Nodes × profiles.
+    pub grades: Matrix,
+}
+
+/// The best way to integrate within a budget of nodes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Plan {
+    Exact(usize),
+    Reduced(usize),
+    Sampled(usize),
+}
+
+impl Plan {
+    pub fn new(profiles: usize, answers: usize, budget: usize) -> Self {
+        let exact = answers / 2 + 1;
+        let fits = |order: usize| order.checked_pow(profiles as u32 - 1).is_some_and(|nodes| nodes <= budget);
+        let order = (1..=exact.min(MAX_ORDER)).rev().find(|&order| fits(order)).unwrap_or(1);
+        if order == exact || profiles == 1 {
+            Self::Exact(order)
+        } else if order as f64 >= (0.7 * answers as f64).sqrt().max(3.0) {
+            // A posterior's width shrinks with the root of the number of answers.
+            Self::Reduced(order)
+        } else {
+            Self::Sampled(exact.min(MAX_ORDER))
+        }
+    }
+
+    /// Its rule; `replicate` picks among the independent shifts of a sampled one.
+    pub fn rule(self, alpha: &[f64], budget: usize, replicate: usize) -> Rule {
+        match self {
+            Self::Exact(order) | Self::Reduced(order) => Rule::grid(alpha.len(), order),
+            Self::Sampled(order) => Rule::sampled(alpha, order, budget, replicate),
+        }
+    }
+}
+
+fn sticks(alpha: &[f64], order: usize) -> Vec<Vec<(f64, f64)>> {
+    (1..alpha.len()).map(|next| beta_rule(alpha[next - 1], alpha[next..].iter().sum(), order)).collect()
+}
+
+impl Rule {
+    fn grid(profiles: usize, order: usize) -> Self {
+        let count = order.pow(profiles as u32 - 1);
+        let point =
+            |index: usize| (0..profiles as u32 - 1).map(|stick| (index / order.pow(stick) % order) as u8).collect();
+        Self { order, points: (0..count).map(point).collect(), factors: vec![1.0; count] }
+    }
+
+    /// A shifted Kronecker sequence on the grid. It favours light nodes a little, where rare patterns find
+    /// their likelihood, and counts a repeated point once.
+    fn sampled(alpha: &[f64], order: usize, count: usize, replicate: usize) -> Self {
+        let tempered = |stick: &Vec<(f64, f64)>| {
+            let mut chances: Vec<f64> = stick.iter().map(|(_, weight)| weight.powf(0.7)).collect();
+            normalize(&mut chances);
+            chances
+        };
+        let chances: Vec<Vec<f64>> = sticks(alpha, order).iter().map(tempered).collect();
+        let primes = (2u32..).filter(|&n| (2..n).all(|divisor| n % divisor != 0));
+        let stream = &mut stream(0, Purpose::Integration, replicate);
+        let lines: Vec<(f64, f64)> =
+            primes.take(chances.len()).map(|prime| (f64::from(prime).sqrt(), stream.random())).collect();
+        let mut factors: BTreeMap<Vec<u8>, f64> = BTreeMap::new();
+        for index in 0..count {
+            let node = |(chances, (stride, shift)): (&Vec<f64>, &(f64, f64))| {
+                invert(chances, (shift + stride * index as f64).fract()) as u8
+            };
+            let point: Vec<u8> = chances.iter().zip(&lines).map(node).collect();
+            let chance: f64 = point.iter().zip(&chances).map(|(&node, chances)| chances[usize::from(node)]).product();
+            *factors.entry(point).or_default() += chance.recip();
+        }
+        let (points, factors) = factors.into_iter().unzip();
+        Self { order, points, factors }
+    }
+
+    pub fn nodes(&self, alpha: &[f64]) -> Nodes {
+        let (sticks, mut weights) = (sticks(alpha, self.order), self.factors.clone());
+        let mut grades = Matrix::zeros(self.points.len(), alpha.len());
+        for (index, point) in self.points.iter().enumerate() {
+            let mut left = 1.0;
+            for (profile, (stick, &node)) in sticks.iter().zip(point).enumerate() {
+                let (share, weight) = stick[usize::from(node)];
+                (grades[(index, profile)], left) = (left * share, left * (1.0 - share));
+                weights[index] *= weight;
+            }
+            grades[(index, alpha.len() - 1)] = left;
+        }
+        normalize(&mut weights);
+        Nodes { weights, grades }
+    }
+
+    /// For each α, the derivatives by it of the nodes' log weights and of their grades.
+    pub fn slopes(&self, alpha: &[f64]) -> Vec<Nodes> {
+        const STEP: f64 = 1e-4;
+        let slope = |profile: usize| {
+            let [high, low] = [1.0 + STEP, 1.0 - STEP].map(|factor| {
+                let mut moved = alpha.to_vec();
+                moved[profile] *= factor;
+                self.nodes(&moved)
+            });
+            let per_width = (2.0 * STEP * alpha[profile]).recip();
+            let relative = |(high, low): (&f64, &f64)| 2.0 * (high - low) / (high + low + 1e-300) * per_width;
+            Nodes {
+                weights: high.weights.iter().zip(&low.weights).map(relative).collect(),
+                grades: high.grades.map(|node, other, grade| (grade - low.grades[(node, other)]) * per_width),
+            }
+        };
+        (0..alpha.len()).map(slope).collect()
+    }
+}

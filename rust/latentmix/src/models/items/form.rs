@@ -1,0 +1,215 @@
+//! The items' coordinates, starts and update, for the models whose classes answer items directly.
+//!
+//! Coordinates and statistics both hold the categorical items (classes × categories), then the continuous ones.
+
+use rand::RngExt;
+
+use super::categorical::simplexes;
+use super::{Categorical, Covariance, Gaussian, GaussianForm, Items, Spread, simplex};
+use crate::data::cells;
+use crate::error::ensure;
+use crate::estimate::{Part, tune};
+use crate::numeric::random::{Stream, choose, dirichlet};
+use crate::numeric::vector::squared_distance;
+use crate::{Data, MISSING, Matrix, Result};
+
+/// The most continuous items that may covary within a class.
+const MAX_JOINT_ITEMS: usize = 1000;
+
+pub(crate) struct ItemForm<'a> {
+    pub data: &'a Data,
+    pub classes: usize,
+    /// The number of categories of all items.
+    pub cells: usize,
+    pub gaussian: GaussianForm,
+}
+
+impl<'a> ItemForm<'a> {
+    pub fn new(data: &'a Data, classes: usize, mut structure: Covariance) -> Result<Self> {
+        let variables = data.scales.len();
+        if variables < 2 {
+            structure.covariances = None;
+        } else if classes == 1 {
+            structure.covariances = structure.covariances.map(|_| structure.variances);
+        }
+        ensure!(
+            structure.covariances.is_none() || variables <= MAX_JOINT_ITEMS,
+            Model,
+            "at most {MAX_JOINT_ITEMS} items may covary within classes"
+        );
+        let gaussian = GaussianForm { classes, variables, structure, fixed_means: 0 };
+        Ok(Self { data, classes, cells: data.categories().iter().sum(), gaussian })
+    }
+
+    /// The number of coordinates, and of statistics, of the categorical items.
+    pub fn categorical_len(&self) -> usize {
+        self.classes * self.cells
+    }
+
+    pub fn len(&self) -> usize {
+        self.categorical_len() + self.gaussian.len()
+    }
+
+    pub fn stats(&self) -> usize {
+        self.categorical_len() + self.classes * self.gaussian.class_stats()
+    }
+
+    pub fn n_parameters(&self) -> usize {
+        self.len() - self.classes * self.data.categories().len()
+    }
+
+    /// A message if a model with this many parameters has more than the table of patterns has free cells.
+    pub fn underidentified(&self, n_parameters: usize) -> Option<String> {
+        let free = self.data.categories().iter().fold(1usize, |cells, &count| cells.saturating_mul(count)) - 1;
+        let exceeds = self.data.scales.is_empty() && n_parameters > free;
+        exceeds.then(|| {
+            format!("its {n_parameters} parameters are more than the {free} free cells of the table of answers")
+        })
+    }
+
+    pub fn pack(&self, items: &Items) -> Vec<f64> {
+        simplex::pack(items.categorical.probabilities.values()).chain(self.gaussian.pack(&items.continuous)).collect()
+    }
+
+    pub fn unpack(&self, point: &[f64]) -> Items {
+        let (categorical, continuous) = point[..self.len()].split_at(self.categorical_len());
+        Items {
+            categorical: Categorical::unpack(self.data.categories(), self.classes, categorical),
+            continuous: self.gaussian.unpack(continuous),
+        }
+    }
+
+    pub fn project(&self, point: &mut [f64]) {
+        self.gaussian.project(&mut point[self.categorical_len()..]);
+    }
+
+    pub fn step(&self, items: &Items, stats: &[f64], mut part: Part) {
+        let (counts, moments) = stats.split_at(self.categorical_len());
+        items.categorical.step(counts, part.take(counts.len()));
+        self.gaussian.step(moments, part);
+    }
+
+    pub fn revive(&self, point: &mut [f64], next: &[f64]) -> bool {
+        simplex::revive(&mut point[..self.categorical_len()], next)
+    }
+
+    /// Which coordinates are neither redundant nor on a boundary.
+    pub fn free(&self, point: &[f64]) -> Vec<bool> {
+        let mut free: Vec<bool> =
+            simplexes(self.data.categories(), self.classes).flat_map(|cells| simplex::free(&point[cells])).collect();
+        free.resize(self.len(), true);
+        free
+    }
+
+    /// Why these items, in classes of these expected sizes, are a degenerate solution, if they are.
+    pub fn degeneracy(&self, items: &Items, sizes: &[f64]) -> Option<String> {
+        let needed = self.gaussian.rows_needed();
+        if let Some(item) = (0..self.classes).find_map(|class| self.gaussian.collapsed(class, &items.continuous)) {
+            return Some(format!(
+                "the variance of item {} collapsed within a class",
+                self.data.categories().len() + item + 1
+            ));
+        }
+        sizes
+            .iter()
+            .any(|&size| size < needed as f64)
+            .then(|| format!("a class has fewer than the {needed} rows that its variances need"))
+    }
+
+    /// Item probabilities from a symmetric Dirichlet distribution, and means at random rows.
+    pub fn random_start(&self, concentration: f64, stream: &mut Stream) -> Items {
+        let mut probabilities = Matrix::zeros(self.classes, self.cells);
+        for cells in simplexes(self.data.categories(), self.classes) {
+            dirichlet(|_| concentration, &mut probabilities.values_mut()[cells], stream);
+        }
+        let rows: Vec<Vec<f64>> =
+            (0..self.classes).map(|_| self.describe(stream.random_range(0..self.data.patterns.len()))).collect();
+        self.around(probabilities, &rows)
+    }
+
+    /// Each class near a row of its own, with the rows far apart.
+    pub fn seeded_start(&self, stream: &mut Stream) -> Items {
+        let rounds = tune("LLOYD", 2.0) as usize;
+        let centres = spread_seeds(self.data, self.classes, rounds, |pattern| self.describe(pattern), stream);
+        let mut probabilities =
+            Matrix::from_fn(self.classes, self.cells, |class, cell| centres[class][cell] + tune("PAD", 0.3));
+        simplexes(self.data.categories(), self.classes)
+            .for_each(|cells| crate::numeric::vector::normalize(&mut probabilities.values_mut()[cells]));
+        self.around(probabilities, &centres)
+    }
+
+    /// A pattern as a point: an indicator per category, then its continuous answers.
+    fn describe(&self, pattern: usize) -> Vec<f64> {
+        let mut point = vec![0.0; self.cells];
+        for (cells, &code) in
+            cells(self.data.categories()).zip(self.data.responses().codes(self.data.patterns[pattern]))
+        {
+            match code {
+                MISSING => point[cells.clone()].fill((cells.len() as f64).recip()),
+                _ => point[cells.start + usize::from(code)] = 1.0,
+            }
+        }
+        point.extend(self.data.filled_values(pattern));
+        point
+    }
+
+    fn around(&self, probabilities: Matrix, centres: &[Vec<f64>]) -> Items {
+        let means =
+            Matrix::from_fn(self.classes, self.gaussian.variables, |class, item| centres[class][self.cells + item]);
+        let spread = Spread::Variances(means.map(|_, _, _| 0.7));
+        Items {
+            categorical: Categorical { categories: self.data.categories().to_vec(), probabilities },
+            continuous: Gaussian { means, spread },
+        }
+    }
+}
+
+/// Centres for `classes` clusters: k-means++ seeds and `rounds` Lloyd steps, on a sample of the patterns.
+pub(crate) fn spread_seeds(
+    data: &Data,
+    classes: usize,
+    rounds: usize,
+    describe: impl Fn(usize) -> Vec<f64>,
+    stream: &mut Stream,
+) -> Vec<Vec<f64>> {
+    let (patterns, size) = (data.patterns.len(), 16 * classes);
+    let chosen: Vec<usize> = if patterns <= size {
+        (0..patterns).collect()
+    } else {
+        (0..size).map(|_| stream.random_range(0..patterns)).collect()
+    };
+    let weights: Vec<f64> = chosen.iter().map(|&pattern| data.weight(pattern) + 1e-12).collect();
+    let points: Vec<Vec<f64>> = chosen.into_iter().map(describe).collect();
+
+    let mut centres: Vec<Vec<f64>> = Vec::new();
+    let mut nearest = vec![(1e100, 0); points.len()];
+    let assign = |nearest: &mut [(f64, usize)], class: usize, centre: &[f64]| {
+        for (nearest, point) in nearest.iter_mut().zip(&points) {
+            let distance = squared_distance(point, centre);
+            if distance < nearest.0 {
+                *nearest = (distance, class);
+            }
+        }
+    };
+    for class in 0..classes {
+        let chances: Vec<f64> =
+            nearest.iter().zip(&weights).map(|((distance, _), weight)| weight * (distance + 1e-9)).collect();
+        centres.push(points[choose(&chances, stream)].clone());
+        assign(&mut nearest, class, &centres[class]);
+    }
+    for round in 0..rounds {
+        if round > 0 {
+            nearest.fill((1e100, 0));
+            centres.iter().enumerate().for_each(|(class, centre)| assign(&mut nearest, class, centre));
+        }
+        let mut totals = vec![0.0; classes];
+        for ((point, &(_, class)), weight) in points.iter().zip(&nearest).zip(&weights) {
+            totals[class] += weight;
+            centres[class]
+                .iter_mut()
+                .zip(point)
+                .for_each(|(mean, value)| *mean += (value - *mean) * (weight / totals[class]));
+        }
+    }
+    centres
+}

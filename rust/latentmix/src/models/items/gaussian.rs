@@ -1,0 +1,154 @@
+//! Normal variables within each class: continuous items, or a factor mixture's factors.
+
+use serde::{Deserialize, Serialize};
+
+use crate::data::Scale;
+use crate::error::ensure;
+use crate::numeric::random::{Stream, normal};
+use crate::numeric::vector::inner;
+use crate::numeric::{lower, pick};
+use crate::{Block, Matrix, Parameter, Result};
+
+/// The parameters of normal variables.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gaussian {
+    /// Classes × variables.
+    pub means: Matrix,
+    /// How they vary within each class.
+    pub spread: Spread,
+}
+
+/// How normal variables vary within each class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Spread {
+    /// Independently: classes × variables.
+    Variances(Matrix),
+    /// Jointly: a covariance matrix per class.
+    Covariances(Vec<Matrix>),
+}
+
+impl Gaussian {
+    /// No variables.
+    pub fn none(classes: usize) -> Self {
+        Self { means: Matrix::zeros(classes, 0), spread: Spread::Variances(Matrix::zeros(classes, 0)) }
+    }
+
+    /// The covariance of two variables in a class.
+    pub fn covariance(&self, class: usize, a: usize, b: usize) -> f64 {
+        match &self.spread {
+            Spread::Variances(variances) => f64::from(a == b) * variances[(class, a)],
+            Spread::Covariances(matrices) => matrices[class][(a, b)],
+        }
+    }
+
+    pub(crate) fn covariance_matrix(&self, class: usize) -> Matrix {
+        Matrix::from_fn(self.means.columns(), self.means.columns(), |a, b| self.covariance(class, a, b))
+    }
+
+    pub(crate) fn check(&self, classes: usize, name: &str) -> Result<()> {
+        let variables = self.means.columns();
+        ensure!(
+            self.means.rows() == classes && self.means.is_finite(),
+            Model,
+            "the {name} means must be finite, with a row for each of {classes} classes"
+        );
+        let symmetric = |matrix: &Matrix| {
+            lower(variables).all(|(a, b)| {
+                (matrix[(a, b)] - matrix[(b, a)]).abs() <= 1e-9 * (matrix[(a, a)] * matrix[(b, b)]).sqrt()
+            })
+        };
+        let valid = match &self.spread {
+            Spread::Variances(variances) => {
+                variances.shape() == self.means.shape() && variances.values().iter().all(|v| v.is_finite() && *v > 0.0)
+            }
+            Spread::Covariances(matrices) => {
+                matrices.len() == classes
+                    && matrices
+                        .iter()
+                        .all(|m| m.shape() == (variables, variables) && m.cholesky().is_some() && symmetric(m))
+            }
+        };
+        ensure!(
+            valid,
+            Model,
+            "the {name} variances and covariances must match the means in size and be positive definite"
+        );
+        Ok(())
+    }
+
+    pub(crate) fn reordered(&self, order: &[usize]) -> Self {
+        let spread = match &self.spread {
+            Spread::Variances(variances) => Spread::Variances(variances.pick_rows(order)),
+            Spread::Covariances(matrices) => Spread::Covariances(pick(matrices, order)),
+        };
+        Self { means: self.means.pick_rows(order), spread }
+    }
+
+    /// The distribution of the variables after each is put on its scale.
+    pub(crate) fn rescaled(&self, scales: &[Scale]) -> Self {
+        let divide = |a: usize, b: usize, value: f64| value / (scales[a].spread * scales[b].spread);
+        let spread = match &self.spread {
+            Spread::Variances(variances) => {
+                Spread::Variances(variances.map(|_, item, value| divide(item, item, value)))
+            }
+            Spread::Covariances(matrices) => {
+                Spread::Covariances(matrices.iter().map(|matrix| matrix.map(divide)).collect())
+            }
+        };
+        Self { means: self.means.map(|_, item, mean| scales[item].apply(mean)), spread }
+    }
+
+    /// Lists the parameters of items that are numbered from `first`.
+    pub(super) fn list(&self, first: usize, table: &mut Vec<Parameter>) {
+        let (classes, items) = self.means.shape();
+        let each = || (0..classes).flat_map(|class| (0..items).map(move |item| (class, item)));
+        table.extend(
+            each().map(|(class, item)| Block::Means.row(class, self.means[(class, item)]).of_item(first + item)),
+        );
+        table.extend(each().map(|(class, item)| {
+            Block::Variances.row(class, self.covariance(class, item, item)).of_item(first + item)
+        }));
+        if let Spread::Covariances(matrices) = &self.spread {
+            for (class, matrix) in matrices.iter().enumerate() {
+                let pairs = lower(items).filter(|(a, b)| a != b);
+                table
+                    .extend(pairs.map(|(a, b)| {
+                        Block::Covariances.row(class, matrix[(a, b)]).of_item(first + a).with(first + b)
+                    }));
+            }
+        }
+    }
+
+    /// The generator of checked parameters.
+    pub(crate) fn sampler(&self) -> Sampler<'_> {
+        let roots = match &self.spread {
+            Spread::Variances(_) => Vec::new(),
+            Spread::Covariances(matrices) => {
+                matrices.iter().filter_map(Matrix::cholesky).map(|factor| factor.0).collect()
+            }
+        };
+        Sampler { gaussian: self, roots }
+    }
+}
+
+pub(crate) struct Sampler<'a> {
+    gaussian: &'a Gaussian,
+    roots: Vec<Matrix>,
+}
+
+impl Sampler<'_> {
+    /// Draws one row. `class_of` is asked once per variable.
+    pub fn draw(&self, mut class_of: impl FnMut(&mut Stream) -> usize, values: &mut [f64], stream: &mut Stream) {
+        values.fill_with(|| normal(stream));
+        // From the last, so that each variable still finds the standard draws of those before it.
+        for index in (0..values.len()).rev() {
+            let class = class_of(stream);
+            let deviation = match self.roots.get(class) {
+                Some(root) => inner(root.row(index), &values[..=index]),
+                None => values[index] * self.gaussian.covariance(class, index, index).sqrt(),
+            };
+            values[index] = self.gaussian.means[(class, index)] + deviation;
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! A latent class model's coordinates (membership, then items), starts and step.
+
+use super::{Lca, LcaParameters, pass};
+use crate::error::ensure;
+use crate::estimate::{Model, Step, tune};
+use crate::models::MAX_CLASSES;
+use crate::models::items::ItemForm;
+use crate::models::membership::MembershipForm;
+use crate::numeric::random::Stream;
+use crate::{Data, Result};
+
+pub(crate) struct LcaModel<'a> {
+    pub membership: MembershipForm<'a>,
+    pub items: ItemForm<'a>,
+}
+
+impl<'a> LcaModel<'a> {
+    pub fn new(spec: &Lca, data: &'a Data) -> Result<Self> {
+        data.check_for(spec.classes, MAX_CLASSES)?;
+        Ok(Self {
+            membership: MembershipForm::new(data, spec.classes)?,
+            items: ItemForm::new(data, spec.classes, spec.covariance)?,
+        })
+    }
+
+    fn pack_standard(&self, parameters: &LcaParameters) -> Vec<f64> {
+        [self.membership.pack(&parameters.membership), self.items.pack(&parameters.items)].concat()
+    }
+
+    /// From the user's units.
+    pub fn pack(&self, parameters: &LcaParameters) -> Result<Vec<f64>> {
+        ensure!(
+            parameters.membership.proportions.len() == self.items.classes,
+            Model,
+            "a start must have {} classes",
+            self.items.classes
+        );
+        Ok(self.pack_standard(&parameters.standardized(self.items.data)?))
+    }
+
+    /// In standard units.
+    pub fn unpack(&self, point: &[f64]) -> LcaParameters {
+        LcaParameters {
+            membership: self.membership.unpack(point),
+            items: self.items.unpack(&point[self.membership.len()..]),
+        }
+    }
+
+    /// In the user's units.
+    pub fn report(&self, point: &[f64]) -> LcaParameters {
+        LcaParameters {
+            membership: self.membership.report(point),
+            items: self.unpack(point).items.in_original_units(self.items.data),
+        }
+    }
+
+    fn step(&self, parameters: &LcaParameters, stats: &[f64], point: &[f64], step: &mut Step) {
+        let mut part = step.at(point);
+        self.membership.step(stats, part.take(self.membership.len()));
+        self.items.step(&parameters.items, &stats[parameters.membership.stats()..], part);
+    }
+}
+
+impl Model for LcaModel<'_> {
+    fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
+        let classes = self.items.classes;
+        let seeded = index % 2 < tune("SEEDED", 1.0) as usize;
+        let items =
+            if seeded { self.items.seeded_start(stream) } else { self.items.random_start(tune("CONC", 2.0), stream) };
+        self.pack_standard(&LcaParameters { membership: vec![1.0 / classes as f64; classes].into(), items })
+    }
+
+    fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
+        let (data, parameters) = (self.items.data, self.unpack(point));
+        let stats = data.sum(|tiles| pass::totals(data, &parameters, tiles));
+        self.step(&parameters, &stats, point, step);
+        stats[0]
+    }
+
+    fn project(&self, point: &mut [f64]) {
+        self.items.project(&mut point[self.membership.len()..]);
+    }
+
+    fn escape(&self, point: &[f64]) -> Option<Vec<f64>> {
+        let (mut step, mut lifted, first) = (Step::new(point.len()), point.to_vec(), self.membership.len());
+        self.improve(point, &mut step);
+        self.items.revive(&mut lifted[first..], &step.next[first..]).then_some(lifted)
+    }
+
+    fn degeneracy(&self, point: &[f64]) -> Option<String> {
+        if self.items.gaussian.variables == 0 {
+            return None;
+        }
+        let sizes: Vec<f64> =
+            self.membership.report(point).proportions.iter().map(|share| share * self.items.data.n()).collect();
+        self.items.degeneracy(&self.unpack(point).items, &sizes)
+    }
+}

@@ -1,0 +1,91 @@
+//! The models. Each has a spec that fits it, and parameters that predict and generate.
+
+mod fit;
+mod gom;
+mod items;
+mod lca;
+mod membership;
+mod patterns;
+mod sample;
+mod table;
+
+pub use fit::{Fit, Flag, FlagKind};
+pub use gom::{Gom, GomMethod, GomParameters};
+pub use items::{Categorical, Covariance, Gaussian, Items, Sharing, Spread};
+pub use lca::{Lca, LcaParameters};
+pub use membership::Membership;
+pub use patterns::TruncatedChiSquare;
+use rayon::prelude::*;
+pub use sample::{Rows, Sample};
+pub use table::{Block, Parameter};
+
+use crate::{Data, Matrix, Result, Search};
+
+/// The most classes that a mixture may have.
+pub const MAX_CLASSES: usize = 100;
+
+/// A model to fit.
+pub trait Spec: Sync {
+    /// What it estimates.
+    type Parameters: Parameters;
+
+    /// Fits the model from the given starts, and then from its own.
+    fn fit_from(&self, data: &Data, search: &Search, starts: &[Self::Parameters]) -> Result<Fit<Self::Parameters>>;
+
+    /// Fits the model.
+    fn fit(&self, data: &Data, search: &Search) -> Result<Fit<Self::Parameters>> {
+        self.fit_from(data, search, &[])
+    }
+}
+
+/// Fits several models in parallel. One that fails leaves the others standing.
+pub fn fit_all<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Result<Fit<S::Parameters>>> {
+    specs.par_iter().with_max_len(1).map(|spec| spec.fit(data, search)).collect()
+}
+
+/// A model's parameters, which are also its generator.
+pub trait Parameters: Clone + Send + Sync {
+    /// Refuses parameters whose shapes disagree or whose values are impossible.
+    fn check(&self) -> Result<()>;
+
+    /// Each class's share of the population.
+    fn class_proportions(&self) -> Vec<f64>;
+
+    /// The same model with class `order[k]` in place `k`.
+    fn reordered(&self, order: &[usize]) -> Self;
+
+    /// One row per parameter. A parameter that classes share has a row in each of them.
+    fn table(&self) -> Vec<Parameter>;
+
+    /// What the model says of each row.
+    fn predict(&self, data: &Data) -> Result<Prediction>;
+
+    /// Draws rows from the model.
+    fn sample(&self, rows: Rows, seed: u64) -> Result<Sample>;
+}
+
+/// One row per input row, in order; NaN for rows that are left out.
+#[derive(Clone, Debug)]
+pub struct Prediction {
+    /// Rows × classes: posterior class probabilities, or grades of membership.
+    pub posterior: Matrix,
+    /// Rows × factors: posterior means of the factors.
+    pub factor_scores: Matrix,
+    /// Each row's log-likelihood; for variational GoM, its ELBO.
+    pub loglik: Vec<f64>,
+}
+
+impl Prediction {
+    /// From each pattern's statistics: the log-likelihood first, then classes and factors where these say.
+    fn new(data: &Data, stats: &Matrix, classes: std::ops::Range<usize>, factors: std::ops::Range<usize>) -> Self {
+        let columns = |range: std::ops::Range<usize>| {
+            data.by_row(range.len(), |pattern, index| stats[(pattern, range.start + index)])
+        };
+        let in_standard_units = columns(0..1).into_values().into_iter().enumerate();
+        Self {
+            posterior: columns(classes),
+            factor_scores: columns(factors),
+            loglik: in_standard_units.map(|(row, loglik)| loglik + data.ln_jacobian(row)).collect(),
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! Dense matrices. faer does the decompositions and large products; the factor-sized work inside each
+//! iteration uses plain loops, which at order 2 to 8 finish before a library call has set up.
+
+use std::ops::{Index, IndexMut};
+
+use faer::{Accum, MatMut, MatRef, Par, Side};
+use serde::{Deserialize, Serialize};
+
+use super::vector::{add_scaled, inner};
+use crate::{Error, error::ensure};
+
+/// A matrix stored by rows, indexed as `matrix[(row, column)]`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(into = "Vec<Vec<f64>>", try_from = "Vec<Vec<f64>>")]
+pub struct Matrix {
+    rows: usize,
+    columns: usize,
+    values: Vec<f64>,
+}
+
+impl Matrix {
+    /// Wraps values listed row after row.
+    pub fn new(rows: usize, columns: usize, values: Vec<f64>) -> Result<Self, Error> {
+        ensure!(
+            rows.checked_mul(columns) == Some(values.len()),
+            Data,
+            "{} values do not fill {rows} rows of {columns}",
+            values.len()
+        );
+        Ok(Self { rows, columns, values })
+    }
+
+    /// A matrix with one value everywhere.
+    pub fn filled(rows: usize, columns: usize, value: f64) -> Self {
+        Self { rows, columns, values: vec![value; rows * columns] }
+    }
+
+    /// A matrix of zeros.
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        Self::filled(rows, columns, 0.0)
+    }
+
+    /// The identity matrix.
+    pub fn identity(order: usize) -> Self {
+        Self::from_fn(order, order, |row, column| f64::from(row == column))
+    }
+
+    /// A matrix whose entries are a function of row and column.
+    pub fn from_fn(rows: usize, columns: usize, mut entry: impl FnMut(usize, usize) -> f64) -> Self {
+        let mut values = Vec::with_capacity(rows * columns);
+        for row in 0..rows {
+            values.extend((0..columns).map(|column| entry(row, column)));
+        }
+        Self { rows, columns, values }
+    }
+
+    /// The symmetric matrix with this packed lower triangle.
+    pub(crate) fn symmetric(order: usize, lower: &[f64]) -> Self {
+        Self::from_fn(order, order, |a, b| lower[super::packed(a.max(b), a.min(b))])
+    }
+
+    /// The number of rows.
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// Rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.rows, self.columns)
+    }
+
+    /// One row.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[f64] {
+        &self.values[row * self.columns..][..self.columns]
+    }
+
+    /// One row, to change.
+    #[inline(always)]
+    pub fn row_mut(&mut self, row: usize) -> &mut [f64] {
+        &mut self.values[row * self.columns..][..self.columns]
+    }
+
+    /// One column.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f64> + Clone + '_ {
+        (0..self.rows).map(move |row| self[(row, column)])
+    }
+
+    /// All values, row after row.
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    pub(crate) fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
+    /// All values, row after row.
+    pub fn into_values(self) -> Vec<f64> {
+        self.values
+    }
+
+    pub(crate) fn is_finite(&self) -> bool {
+        self.values.iter().all(|value| value.is_finite())
+    }
+
+    pub(crate) fn pick_rows(&self, rows: &[usize]) -> Self {
+        Self::from_fn(rows.len(), self.columns, |row, column| self[(rows[row], column)])
+    }
+
+    pub(crate) fn pick(&self, rows: &[usize], columns: &[usize]) -> Self {
+        Self::from_fn(rows.len(), columns.len(), |row, column| self[(rows[row], columns[column])])
+    }
+
+    /// Each entry as a function of its row, its column and its present value.
+    pub(crate) fn map(&self, mut entry: impl FnMut(usize, usize, f64) -> f64) -> Self {
+        Self::from_fn(self.rows, self.columns, |row, column| entry(row, column, self[(row, column)]))
+    }
+
+    /// A covariance matrix's correlations.
+    pub(crate) fn correlations(&self) -> Self {
+        self.map(|a, b, value| value / (self[(a, a)] * self[(b, b)]).sqrt())
+    }
+
+    pub(crate) fn add_scaled(&mut self, factor: f64, other: &Self) {
+        add_scaled(&mut self.values, factor, &other.values);
+    }
+
+    pub(crate) fn transpose(&self) -> Self {
+        Self::from_fn(self.columns, self.rows, |row, column| self[(column, row)])
+    }
+
+    pub(crate) fn apply(&self, vector: &[f64]) -> Vec<f64> {
+        (0..self.rows).map(|row| inner(self.row(row), vector)).collect()
+    }
+
+    pub(crate) fn times(&self, other: &Self) -> Self {
+        let mut product = Self::zeros(self.rows, other.columns);
+        if self.rows * self.columns * other.columns > 128 {
+            faer::linalg::matmul::matmul(product.view_mut(), Accum::Replace, self.view(), other.view(), 1.0, Par::Seq);
+        } else {
+            for row in 0..self.rows {
+                for (middle, &factor) in self.row(row).iter().enumerate() {
+                    add_scaled(product.row_mut(row), factor, other.row(middle));
+                }
+            }
+        }
+        product
+    }
+
+    /// `self′ other`
+    pub(crate) fn cross(&self, other: &Self) -> Self {
+        let mut product = Self::zeros(self.columns, other.columns);
+        faer::linalg::matmul::matmul(
+            product.view_mut(),
+            Accum::Replace,
+            self.view().transpose(),
+            other.view(),
+            1.0,
+            Par::Seq,
+        );
+        product
+    }
+
+    /// `self middle self′`
+    pub(crate) fn sandwich(&self, middle: &Self) -> Self {
+        self.times(middle).times(&self.transpose())
+    }
+
+    /// The inverse of any square matrix, as (A′A)⁻¹A′; `None` if it is close to singular.
+    pub(crate) fn inverse(&self) -> Option<Self> {
+        let transpose = self.transpose();
+        Some(transpose.times(self).cholesky()?.inverse().times(&transpose))
+    }
+
+    /// `None` unless the matrix is positive definite. Reads the lower triangle.
+    pub(crate) fn cholesky(&self) -> Option<Cholesky> {
+        let mut factor = Self::zeros(self.rows, self.rows);
+        for (row, column) in super::lower(self.rows) {
+            let rest = self[(row, column)] - inner(&factor.row(row)[..column], &factor.row(column)[..column]);
+            if row == column && !(rest > 0.0 && rest.is_finite()) {
+                return None;
+            }
+            factor[(row, column)] = if row == column { rest.sqrt() } else { rest / factor[(column, column)] };
+        }
+        Some(Cholesky(factor))
+    }
+
+    /// A symmetric matrix's eigenvalues, falling, and its eigenvectors as columns.
+    pub(crate) fn eigen(&self) -> Option<(Vec<f64>, Self)> {
+        let eigen = self.is_finite().then(|| self.view().self_adjoint_eigen(Side::Lower))?.ok()?;
+        let last = self.rows.saturating_sub(1);
+        let values = (0..self.rows).map(|index| eigen.S()[last - index]).collect();
+        Some((values, Self::from_fn(self.rows, self.rows, |row, index| eigen.U()[(row, last - index)])))
+    }
+
+    fn view(&self) -> MatRef<'_, f64> {
+        MatRef::from_row_major_slice(&self.values, self.rows, self.columns)
+    }
+
+    fn view_mut(&mut self) -> MatMut<'_, f64> {
+        MatMut::from_row_major_slice_mut(&mut self.values, self.rows, self.columns)
+    }
+}
+
+/// The lower triangular L of a matrix LL′.
+#[derive(Clone, Debug)]
+pub(crate) struct Cholesky(pub Matrix);
+
+impl Cholesky {
+    pub fn ln_determinant(&self) -> f64 {
+        (0..self.0.rows).map(|index| 2.0 * self.0[(index, index)].ln()).sum()
+    }
+
+    /// LL′
+    pub fn product(&self) -> Matrix {
+        self.0.times(&self.0.transpose())
+    }
+
+    /// L⁻¹
+    pub fn inverse_factor(&self) -> Matrix {
+        let order = self.0.rows;
+        let mut inverse = Matrix::identity(order);
+        for row in 0..order {
+            let (above, current) = inverse.values.split_at_mut(row * order);
+            for earlier in 0..row {
+                add_scaled(&mut current[..=earlier], -self.0[(row, earlier)], &above[earlier * order..]);
+            }
+            let per_pivot = self.0[(row, row)].recip();
+            current[..=row].iter_mut().for_each(|value| *value *= per_pivot);
+        }
+        inverse
+    }
+
+    /// (LL′)⁻¹
+    pub fn inverse(&self) -> Matrix {
+        let inverse = self.inverse_factor();
+        inverse.transpose().times(&inverse)
+    }
+
+    /// Replaces b by the x of LL′x = b.
+    pub fn solve(&self, b: &mut [f64]) {
+        for row in 0..b.len() {
+            b[row] = (b[row] - inner(&self.0.row(row)[..row], b)) / self.0[(row, row)];
+        }
+        for row in (0..b.len()).rev() {
+            b[row] /= self.0[(row, row)];
+            let solved = b[row];
+            add_scaled(&mut b[..row], -solved, self.0.row(row));
+        }
+    }
+}
+
+impl Index<(usize, usize)> for Matrix {
+    type Output = f64;
+    #[inline(always)]
+    fn index(&self, (row, column): (usize, usize)) -> &f64 {
+        &self.values[row * self.columns + column]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Matrix {
+    #[inline(always)]
+    fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut f64 {
+        &mut self.values[row * self.columns + column]
+    }
+}
+
+impl From<Matrix> for Vec<Vec<f64>> {
+    fn from(matrix: Matrix) -> Self {
+        (0..matrix.rows).map(|row| matrix.row(row).to_vec()).collect()
+    }
+}
+
+impl TryFrom<Vec<Vec<f64>>> for Matrix {
+    type Error = Error;
+    fn try_from(rows: Vec<Vec<f64>>) -> Result<Self, Error> {
+        let columns = rows.first().map_or(0, Vec::len);
+        ensure!(rows.iter().all(|row| row.len() == columns), Data, "a matrix's rows differ in length");
+        Self::new(rows.len(), columns, rows.concat())
+    }
+}

@@ -1,0 +1,180 @@
+//! One value for each of sixteen rows: the unit of vector work.
+//!
+//! Sixteen doubles are two AVX-512, four AVX2 or eight NEON registers, so every operation has independent
+//! parts to overlap, and a loop over items or classes pays its overhead once for all the rows.
+
+use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
+
+use fearless_simd::{f64x8, prelude::*};
+
+/// The rows in a tile.
+pub(crate) const ROWS: usize = 16;
+
+/// A tile in memory, whatever the instruction set.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[repr(align(64))]
+pub(crate) struct Lanes(pub [f64; ROWS]);
+
+/// A tile in registers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Tile<S: Simd>(pub(super) [f64x8<S>; 2]);
+
+/// Applies one expression to both halves of its tiles.
+macro_rules! halves {
+    ($($name:ident = $tile:expr),+ => $body:expr) => {{
+        let low = { $(let $name = $tile.0[0];)+ $body };
+        let high = { $(let $name = $tile.0[1];)+ $body };
+        Tile([low, high])
+    }};
+}
+pub(super) use halves;
+
+impl<S: Simd> Tile<S> {
+    #[inline(always)]
+    pub fn splat(simd: S, value: f64) -> Self {
+        Self([f64x8::splat(simd, value); 2])
+    }
+
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::splat(simd, 0.0)
+    }
+
+    /// Another value in every row.
+    #[inline(always)]
+    pub fn filled(self, value: f64) -> Self {
+        Self::splat(self.0[0].simd, value)
+    }
+
+    #[inline(always)]
+    pub fn load(simd: S, values: &[f64; ROWS]) -> Self {
+        Self([f64x8::from_slice(simd, &values[..8]), f64x8::from_slice(simd, &values[8..])])
+    }
+
+    #[inline(always)]
+    pub fn from_codes(simd: S, codes: &[u8; ROWS]) -> Self {
+        let mut values = [0.0; ROWS];
+        for row in 0..ROWS {
+            values[row] = f64::from(i32::from(codes[row]));
+        }
+        Self::load(simd, &values)
+    }
+
+    #[inline(always)]
+    pub fn to_array(self) -> [f64; ROWS] {
+        let mut values = [0.0; ROWS];
+        self.0[0].store_slice(&mut values[..8]);
+        self.0[1].store_slice(&mut values[8..]);
+        values
+    }
+
+    #[inline(always)]
+    pub fn get(&self, row: usize) -> f64 {
+        self.0[row / 8][row % 8]
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, row: usize, value: f64) {
+        self.0[row / 8][row % 8] = value;
+    }
+
+    /// `self * factor + term`, fused where the CPU can.
+    #[inline(always)]
+    pub fn mul_add(self, factor: Self, term: Self) -> Self {
+        halves!(a = self, b = factor, c = term => a.mul_add(b, c))
+    }
+
+    /// `self * factor + term` for a factor that all rows share.
+    #[inline(always)]
+    pub fn scale_add(self, factor: f64, term: Self) -> Self {
+        self.mul_add(self.filled(factor), term)
+    }
+
+    /// `self` plus each tile times its factor.
+    #[inline(always)]
+    pub fn combine(mut self, tiles: &[Self], factors: &[f64]) -> Self {
+        for (tile, &factor) in tiles.iter().zip(factors) {
+            self = tile.scale_add(factor, self);
+        }
+        self
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        halves!(a = self, b = other => a.max(b))
+    }
+
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        halves!(a = self, b = other => a.min(b))
+    }
+
+    #[inline(always)]
+    pub fn recip(self) -> Self {
+        self.filled(1.0) / self
+    }
+
+    #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        halves!(a = self => a.sqrt())
+    }
+
+    /// `then` in the rows where `self` equals `other`, else `otherwise`.
+    #[inline(always)]
+    pub fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self {
+        halves!(a = self, b = other, c = then, d = otherwise => a.simd_eq(b).select(c, d))
+    }
+
+    /// `then` in the rows where `self` is a number, else zero.
+    #[inline(always)]
+    pub fn if_present(self, then: Self) -> Self {
+        self.if_equal(self, then, self.filled(0.0))
+    }
+
+    #[inline(always)]
+    pub fn sum(self) -> f64 {
+        (self.0[0] + self.0[1]).reduce_sum()
+    }
+
+    #[inline(always)]
+    pub fn smallest(self) -> f64 {
+        self.0[0].min(self.0[1]).reduce_min()
+    }
+}
+
+macro_rules! arithmetic {
+    ($trait:ident $method:ident $(, $assign:ident $assign_method:ident)?) => {
+        impl<S: Simd> $trait for Tile<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                halves!(a = self, b = other => a.$method(b))
+            }
+        }
+        impl<S: Simd> $trait<f64> for Tile<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: f64) -> Self {
+                self.$method(self.filled(other))
+            }
+        }
+        $(impl<S: Simd> $assign for Tile<S> {
+            #[inline(always)]
+            fn $assign_method(&mut self, other: Self) {
+                *self = (*self).$method(other);
+            }
+        })?
+    };
+}
+arithmetic!(Add add, AddAssign add_assign);
+arithmetic!(Sub sub, SubAssign sub_assign);
+arithmetic!(Mul mul, MulAssign mul_assign);
+arithmetic!(Div div);
+
+impl<S: Simd> Neg for Tile<S> {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        halves!(a = self => -a)
+    }
+}
