@@ -1,1 +1,30 @@
+//! The extension module `latentmix._core`: conversions, errors, progress and Ctrl-C. It holds no statistics.
+//!
+//! Specs, parameters and results cross as plain dictionaries in the shape of the crate's serde types, and
+//! anything with a value per row as NumPy arrays. `_core.pyi` gives the signatures.
 
+mod any;
+mod convert;
+mod data;
+mod inference;
+mod models;
+mod run;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::data::Data;
+    #[pymodule_export]
+    use crate::inference::{
+        alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, classification, gibbs, goodness_of_fit,
+        standard_errors, three_step, vlmr,
+    };
+    #[pymodule_export]
+    use crate::models::{
+        as_profiles, best_assignment, check_structure, fit, instruction_set, most_factors, predict, reordered, rotate,
+        sample, standardized_loadings, structure_of, table, with_reference,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

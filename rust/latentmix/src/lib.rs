@@ -7,11 +7,13 @@
 mod data;
 mod error;
 mod estimate;
+mod inference;
 mod models;
 mod numeric;
 
 pub use data::{Data, MISSING, Responses, Weights};
 pub use error::{Error, Result};
 pub use estimate::{Control, Search, Start, Status};
+pub use inference::*;
 pub use models::*;
 pub use numeric::{Matrix, best_assignment, instruction_set};

@@ -11,7 +11,19 @@ impl Data {
     ///
     /// The rows that share a group and a pattern of missing answers matter only through their weight, means
     /// and covariances, which one more row than there are items can match.
-    pub(crate) fn condensed(&self) -> Self {
+    pub(crate) fn condensed(&self) -> &Self {
+        self.condensed.get_or_init(|| Box::new(self.condense()))
+    }
+
+    /// The continuous items' correlations, with missing answers at the mean: good enough for starts.
+    pub(crate) fn correlations(&self) -> &Matrix {
+        self.correlations.get_or_init(|| {
+            let condensed = self.condensed();
+            condensed.moments(&(0..condensed.patterns.len()).collect::<Vec<_>>()).2.correlations()
+        })
+    }
+
+    fn condense(&self) -> Self {
         let source = self.responses();
         let items = self.scales.len();
         let mut numbers: FxHashMap<(u8, Vec<bool>), usize> = FxHashMap::default();
@@ -56,7 +68,7 @@ impl Data {
     }
 
     /// The weight, means and covariances of some patterns in standard units, with zeros for missing answers.
-    pub(crate) fn moments(&self, patterns: &[usize]) -> (f64, Vec<f64>, Matrix) {
+    fn moments(&self, patterns: &[usize]) -> (f64, Vec<f64>, Matrix) {
         let items = self.scales.len();
         let total: f64 = patterns.iter().map(|&pattern| self.weight(pattern)).sum();
         let mut rows = Matrix::zeros(patterns.len(), items);

@@ -66,6 +66,8 @@ pub struct Data {
     unit: f64,
     n: f64,
     lookup: OnceLock<Lookup>,
+    pub(super) condensed: OnceLock<Box<Data>>,
+    pub(super) correlations: OnceLock<Matrix>,
 }
 
 impl Data {
@@ -127,6 +129,8 @@ impl Data {
                 .flat_map(|groups| (0..tiles).map(|tile| rows_of(tile).map(|row| groups[row])))
                 .collect(),
             lookup: OnceLock::new(),
+            condensed: OnceLock::new(),
+            correlations: OnceLock::new(),
             codes,
             scales,
             covariate_scales,
@@ -208,6 +212,22 @@ impl Data {
     pub(crate) fn used_rows(&self) -> impl Iterator<Item = (usize, usize, f64)> + '_ {
         let used = self.pattern_of.iter().enumerate().filter(|(_, pattern)| **pattern != u32::MAX);
         used.map(|(row, &pattern)| (row, pattern as usize, self.unit * self.responses.weight(row)))
+    }
+
+    /// The rows used, with each frequency written out as that many rows.
+    pub(crate) fn people(&self) -> Result<Responses> {
+        let counted = matches!(self.responses.weights, Weights::Frequency(_));
+        ensure!(
+            !counted || self.used_rows().all(|(.., weight)| weight.fract() == 0.0),
+            Data,
+            "this method needs frequency weights that are whole numbers"
+        );
+        ensure!(self.n <= 1e8, Data, "this method is limited to 100,000,000 people");
+        let copies = |(row, _, weight): (usize, usize, f64)| {
+            std::iter::repeat_n(row, if counted { weight as usize } else { usize::from(weight > 0.0) })
+        };
+        let people = self.responses.pick(&self.used_rows().flat_map(copies).collect::<Vec<_>>());
+        Ok(if counted { Responses { weights: Weights::Equal, ..people } } else { people })
     }
 
     pub(crate) fn lookup(&self) -> &Lookup {

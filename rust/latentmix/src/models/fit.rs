@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::TruncatedChiSquare;
+use super::{FitIndices, TruncatedChiSquare};
 use crate::estimate::Optimum;
 use crate::{Data, Start};
 
@@ -60,6 +60,8 @@ pub struct Fit<P> {
     pub loglik_error: Option<f64>,
     /// A GoM's truncated χ².
     pub chi2_tr: Option<TruncatedChiSquare>,
+    /// The fit indices of a factor model without latent classes.
+    pub indices: Option<FitIndices>,
 }
 
 impl<P> Fit<P> {
@@ -77,6 +79,7 @@ impl<P> Fit<P> {
             elbo: None,
             loglik_error: None,
             chi2_tr: None,
+            indices: None,
             parameters,
             n_parameters,
             converged,
@@ -98,6 +101,40 @@ impl<P> Fit<P> {
 
     pub(super) fn flag(&mut self, kind: FlagKind, message: Option<String>) {
         self.flags.extend(message.map(|message| Flag { kind, message }));
+    }
+
+    /// The same fit with its parameters in another form.
+    pub fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> Fit<Q> {
+        let Self {
+            parameters,
+            loglik,
+            n_parameters,
+            n,
+            converged,
+            flags,
+            starts,
+            replications,
+            entropy,
+            elbo,
+            loglik_error,
+            chi2_tr,
+            indices,
+        } = self;
+        Fit {
+            parameters: convert(parameters),
+            loglik,
+            n_parameters,
+            n,
+            converged,
+            flags,
+            starts,
+            replications,
+            entropy,
+            elbo,
+            loglik_error,
+            chi2_tr,
+            indices,
+        }
     }
 
     /// Whether the fit carries this kind of flag.

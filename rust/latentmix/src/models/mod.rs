@@ -1,22 +1,35 @@
 //! The models. Each has a spec that fits it, and parameters that predict and generate.
 
+mod efa;
 mod fit;
+mod fmm;
 mod gom;
 mod items;
 mod lca;
 mod membership;
 mod patterns;
 mod sample;
+mod surface;
 mod table;
 
+pub use efa::{Efa, Rotation};
 pub use fit::{Fit, Flag, FlagKind};
+pub(crate) use fmm::chi_square_p;
+pub use fmm::{FitIndices, Fmm, FmmParameters, MAX_FACTOR_ITEMS, MAX_FACTORS, Structure, Vary};
+pub(crate) use gom::Chain;
 pub use gom::{Gom, GomMethod, GomParameters};
+pub(crate) use items::simplex;
 pub use items::{Categorical, Covariance, Gaussian, Items, Sharing, Spread};
+pub(crate) use lca::LcaModel;
 pub use lca::{Lca, LcaParameters};
 pub use membership::Membership;
 pub use patterns::TruncatedChiSquare;
+pub(crate) use patterns::expected_counts;
 use rayon::prelude::*;
 pub use sample::{Rows, Sample};
+pub(crate) use surface::Scored;
+#[doc(hidden)]
+pub use surface::Surface;
 pub use table::{Block, Parameter};
 
 use crate::{Data, Matrix, Result, Search};
@@ -35,6 +48,12 @@ pub trait Spec: Sync {
     /// Fits the model.
     fn fit(&self, data: &Data, search: &Search) -> Result<Fit<Self::Parameters>> {
         self.fit_from(data, search, &[])
+    }
+
+    /// The log-likelihood around some parameters, for standard errors and tests.
+    #[doc(hidden)]
+    fn surface<'a>(&self, _data: &'a Data, _parameters: &Self::Parameters) -> Result<Surface<'a>> {
+        Err(crate::Error::Model("this model has no standard errors".into()))
     }
 }
 

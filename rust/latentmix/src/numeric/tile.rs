@@ -114,11 +114,6 @@ impl<S: Simd> Tile<S> {
         self.filled(1.0) / self
     }
 
-    #[inline(always)]
-    pub fn sqrt(self) -> Self {
-        halves!(a = self => a.sqrt())
-    }
-
     /// `then` in the rows where `self` equals `other`, else `otherwise`.
     #[inline(always)]
     pub fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self {

@@ -21,14 +21,14 @@ const COINCIDENT: f64 = 0.01;
 pub(super) struct GomForm<'a> {
     pub spec: Gom,
     pub items: ItemForm<'a>,
-    pub control: &'a Control,
+    control: Control,
     /// Each number of answers that rows give, with those rows' weight.
     lengths: Vec<(f64, f64)>,
     classes: LcaModel<'a>,
 }
 
 impl<'a> GomForm<'a> {
-    pub fn new(spec: &Gom, data: &'a Data, control: &'a Control) -> Result<Self> {
+    pub fn new(spec: &Gom, data: &'a Data, control: &Control) -> Result<Self> {
         data.check_for(spec.classes, MAX_PROFILES)?;
         ensure!(
             data.groups.is_empty() && data.covariate_scales.is_empty(),
@@ -48,7 +48,7 @@ impl<'a> GomForm<'a> {
         Ok(Self {
             spec: *spec,
             items: ItemForm::new(data, spec.classes, covariance)?,
-            control,
+            control: control.clone(),
             lengths: lengths.into_iter().map(|(answers, weight)| (answers as f64, weight)).collect(),
             classes: LcaModel::new(&Lca { classes: spec.classes, covariance }, data)?,
         })
@@ -149,7 +149,7 @@ impl<'a> GomForm<'a> {
             return plain(stream);
         }
         let rough = Limits { tolerance: 1e-5, passes: 100 };
-        let Ok(summit) = climb(&self.classes, self.classes.start(index / 5 + index, stream), rough, self.control)
+        let Ok(summit) = climb(&self.classes, self.classes.start(index / 5 + index, stream), rough, &self.control)
         else {
             return plain(stream);
         };

@@ -1,31 +1,40 @@
 //! GoM by maximum marginal likelihood.
 
+use std::sync::Arc;
+
 use super::GomParameters;
 use super::form::GomForm;
 use super::marginal::{Integral, budget, final_plan};
 use super::rule::{Plan, Rule};
 use crate::estimate::{Effort, Model, Optimum, Step, maximize};
+use crate::models::Scored;
+use crate::numeric::Detail;
 use crate::numeric::random::Stream;
-use crate::{Result, Search};
+use crate::{Parameter, Parameters, Result, Search};
 
 pub(super) struct LikelihoodModel<'a> {
-    pub form: &'a GomForm<'a>,
-    pub rule: Rule,
+    form: Arc<GomForm<'a>>,
+    rule: Rule,
 }
 
 impl<'a> LikelihoodModel<'a> {
     /// The model under the rule that reported values use, laid around these parameters if it is sampled.
-    pub fn around(form: &'a GomForm<'a>, parameters: &GomParameters) -> Self {
+    pub fn around(form: &Arc<GomForm<'a>>, parameters: &GomParameters) -> Self {
         let (plan, budget) = final_plan(form.items.data, parameters);
-        Self { form, rule: plan.rule(&parameters.alpha, budget, 0) }
+        Self { form: form.clone(), rule: plan.rule(&parameters.alpha, budget, 0) }
     }
 
     /// Searches under a coarse rule, and climbs from the best start under the final one.
-    pub fn search(form: &'a GomForm<'a>, starts: &[GomParameters], effort: Effort, search: &Search) -> Result<Optimum> {
+    pub fn search(
+        form: &Arc<GomForm<'a>>,
+        starts: &[GomParameters],
+        effort: Effort,
+        search: &Search,
+    ) -> Result<Optimum> {
         let (data, profiles) = (form.items.data, form.spec.classes);
         let nodes = budget(data, 1_000_000).max(4usize.saturating_pow(profiles as u32 - 1).min(1024));
         let coarse = Plan::new(profiles, data.categories().len() + data.scales.len(), nodes);
-        let model = Self { form, rule: coarse.rule(&vec![0.5 / profiles as f64; profiles], nodes, 0) };
+        let model = Self { form: form.clone(), rule: coarse.rule(&vec![0.5 / profiles as f64; profiles], nodes, 0) };
         let effort = Effort { first: effort.first.min(10), most: effort.most.min(20) };
         let optimum =
             maximize(&model, &starts.iter().map(|start| form.pack(start)).collect::<Vec<_>>(), effort, search)?;
@@ -39,13 +48,13 @@ impl<'a> LikelihoodModel<'a> {
     }
 
     /// Runs `work` on the integral at a point.
-    pub fn with_integral<T>(&self, point: &[f64], work: impl FnOnce(Integral) -> T) -> T {
+    fn with_integral<T>(&self, point: &[f64], work: impl FnOnce(Integral) -> T) -> T {
         let parameters = self.form.unpack(point);
         let (nodes, slopes) = (self.rule.nodes(&parameters.alpha), self.rule.slopes(&parameters.alpha));
         work(Integral { data: self.form.items.data, parameters: &parameters, nodes: &nodes, slopes: &slopes })
     }
 
-    pub fn step(&self, parameters: &GomParameters, length_slope: f64, stats: &[f64], point: &[f64], step: &mut Step) {
+    fn step(&self, parameters: &GomParameters, length_slope: f64, stats: &[f64], point: &[f64], step: &mut Step) {
         let (by_alpha, item_stats) = stats[1 + parameters.alpha.len()..].split_at(parameters.alpha.len());
         self.form.step(parameters, by_alpha, length_slope, item_stats, step.at(point));
     }
@@ -70,5 +79,30 @@ impl Model for LikelihoodModel<'_> {
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
         self.form.degeneracy(point)
+    }
+}
+
+impl Scored for LikelihoodModel<'_> {
+    fn table(&self, point: &[f64]) -> Vec<Parameter> {
+        self.form.report(point).table()
+    }
+
+    fn free(&self, point: &[f64]) -> Vec<bool> {
+        let (ln_alpha, items) = point.split_at(self.form.spec.classes);
+        ln_alpha
+            .iter()
+            .map(|&ln| ln_alpha.len() > 1 && !GomForm::is_bounded(ln))
+            .chain(self.form.items.free(items))
+            .collect()
+    }
+
+    fn scores(&self, point: &[f64], tiles: std::ops::Range<usize>, take: &mut dyn FnMut(&[f64])) {
+        let mut step = Step::new(point.len());
+        self.with_integral(point, |integral| {
+            for stats in integral.general(tiles, Detail::Rows).chunks(integral.stats()) {
+                self.step(integral.parameters, 1.0, stats, point, &mut step);
+                take(&step.gradient);
+            }
+        });
     }
 }

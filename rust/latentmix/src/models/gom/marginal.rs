@@ -12,7 +12,7 @@ use super::local::RUN;
 use super::rule::{Nodes, Plan};
 use crate::data::cells;
 use crate::models::items::Independent;
-use crate::numeric::{Detail, Matrix, ROWS, Sums, Tile, softmax, vectorized};
+use crate::numeric::{Detail, Matrix, Sums, Tile, softmax, vectorized};
 use crate::{Control, Data, Result};
 
 /// The independent shifts of a sampled rule, whose spread gives its error.

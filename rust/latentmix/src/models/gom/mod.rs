@@ -1,17 +1,22 @@
 //! Grade-of-membership models: each person blends the profiles, and answers each item from one of them.
 
 mod form;
+mod gibbs;
 mod likelihood;
 mod local;
 mod marginal;
 mod rule;
 mod variational;
 
+use std::sync::Arc;
+
 use form::GomForm;
+pub(crate) use gibbs::Chain;
 use likelihood::LikelihoodModel;
 use serde::{Deserialize, Serialize};
 use variational::VariationalModel;
 
+use super::Surface;
 use crate::error::ensure;
 use crate::estimate::{Effort, maximize};
 use crate::numeric::random::{Purpose, choose, dirichlet, stream};
@@ -74,7 +79,7 @@ impl Spec for Gom {
     type Parameters = GomParameters;
 
     fn fit_from(&self, data: &Data, search: &Search, starts: &[GomParameters]) -> Result<Fit<GomParameters>> {
-        let form = GomForm::new(self, data, &search.control)?;
+        let form = Arc::new(GomForm::new(self, data, &search.control)?);
         let starts: Vec<GomParameters> = starts.iter().map(|start| form.accept(start)).collect::<Result<_>>()?;
         let single = Search { starts: None, ..search.clone() };
         let (effort, search) = if self.classes == 1 {
@@ -101,6 +106,13 @@ impl Spec for Gom {
         fit.flag(FlagKind::Boundary, standard.items.categorical.boundary());
         fit.flag(FlagKind::Underidentified, form.items.underidentified(fit.n_parameters));
         Ok(fit)
+    }
+
+    fn surface<'a>(&self, data: &'a Data, parameters: &GomParameters) -> Result<Surface<'a>> {
+        ensure!(self.method == GomMethod::Ml, Model, "a variational fit has no standard errors");
+        let form = Arc::new(GomForm::new(self, data, &crate::Control::default())?);
+        let standard = form.accept(parameters)?;
+        Ok(Surface { point: form.pack(&standard), model: Box::new(LikelihoodModel::around(&form, &standard)) })
     }
 }
 

@@ -37,7 +37,7 @@ impl<'a> ItemForm<'a> {
             Model,
             "at most {MAX_JOINT_ITEMS} items may covary within classes"
         );
-        let gaussian = GaussianForm { classes, variables, structure, fixed_means: 0 };
+        let gaussian = GaussianForm { classes, variables, structure, fixed_means: (0, 0) };
         Ok(Self { data, classes, cells: data.categories().iter().sum(), gaussian })
     }
 

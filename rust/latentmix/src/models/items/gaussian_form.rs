@@ -60,8 +60,8 @@ pub(crate) struct GaussianForm {
     pub classes: usize,
     pub variables: usize,
     pub structure: Covariance,
-    /// This many classes, from the first, keep their means.
-    pub fixed_means: usize,
+    /// The classes from the first of these up to the second keep their means.
+    pub fixed_means: (usize, usize),
 }
 
 impl GaussianForm {
@@ -188,7 +188,7 @@ impl GaussianForm {
                 let (count, sums) = (stats[0] + INERTIA, &stats[1..=variables]);
                 weight += stats[0];
                 scatter.add_scaled(1.0, &Matrix::symmetric(variables, &stats[1 + variables..]));
-                if class >= self.fixed_means {
+                if !(self.fixed_means.0..self.fixed_means.1).contains(&class) {
                     explained
                         .add_scaled(count.recip(), &Matrix::from_fn(variables, variables, |a, b| sums[a] * sums[b]));
                     part.gradient[class * variables..][..variables].copy_from_slice(&precision.apply(sums));

@@ -53,7 +53,7 @@ impl Items {
     }
 
     /// The same items in the data's standard units, with no answer impossible.
-    pub(super) fn standardized(&self, data: &Data) -> Result<Self> {
+    pub(crate) fn standardized(&self, data: &Data) -> Result<Self> {
         let same =
             self.categorical.categories == data.categories() && self.continuous.means.columns() == data.scales.len();
         ensure!(same, Data, "the data's items and categories are not those of the model");

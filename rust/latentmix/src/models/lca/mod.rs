@@ -6,6 +6,7 @@ mod update;
 use serde::{Deserialize, Serialize};
 pub(crate) use update::LcaModel;
 
+use super::Surface;
 use super::membership::SIZES;
 use crate::estimate::{Effort, maximize};
 use crate::numeric::Detail;
@@ -67,6 +68,11 @@ impl Spec for Lca {
             );
         }
         Ok(fit)
+    }
+
+    fn surface<'a>(&self, data: &'a Data, parameters: &LcaParameters) -> Result<Surface<'a>> {
+        let model = LcaModel::new(self, data)?;
+        Ok(Surface { point: model.pack(parameters)?, model: Box::new(model) })
     }
 }
 

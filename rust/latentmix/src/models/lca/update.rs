@@ -4,10 +4,12 @@ use super::{Lca, LcaParameters, pass};
 use crate::error::ensure;
 use crate::estimate::{Model, Step, tune};
 use crate::models::MAX_CLASSES;
+use crate::models::Scored;
 use crate::models::items::ItemForm;
 use crate::models::membership::MembershipForm;
+use crate::numeric::Detail;
 use crate::numeric::random::Stream;
-use crate::{Data, Result};
+use crate::{Data, Parameter, Parameters, Result};
 
 pub(crate) struct LcaModel<'a> {
     pub membership: MembershipForm<'a>,
@@ -94,5 +96,25 @@ impl Model for LcaModel<'_> {
         let sizes: Vec<f64> =
             self.membership.report(point).proportions.iter().map(|share| share * self.items.data.n()).collect();
         self.items.degeneracy(&self.unpack(point).items, &sizes)
+    }
+}
+
+impl Scored for LcaModel<'_> {
+    fn table(&self, point: &[f64]) -> Vec<Parameter> {
+        self.report(point).table()
+    }
+
+    fn free(&self, point: &[f64]) -> Vec<bool> {
+        [self.membership.free(point), self.items.free(&point[self.membership.len()..])].concat()
+    }
+
+    fn scores(&self, point: &[f64], tiles: std::ops::Range<usize>, take: &mut dyn FnMut(&[f64])) {
+        let (parameters, mut step) = (self.unpack(point), Step::new(point.len()));
+        for stats in pass::general(self.items.data, &parameters, tiles, Detail::Rows)
+            .chunks(parameters.membership.stats() + self.items.stats())
+        {
+            self.step(&parameters, stats, point, &mut step);
+            take(&step.gradient);
+        }
     }
 }

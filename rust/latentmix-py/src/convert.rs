@@ -1,0 +1,77 @@
+//! Errors, dictionaries and arrays between the two languages.
+
+use latentmix::{Error, Estimates, Matrix, Parameter};
+use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray2};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use serde::{Serialize, de::DeserializeOwned};
+
+pyo3::import_exception!(latentmix.errors, DataError);
+pyo3::import_exception!(latentmix.errors, ModelError);
+pyo3::import_exception!(latentmix.errors, EstimationError);
+
+pub type Object<'py> = PyResult<Bound<'py, PyAny>>;
+pub type Dict<'py> = PyResult<Bound<'py, PyDict>>;
+
+pub fn exception(error: Error) -> PyErr {
+    match error {
+        Error::Data(message) => DataError::new_err(message),
+        Error::Model(message) => ModelError::new_err(message),
+        Error::Estimation(_) | Error::Cancelled => EstimationError::new_err(error.to_string()),
+    }
+}
+
+/// An argument given as plain dictionaries and lists.
+pub struct Plain<T>(pub T);
+
+impl<'py, T: DeserializeOwned> FromPyObject<'_, 'py> for Plain<T> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        pythonize::depythonize(&object)
+            .map(Self)
+            .map_err(|error| ModelError::new_err(format!("invalid model or option: {error}")))
+    }
+}
+
+pub fn plain<'py>(py: Python<'py>, value: &impl Serialize) -> Object<'py> {
+    Ok(pythonize::pythonize(py, value)?)
+}
+
+pub fn matrix(array: &PyReadonlyArray2<f64>) -> PyResult<Matrix> {
+    let view = array.as_array();
+    let values = view.as_slice().map_or_else(|| view.iter().copied().collect(), <[f64]>::to_vec);
+    Matrix::new(view.nrows(), view.ncols(), values).map_err(exception)
+}
+
+pub fn array(py: Python<'_>, matrix: Matrix) -> PyResult<Bound<'_, PyArray2<f64>>> {
+    let shape = [matrix.rows(), matrix.columns()];
+    matrix.into_values().into_pyarray(py).reshape(shape)
+}
+
+/// The parameter table by columns, with −1 for an index that does not apply.
+pub fn columns<'py>(py: Python<'py>, table: &[Parameter]) -> Dict<'py> {
+    let columns = PyDict::new(py);
+    columns.set_item("block", plain(py, &table.iter().map(|row| row.block).collect::<Vec<_>>())?)?;
+    for (position, name) in ["class", "item", "factor", "other"].into_iter().enumerate() {
+        let index =
+            |row: &Parameter| [row.class, row.item, row.factor, row.other][position].map_or(-1, |index| index as i64);
+        columns.set_item(name, table.iter().map(index).collect::<Vec<_>>().into_pyarray(py))?;
+    }
+    columns.set_item("value", table.iter().map(|row| row.value).collect::<Vec<_>>().into_pyarray(py))?;
+    Ok(columns)
+}
+
+/// The table with `se`, `lower` and `upper` (NaN where there are none) and the `note` that says why.
+pub fn estimate_columns<'py>(py: Python<'py>, estimates: &Estimates) -> Dict<'py> {
+    let columns = columns(py, &estimates.table)?;
+    for (position, name) in ["se", "lower", "upper"].into_iter().enumerate() {
+        let values = estimates
+            .errors
+            .iter()
+            .map(|error| error.map_or(f64::NAN, |error| [error.se, error.lower, error.upper][position]));
+        columns.set_item(name, values.collect::<Vec<_>>().into_pyarray(py))?;
+    }
+    columns.set_item("note", plain(py, &estimates.errors.iter().map(|error| error.err()).collect::<Vec<_>>())?)?;
+    Ok(columns)
+}

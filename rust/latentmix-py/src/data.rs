@@ -1,0 +1,38 @@
+//! Prepared data, held by Python between calls.
+
+use std::sync::Arc;
+
+use latentmix::{Responses, Weights};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::convert::{exception, matrix};
+
+#[pyclass(frozen, from_py_object, module = "latentmix._core")]
+#[derive(Clone)]
+pub struct Data(pub Arc<latentmix::Data>);
+
+#[pymethods]
+impl Data {
+    #[new]
+    fn new(
+        categories: Vec<usize>,
+        codes: PyReadonlyArray2<u8>,
+        values: PyReadonlyArray2<f64>,
+        covariates: Option<PyReadonlyArray2<f64>>,
+        groups: Option<PyReadonlyArray1<u8>>,
+        weights: Option<PyReadonlyArray1<f64>>,
+        sampling: bool,
+    ) -> PyResult<Self> {
+        let kind = if sampling { Weights::Sampling } else { Weights::Frequency };
+        let responses = Responses {
+            categories,
+            codes: codes.as_array().iter().copied().collect(),
+            values: matrix(&values)?,
+            covariates: covariates.as_ref().map(matrix).transpose()?,
+            groups: groups.map(|groups| groups.as_array().to_vec()),
+            weights: weights.map_or(Weights::Equal, |weights| kind(weights.as_array().to_vec())),
+        };
+        codes.py().detach(|| latentmix::Data::new(responses)).map(|data| Self(Arc::new(data))).map_err(exception)
+    }
+}

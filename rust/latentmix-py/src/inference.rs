@@ -1,0 +1,175 @@
+//! Standard errors, tests and diagnostics.
+
+use latentmix::{
+    Auxiliary, Classification, Correction, Estimates, Estimator, Fit, Gibbs, Gom, GomParameters, MISSING, Parameters,
+};
+use numpy::{PyArray2, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::any::{AnyParameters, AnySpec, Kind};
+use crate::convert::{Dict, Object, Plain, array, estimate_columns, exception, matrix, plain};
+use crate::data::Data;
+use crate::run::Job;
+
+type Fitted = Plain<(AnySpec, Fit<AnyParameters>)>;
+/// The first and the end of each covariate's terms.
+type Terms = Vec<(usize, usize)>;
+
+/// The table's columns, and `tests` of each covariate.
+fn with_tests<'py>(py: Python<'py>, estimates: &Estimates, covariates: Terms) -> Dict<'py> {
+    let columns = estimate_columns(py, estimates)?;
+    let tests: Vec<_> = covariates.into_iter().map(|(first, end)| estimates.covariate_test(first..end)).collect();
+    columns.set_item("tests", plain(py, &tests)?)?;
+    Ok(columns)
+}
+
+#[pyfunction]
+pub fn standard_errors<'py>(
+    py: Python<'py>,
+    model: Fitted,
+    estimator: Plain<Estimator>,
+    covariates: Terms,
+    data: Data,
+    job: Job,
+) -> Dict<'py> {
+    let (spec, fit) = model.0;
+    let estimates = job.run(py, move |search| {
+        latentmix::standard_errors(&spec, &fit.parameters, &data.0, estimator.0, &search.control)
+    })?;
+    with_tests(py, &estimates, covariates)
+}
+
+#[pyfunction]
+pub fn bootstrap_errors<'py>(
+    py: Python<'py>,
+    model: Fitted,
+    draws: usize,
+    covariates: Terms,
+    data: Data,
+    job: Job,
+) -> Dict<'py> {
+    let (spec, fit) = model.0;
+    let (estimates, failed) =
+        job.run(py, move |search| latentmix::bootstrap_errors(&spec, &fit.parameters, &data.0, draws, search))?;
+    let columns = with_tests(py, &estimates, covariates)?;
+    columns.set_item("failed", failed)?;
+    Ok(columns)
+}
+
+#[pyfunction]
+pub fn bootstrap_test<'py>(
+    py: Python<'py>,
+    null: Fitted,
+    alternative: Fitted,
+    draws: usize,
+    data: Data,
+    job: Job,
+) -> Object<'py> {
+    let (null, larger) = (null.0, alternative.0);
+    plain(
+        py,
+        &job.run(py, move |search| {
+            latentmix::bootstrap_test((&null.0, &null.1), (&larger.0, &larger.1), &data.0, draws, search)
+        })?,
+    )
+}
+
+#[pyfunction]
+pub fn vlmr<'py>(py: Python<'py>, null: Fitted, alternative: Fitted, data: Data, job: Job) -> Object<'py> {
+    let (null, larger) = (null.0, alternative.0);
+    plain(
+        py,
+        &job.run(py, move |search| {
+            latentmix::vlmr((&null.0, &null.1), (&larger.0, &larger.1), &data.0, &search.control)
+        })?,
+    )
+}
+
+#[pyfunction]
+pub fn classification<'py>(py: Python<'py>, parameters: Plain<AnyParameters>, data: Data, job: Job) -> Object<'py> {
+    plain(py, &job.run(py, move |_| Classification::new(&parameters.0, &data.0))?)
+}
+
+#[pyfunction]
+pub fn goodness_of_fit<'py>(py: Python<'py>, model: Fitted, data: Data, job: Job) -> Object<'py> {
+    let (_, fit) = model.0;
+    let goodness = job.run(py, move |search| {
+        let loglik = match &fit.parameters {
+            AnyParameters::Gom(parameters) => parameters.marginal_loglik(&data.0)?,
+            parameters => parameters.predict(&data.0)?.loglik,
+        };
+        latentmix::goodness_of_fit(&loglik, fit.n_parameters, &data.0, search)
+    })?;
+    plain(py, &goodness)
+}
+
+#[pyfunction]
+pub fn bivariate_residuals<'py>(
+    py: Python<'py>,
+    parameters: Plain<AnyParameters>,
+    data: Data,
+    job: Job,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    array(py, job.run(py, move |_| latentmix::bivariate_residuals(Kind::of(&parameters.0)?, &data.0))?)
+}
+
+/// `variables` is the covariates if `covariates` lists their terms; else one outcome, with its number of
+/// categories or zero. An outcome's `tests` are the overall one and then each pair's.
+#[pyfunction]
+pub fn three_step<'py>(
+    parameters: Plain<AnyParameters>,
+    correction: Plain<Correction>,
+    variables: PyReadonlyArray2<'py, f64>,
+    covariates: Terms,
+    categories: usize,
+    data: Data,
+    job: Job,
+) -> Dict<'py> {
+    let (py, values, is_outcome) = (variables.py(), matrix(&variables)?, covariates.is_empty());
+    let classes: Vec<usize> = (0..parameters.0.class_proportions().len()).collect();
+    let (estimates, n) = job.run(py, move |search| {
+        let codes: Vec<u8> =
+            values.values().iter().map(|&code| if code.is_nan() { MISSING } else { code as u8 }).collect();
+        let auxiliary = match categories {
+            _ if !is_outcome => Auxiliary::Covariates(&values),
+            0 => Auxiliary::Continuous(values.values()),
+            count => Auxiliary::Categorical(&codes, count),
+        };
+        latentmix::three_step(&parameters.0, &data.0, auxiliary, correction.0, search)
+    })?;
+    let columns = with_tests(py, &estimates, covariates)?;
+    if is_outcome {
+        let pairs = classes.iter().flat_map(|&a| (a + 1..classes.len()).map(move |b| vec![a, b]));
+        let tests: Vec<_> =
+            std::iter::once(classes.clone()).chain(pairs).map(|compared| estimates.equality_test(&compared)).collect();
+        columns.set_item("tests", plain(py, &tests)?)?;
+    }
+    columns.set_item("n", n)?;
+    Ok(columns)
+}
+
+#[pyfunction]
+pub fn alpha0_interval<'py>(
+    py: Python<'py>,
+    spec: Plain<Gom>,
+    fit: Plain<Fit<AnyParameters>>,
+    data: Data,
+    job: Job,
+) -> Object<'py> {
+    let parameters = GomParameters::of(&fit.0.parameters).map_err(exception)?.clone();
+    plain(
+        py,
+        &job.run(py, move |search| latentmix::alpha0_interval(&spec.0, &fit.0.map(|_| parameters), &data.0, search))?,
+    )
+}
+
+#[pyfunction]
+pub fn gibbs<'py>(
+    py: Python<'py>,
+    start: Plain<AnyParameters>,
+    length: Plain<Gibbs>,
+    data: Data,
+    job: Job,
+) -> Object<'py> {
+    plain(py, &job.run(py, move |search| length.0.run(Kind::of(&start.0)?, &data.0, search))?)
+}

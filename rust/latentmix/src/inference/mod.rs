@@ -1,0 +1,23 @@
+//! Standard errors, tests of the number of classes, diagnostics and the three-step methods, for any model.
+
+mod alpha0;
+mod bch;
+mod bootstrap;
+mod classification;
+mod errors;
+mod goodness;
+mod information;
+mod posterior;
+mod residuals;
+mod three_step;
+mod vlmr;
+
+pub use alpha0::{Alpha0Interval, alpha0_interval};
+pub use bootstrap::{BootstrapTest, bootstrap_errors, bootstrap_test};
+pub use classification::Classification;
+pub use errors::{Estimate, Estimates, Estimator, NoError, Wald, standard_errors};
+pub use goodness::{Goodness, PatternCount, goodness_of_fit};
+pub use posterior::{Gibbs, Marginal, Posterior};
+pub use residuals::bivariate_residuals;
+pub use three_step::{Auxiliary, Correction, three_step};
+pub use vlmr::{Vlmr, vlmr};

@@ -1,0 +1,158 @@
+//! Factor mixtures. CFA is the one-class case, and multi-group CFA the case of known classes.
+
+mod form;
+mod indices;
+mod parameters;
+mod pass;
+mod start;
+mod structure;
+mod update;
+
+pub(super) use form::FmmForm;
+pub use indices::FitIndices;
+pub(crate) use indices::chi_square_p;
+pub use parameters::FmmParameters;
+use pass::Conditional;
+use serde::{Deserialize, Serialize};
+pub use structure::{MAX_FACTOR_ITEMS, MAX_FACTORS, Structure};
+pub(super) use update::FmmModel;
+
+use super::surface::{Scored, Surface};
+use crate::error::ensure;
+use crate::estimate::{Effort, Step, maximize};
+use crate::numeric::vector::inner;
+use crate::numeric::{Detail, argmax};
+use crate::{Data, Fit, FlagKind, Parameter, Parameters, Result, Search, Spec};
+
+/// What differs between classes. Factor means do too, unless intercepts vary.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Vary {
+    /// The factors' variances and covariances.
+    pub factor_cov: bool,
+    /// The residual variances.
+    pub residuals: bool,
+    /// The intercepts. Every factor mean is then zero.
+    pub intercepts: bool,
+    /// The loadings.
+    pub loadings: bool,
+}
+
+impl Vary {
+    /// Everything: configural invariance.
+    pub const ALL: Self = Self { factor_cov: true, residuals: true, intercepts: true, loadings: true };
+    /// All but the loadings.
+    pub const METRIC: Self = Self { loadings: false, ..Self::ALL };
+    /// All but the loadings and intercepts.
+    pub const STRONG: Self = Self { intercepts: false, ..Self::METRIC };
+    /// Only the factors' means and covariances.
+    pub const STRICT: Self = Self { residuals: false, ..Self::STRONG };
+}
+
+/// A factor mixture for continuous items. If the data have groups, those are the classes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Fmm {
+    /// The number of classes or groups.
+    pub classes: usize,
+    /// One structure; or one per known group, with [`Vary::ALL`].
+    pub structures: Vec<Structure>,
+    /// What differs between classes.
+    #[serde(default)]
+    pub vary: Vary,
+    /// Holds the intercepts at zero, so that one class has all its means at zero.
+    #[serde(default)]
+    pub zero_intercepts: bool,
+}
+
+impl Fmm {
+    /// A model in which only the factor means differ between classes.
+    pub fn new(structure: Structure, classes: usize) -> Self {
+        Self { classes, structures: vec![structure], vary: Vary::default(), zero_intercepts: false }
+    }
+
+    /// Whether the class with zero factor means is a constraint, and not merely a choice of origin.
+    fn is_anchored(&self) -> bool {
+        self.zero_intercepts || self.vary.loadings
+    }
+
+    /// The model, with the reference class of `example` if there is one.
+    fn model<'a>(&self, data: &'a Data, example: Option<&FmmParameters>) -> Result<FmmModel<'a>> {
+        ensure!(!self.structures.is_empty(), Model, "a factor model needs a structure");
+        ensure!(data.categories().is_empty(), Data, "factor models need continuous items");
+        self.structures.iter().try_for_each(|structure| structure.check(data.scales.len()))?;
+        let nearest_zero =
+            |means: &crate::Matrix| argmax((0..means.rows()).map(|class| -inner(means.row(class), means.row(class))));
+        let reference =
+            example.map_or(0, |example| nearest_zero(&example.factors.means)).min(self.classes.saturating_sub(1));
+        Ok(FmmModel::new(FmmForm::new(self, data, reference)?))
+    }
+}
+
+impl FmmModel<'_> {
+    /// A user's parameters as a point.
+    pub(super) fn accept(&self, parameters: &FmmParameters) -> Result<Vec<f64>> {
+        let shape = (self.form.spec.classes, self.form.factors.variables);
+        ensure!(
+            parameters.factors.means.shape() == shape,
+            Model,
+            "the parameters must have {} classes and {} factors",
+            shape.0,
+            shape.1
+        );
+        Ok(self.form.pack(&parameters.standardized(self.form.rows)?))
+    }
+}
+
+impl Spec for Fmm {
+    type Parameters = FmmParameters;
+
+    fn fit_from(&self, data: &Data, search: &Search, starts: &[FmmParameters]) -> Result<Fit<FmmParameters>> {
+        let model = self.model(data, starts.first())?;
+        let (form, given) = (&model.form, starts.iter().map(|start| model.accept(start)).collect::<Result<Vec<_>>>()?);
+        let latent = self.classes > 1 && !form.membership.is_known();
+        let optimum = maximize(
+            &model,
+            &given,
+            if latent { Effort::for_mixture(self.classes, data) } else { Effort::SINGLE },
+            search,
+        )?;
+        let (standard, parameters) = (form.unpack(&optimum.point), form.report(&optimum.point));
+        let parameters = form.identified(&parameters.reordered(&form.membership.order(&parameters.membership)));
+
+        let mut fit = Fit::new(parameters, form.n_parameters(), optimum, data);
+        if !fit.has(FlagKind::Degenerate) {
+            fit.flag(FlagKind::Boundary, model.boundary(&standard));
+        }
+        if !latent {
+            fit.indices = FitIndices::new(&fit, data, search)?;
+        } else if let Some(model) = Conditional::new(data, &standard, &form.layout) {
+            fit.entropy = form.membership.entropy(&data.sum(|tiles| model.pass(tiles, Detail::Totals)));
+        }
+        Ok(fit)
+    }
+
+    fn surface<'a>(&self, data: &'a Data, parameters: &FmmParameters) -> Result<Surface<'a>> {
+        let model = self.model(data, Some(parameters))?;
+        Ok(Surface { point: model.accept(parameters)?, model: Box::new(model) })
+    }
+}
+
+impl Scored for FmmModel<'_> {
+    fn table(&self, point: &[f64]) -> Vec<Parameter> {
+        self.form.identified(&self.form.report(point)).table()
+    }
+
+    fn free(&self, point: &[f64]) -> Vec<bool> {
+        self.form.free(point)
+    }
+
+    fn scores(&self, point: &[f64], tiles: std::ops::Range<usize>, take: &mut dyn FnMut(&[f64])) {
+        let (rows, parameters, mut step) = (self.form.rows, self.form.unpack(point), Step::new(point.len()));
+        let layout = pass::Layout::new(&self.form.spec.structures, self.form.layout.items.len(), rows);
+        let Some(model) = Conditional::new(rows, &parameters, &layout) else { return };
+        for stats in model.pass(tiles, Detail::Rows).chunks(model.item_stats() + layout.len) {
+            self.step(&model, stats, point, &mut step);
+            take(&step.gradient);
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! The parameters of a factor mixture, a CFA or an EFA.
+
+use serde::{Deserialize, Serialize};
+
+use super::Structure;
+use super::pass::{Conditional, Layout};
+use crate::data::Scale;
+use crate::error::ensure;
+use crate::models::membership::SIZES;
+use crate::numeric::random::{Purpose, normal, stream};
+use crate::numeric::vector::inner;
+use crate::numeric::{Detail, lower, pick};
+use crate::{
+    Block, Data, Error, Gaussian, LcaParameters, Matrix, Membership, Parameter, Parameters, Prediction, Responses,
+    Result, Rows, Sample, Spread,
+};
+
+/// In class c, y = intercepts + loadings × factors + residuals. A shared parameter is repeated for each class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FmmParameters {
+    /// The distribution of classes.
+    pub membership: Membership,
+    /// Per class: items × factors, with zeros where an item does not load.
+    pub loadings: Vec<Matrix>,
+    /// Classes × items.
+    pub intercepts: Matrix,
+    /// Classes × items.
+    pub residual_variances: Matrix,
+    /// The factors' means and covariances.
+    pub factors: Gaussian,
+}
+
+impl FmmParameters {
+    /// An item's variance within a class.
+    fn item_variance(&self, class: usize, item: usize) -> f64 {
+        let loadings = self.loadings[class].row(item);
+        inner(loadings, &self.factors.covariance_matrix(class).apply(loadings)) + self.residual_variances[(class, item)]
+    }
+
+    /// Items × factors: a class's loadings with items and factors at unit variance.
+    pub fn standardized_loadings(&self, class: usize) -> Matrix {
+        let variances: Vec<f64> = (0..self.intercepts.columns()).map(|item| self.item_variance(class, item)).collect();
+        self.loadings[class].map(|item, factor, loading| {
+            loading * (self.factors.covariance(class, factor, factor) / variances[item]).sqrt()
+        })
+    }
+
+    /// The same distribution of answers, as a latent profile model with full covariance matrices.
+    pub fn as_profiles(&self) -> LcaParameters {
+        let means = self.intercepts.map(|class, item, intercept| {
+            intercept + inner(self.loadings[class].row(item), self.factors.means.row(class))
+        });
+        let covariance =
+            |class: usize| {
+                let common = self.loadings[class].sandwich(&self.factors.covariance_matrix(class));
+                common.map(|a, b, value| {
+                    if a == b { value + self.residual_variances[(class, a)] } else { common[(a.max(b), a.min(b))] }
+                })
+            };
+        let spread = Spread::Covariances((0..self.loadings.len()).map(covariance).collect());
+        LcaParameters { membership: self.membership.clone(), items: Gaussian { means, spread }.into() }
+    }
+
+    /// The model of the items after each is put on its scale. The membership is left as it is.
+    pub(crate) fn rescaled(&self, scales: &[Scale]) -> Self {
+        Self {
+            loadings: self
+                .loadings
+                .iter()
+                .map(|loadings| loadings.map(|item, _, loading| loading / scales[item].spread))
+                .collect(),
+            intercepts: self.intercepts.map(|_, item, intercept| scales[item].apply(intercept)),
+            residual_variances: self.residual_variances.map(|_, item, variance| variance / scales[item].spread.powi(2)),
+            ..self.clone()
+        }
+    }
+
+    pub(super) fn standardized(&self, data: &Data) -> Result<Self> {
+        self.check()?;
+        ensure!(
+            data.categories().is_empty() && data.scales.len() == self.intercepts.columns(),
+            Data,
+            "the data's items are not those of the model"
+        );
+        Ok(Self { membership: self.membership.standardized(data)?, ..self.rescaled(&data.scales) })
+    }
+
+    /// The same model with each class's factors multiplied by its row of `units`.
+    pub(super) fn with_factor_units(&self, units: &Matrix) -> Self {
+        let classes = 0..self.loadings.len();
+        let covariance = |class| {
+            self.factors.covariance_matrix(class).map(|a, b, value| value * units[(class, a)] * units[(class, b)])
+        };
+        Self {
+            loadings: classes
+                .clone()
+                .map(|class| self.loadings[class].map(|_, factor, loading| loading / units[(class, factor)]))
+                .collect(),
+            factors: Gaussian {
+                means: self.factors.means.map(|class, factor, mean| mean * units[(class, factor)]),
+                spread: Spread::Covariances(classes.map(covariance).collect()),
+            },
+            ..self.clone()
+        }
+    }
+
+    /// The same model with the factors' origin at one class's means.
+    pub fn with_reference(&self, reference: usize) -> Self {
+        let origin = self.factors.means.row(reference);
+        Self {
+            intercepts: self
+                .intercepts
+                .map(|class, item, intercept| intercept + inner(self.loadings[class].row(item), origin)),
+            factors: Gaussian {
+                means: self.factors.means.map(|_, factor, mean| mean - origin[factor]),
+                spread: self.factors.spread.clone(),
+            },
+            ..self.clone()
+        }
+    }
+
+    fn list_class(&self, class: usize, table: &mut Vec<Parameter>) {
+        let (structure, standardized) =
+            (Structure::of_nonzero(&self.loadings[class]), self.standardized_loadings(class));
+        let covariances = self.factors.covariance_matrix(class);
+        let correlations = covariances.correlations();
+        for (factor, items) in structure.0.iter().enumerate().filter(|(_, items)| !items.is_empty()) {
+            for &item in items {
+                table.push(
+                    Block::Loadings.row(class, self.loadings[class][(item, factor)]).of_item(item).of_factor(factor),
+                );
+                table.push(
+                    Block::StandardizedLoadings
+                        .row(class, standardized[(item, factor)])
+                        .of_item(item)
+                        .of_factor(factor),
+                );
+            }
+            let (mean, variance) = (self.factors.means[(class, factor)], covariances[(factor, factor)]);
+            table.push(Block::FactorMeans.row(class, mean).of_factor(factor));
+            table.push(Block::FactorVariances.row(class, variance).of_factor(factor));
+            table.push(Block::StandardizedFactorMeans.row(class, mean / variance.sqrt()).of_factor(factor));
+        }
+        for (a, b) in lower(structure.0.len())
+            .filter(|&(a, b)| a != b && !structure.0[a].is_empty() && !structure.0[b].is_empty())
+        {
+            table.push(Block::FactorCovariances.row(class, covariances[(a, b)]).of_factor(a).with(b));
+            table.push(Block::FactorCorrelations.row(class, correlations[(a, b)]).of_factor(a).with(b));
+        }
+        for (item, &residual) in self.residual_variances.row(class).iter().enumerate() {
+            table.push(Block::Intercepts.row(class, self.intercepts[(class, item)]).of_item(item));
+            table.push(Block::ResidualVariances.row(class, residual).of_item(item));
+            table.push(
+                Block::StandardizedResidualVariances
+                    .row(class, residual / self.item_variance(class, item))
+                    .of_item(item),
+            );
+        }
+    }
+}
+
+impl Parameters for FmmParameters {
+    fn check(&self) -> Result<()> {
+        self.membership.check()?;
+        let (classes, items, factors) =
+            (self.membership.proportions.len(), self.intercepts.columns(), self.factors.means.columns());
+        self.factors.check(classes, "factor")?;
+        let loadings = self.loadings.len() == classes
+            && self.loadings.iter().all(|matrix| matrix.shape() == (items, factors) && matrix.is_finite());
+        ensure!(
+            loadings && items * factors > 0,
+            Model,
+            "each of {classes} classes needs finite loadings of {items} items on {factors} factors"
+        );
+        ensure!(
+            self.intercepts.rows() == classes && self.intercepts.is_finite(),
+            Model,
+            "the intercepts must be finite, with a row for each class"
+        );
+        let residuals = &self.residual_variances;
+        let positive = residuals.shape() == (classes, items)
+            && residuals.values().iter().all(|&variance| variance > 0.0 && variance.is_finite());
+        ensure!(positive, Model, "each class needs a positive residual variance for each item");
+        Ok(())
+    }
+
+    fn class_proportions(&self) -> Vec<f64> {
+        self.membership.proportions.clone()
+    }
+
+    fn reordered(&self, order: &[usize]) -> Self {
+        Self {
+            membership: self.membership.reordered(order),
+            loadings: pick(&self.loadings, order),
+            intercepts: self.intercepts.pick_rows(order),
+            residual_variances: self.residual_variances.pick_rows(order),
+            factors: self.factors.reordered(order),
+        }
+    }
+
+    fn table(&self) -> Vec<Parameter> {
+        let mut table = Vec::new();
+        self.membership.list(&mut table);
+        (0..self.loadings.len()).for_each(|class| self.list_class(class, &mut table));
+        table.sort_by_key(|row| row.block as u8);
+        table
+    }
+
+    fn predict(&self, data: &Data) -> Result<Prediction> {
+        let standard = self.standardized(data)?;
+        let layout = Layout::new(
+            &self.loadings.iter().map(Structure::of_nonzero).collect::<Vec<_>>(),
+            self.loadings.len(),
+            data,
+        );
+        let conditional = Conditional::new(data, &standard, &layout)
+            .ok_or_else(|| Error::Model("a factor covariance matrix is singular".into()))?;
+        let (head, factors) = (standard.membership.stats(), self.factors.means.columns());
+        let stats = data.by_pattern(head + factors, |tiles| conditional.pass(tiles, Detail::Posteriors));
+        Ok(Prediction::new(data, &stats, SIZES..SIZES + self.loadings.len(), head..head + factors))
+    }
+
+    fn sample(&self, rows: Rows, seed: u64) -> Result<Sample> {
+        self.check()?;
+        let (count, stream) = (rows.count(self.intercepts.columns())?, &mut stream(seed, Purpose::Sample, 0));
+        let (classes, factors) = (self.membership.draw(rows, count, stream)?, self.factors.sampler());
+        let mut latent = Matrix::zeros(count, self.factors.means.columns());
+        (0..count).for_each(|row| factors.draw(|_| classes[row], latent.row_mut(row), stream));
+        let deviations = self.residual_variances.map(|_, _, variance| variance.sqrt());
+        let values = Matrix::from_fn(count, self.intercepts.columns(), |row, item| {
+            let class = classes[row];
+            self.intercepts[(class, item)]
+                + inner(self.loadings[class].row(item), latent.row(row))
+                + deviations[(class, item)] * normal(stream)
+        });
+        Ok(Sample { responses: rows.finish(Responses::continuous(values)), classes, latent })
+    }
+}
