@@ -1,0 +1,95 @@
+"""Latent class, grade-of-membership and factor mixture models, and Monte Carlo studies of them.
+
+>>> import latentmix as lm
+>>> lm.lca(lm.datasets.carcinoma(), classes=range(1, 5)).best("bic").classes
+3
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, cast
+
+import latentmix.forking  # noqa: F401 (it must see every fork)
+from latentmix.display import Displayable, Presenter
+from latentmix.errors import DataError, DesignError, EstimationError, LatentmixError, ModelError, StorageError
+
+if TYPE_CHECKING:
+    from latentmix import datasets
+    from latentmix.models import VERSION as __version__
+    from latentmix.models.factor import cfa, efa, fmm
+    from latentmix.models.fit import Fit, load
+    from latentmix.models.fits import Fits
+    from latentmix.models.gom import gom
+    from latentmix.models.lca import lca, lpa
+    from latentmix.models.structure import Structure
+    from latentmix.procedures.compare import compare
+    from latentmix.procedures.exploration import Exploration
+    from latentmix.procedures.explore import explore
+    from latentmix.study.design import Design
+    from latentmix.study.replication import Replication
+    from latentmix.study.simulate import generate, simulate
+    from latentmix.study.study import Study
+
+# Each name is imported on first use, so that the command line starts at once.
+_HOMES = {
+    "models.factor": ("cfa", "efa", "fmm"),
+    "models.fit": ("Fit", "load"),
+    "models.fits": ("Fits",),
+    "models.gom": ("gom",),
+    "models.lca": ("lca", "lpa"),
+    "models.structure": ("Structure",),
+    "procedures.compare": ("compare",),
+    "procedures.exploration": ("Exploration",),
+    "procedures.explore": ("explore",),
+    "study.design": ("Design",),
+    "study.replication": ("Replication",),
+    "study.simulate": ("generate", "simulate"),
+    "study.study": ("Study",),
+}
+
+__all__ = [
+    "DataError",
+    "Design",
+    "DesignError",
+    "EstimationError",
+    "Exploration",
+    "Fit",
+    "Fits",
+    "LatentmixError",
+    "ModelError",
+    "Replication",
+    "StorageError",
+    "Structure",
+    "Study",
+    "__version__",
+    "cfa",
+    "compare",
+    "datasets",
+    "efa",
+    "explore",
+    "fmm",
+    "generate",
+    "gom",
+    "lca",
+    "load",
+    "lpa",
+    "simulate",
+]
+
+Displayable.presenter = lambda: cast(Presenter, import_module("latentmix.report.presenter"))
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name == "datasets":
+            return import_module("latentmix.datasets")
+        if name == "__version__":
+            return import_module("latentmix.models").VERSION
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"latentmix.{module}"), name)
+        raise AttributeError(f"module 'latentmix' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -60,8 +60,7 @@ pub fn bootstrap_errors<'py>(
 pub fn bootstrap_test<'py>(
     py: Python<'py>,
     null: Fitted,
-    alternative: Fitted,
-    draws: usize,
+    alternative: Fitted, draws: usize, level: Option<f64>,
     data: Data,
     job: Job,
 ) -> Object<'py> {
@@ -69,7 +68,7 @@ pub fn bootstrap_test<'py>(
     plain(
         py,
         &job.run(py, move |search| {
-            latentmix::bootstrap_test((&null.0, &null.1), (&larger.0, &larger.1), &data.0, draws, search)
+            latentmix::bootstrap_test((&null.0, &null.1), (&larger.0, &larger.1), &data.0, draws, level, search)
         })?,
     )
 }

@@ -26,7 +26,7 @@ struct Report<'a> {
     elbo_bic: Option<f64>,
 }
 
-/// Each model's fit from its given starts, or the exception that stopped it.
+/// Each model's fit from its given starts, or the exception that stopped it. A refused model stops all.
 #[pyfunction]
 pub fn fit<'py>(
     py: Python<'py>,
@@ -35,7 +35,17 @@ pub fn fit<'py>(
     job: Job,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let fits: Vec<_> = job.run(py, move |search| {
-        Ok(models.0.par_iter().with_max_len(1).map(|(spec, starts)| spec.fit_from(&data.0, search, starts)).collect())
+        let one = |(spec, starts): &(AnySpec, Vec<AnyParameters>)| {
+            let fit = spec.fit_from(&data.0, search, starts);
+            if let Err(Error::Data(_) | Error::Model(_)) = fit {
+                search.control.cancel();
+            }
+            fit
+        };
+        // Largest first: it is the slowest, and the likeliest to be refused.
+        let mut fits: Vec<_> = models.0.par_iter().rev().with_max_len(1).map(one).collect();
+        fits.reverse();
+        Ok(fits)
     })?;
     let report = |fit: &Fit<AnyParameters>| {
         let (aic, bic, sabic, caic, icl, elbo_bic) =

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
+from latentmix import forking
 from latentmix.data import limits
 from latentmix.data.cells import UNSURE, decimal_mark
 from latentmix.data.names import new_names
 from latentmix.data.options import ReadOptions, option
-from latentmix.data.readers import fork
 from latentmix.data.readers.grid import SAMPLE_ROWS, Row, find_layout, grid_table, usual_width
 from latentmix.data.readers.regular import read_regular
 from latentmix.data.table import Table
@@ -41,7 +41,7 @@ def read_delimited(content: bytes, suffix: str, options: ReadOptions) -> Table:
     limits.check_shape(text.count("\n") - layout.start, len(layout.header))
     decimal = decimal_mark(chain.from_iterable(sample[layout.start :]), UNSURE if separator == ";" else None)
     table = None
-    if fork.polars_can_run():
+    if forking.polars_can_run():
         table = read_regular(text, separator, sample, layout, decimal, options)
     return table or grid_table(list(_rows(text, separator)), layout, decimal)
 

@@ -8,11 +8,11 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from latentmix import forking
 from latentmix.data import limits
 from latentmix.data.cells import cell_text, decimal_mark
 from latentmix.data.names import new_names, suggestion
 from latentmix.data.options import ReadOptions, option
-from latentmix.data.readers import fork
 from latentmix.data.readers.frames import any_column, read_frame
 from latentmix.data.readers.grid import SAMPLE_ROWS, find_layout, grid_table
 from latentmix.data.table import Column, Table, renamed
@@ -87,7 +87,7 @@ def read_statistical(content: bytes, path: Path, suffix: str, options: ReadOptio
 
 
 def read_parquet(content: bytes, options: ReadOptions) -> Table:
-    fork.require_polars("a Parquet file")
+    forking.require_polars("a Parquet file")
     import polars as pl
 
     frame = pl.scan_parquet(io.BytesIO(content))

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from latentmix import forking
 from latentmix.data import limits
 from latentmix.data.cells import cell_text
 from latentmix.data.names import new_names
 from latentmix.data.options import ReadOptions
-from latentmix.data.readers import fork
 from latentmix.data.table import Column, Table, renamed
 from latentmix.errors import DataError
 
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 def read_frame(source: Any, options: ReadOptions) -> Table:
     names = new_names(options.get("names"))
     if _is(source, "polars", "LazyFrame"):
-        fork.require_polars("a LazyFrame")
+        forking.require_polars("a LazyFrame")
         source = source.head(limits.ROWS + 1).collect()
     if _is(source, "polars", "DataFrame"):
         return Table(renamed(source.columns, names), source.height, lambda i: polars_column(source.to_series(i)))
@@ -82,7 +82,7 @@ def polars_column(series: pl.Series) -> Column:
         # Nulls turn integers into floats, which would round a long ID.
         if numbers.dtype.kind != "f" or dtype.is_float() or not (np.abs(numbers) >= 2**53).any():
             return Column.of_array(numbers)
-    if dtype == pl.String and len(series) > 2000 and fork.polars_can_run():
+    if dtype == pl.String and len(series) > 2000 and forking.polars_can_run():
         distinct = series.drop_nulls().unique()
         index = series.cast(pl.Enum(distinct)).to_physical().to_numpy()
         return _categories(distinct.to_list(), np.nan_to_num(index, nan=-1), ordered=False)

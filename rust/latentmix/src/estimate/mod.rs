@@ -74,6 +74,11 @@ pub(crate) trait Model: Sync {
         None
     }
 
+    /// A random change to an optimum that may lead to a better one, such as moving one class elsewhere.
+    fn hop(&self, _point: &[f64], _stream: &mut Stream) -> Option<Vec<f64>> {
+        None
+    }
+
     /// Why this point must never win over an admissible one, if so.
     fn degeneracy(&self, _point: &[f64]) -> Option<String> {
         None

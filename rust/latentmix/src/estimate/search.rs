@@ -44,6 +44,11 @@ impl Search {
         Self { starts: Some(starts), seed, control: self.control.uncounted(), ..self.clone() }
     }
 
+    /// Where the first stage stops.
+    fn rough(&self) -> Limits {
+        Limits { tolerance: self.tolerance.max(tune("ROUGH", 1e-6)), passes: self.max_iterations.min(tune("RPASS", 200.0) as usize) }
+    }
+
     fn check(&self) -> Result<()> {
         ensure!(
             self.starts.is_none_or(|starts| (1..=MOST_STARTS).contains(&starts)),
@@ -116,12 +121,13 @@ pub(crate) struct Optimum {
 struct Candidate {
     summit: Summit,
     degeneracy: Option<String>,
+    hopped: bool,
 }
 
 impl Candidate {
     fn new(model: &impl Model, summit: Summit) -> Self {
         let degeneracy = (summit.status != Status::Failed).then(|| model.degeneracy(&summit.point)).flatten();
-        Self { summit, degeneracy }
+        Self { summit, degeneracy, hopped: false }
     }
 
     /// Better candidates sort first, and any admissible one before any degenerate one.
@@ -135,22 +141,42 @@ impl Candidate {
             && self.summit.objective >= best.summit.objective - margin
     }
 
+    /// Climbs from `point`, and moves there if that is better. Says whether it is another optimum.
+    fn try_from(&mut self, model: &impl Model, point: Vec<f64>, limits: Limits, search: &Search) -> Result<bool> {
+        let passes = limits.passes.min(search.max_iterations.saturating_sub(self.summit.passes));
+        let mut other = Self::new(model, climb(model, point, Limits { passes, ..limits }, &search.control)?);
+        other.summit.passes += self.summit.passes;
+        self.summit.passes = other.summit.passes;
+        let (better, elsewhere) = (other.compare(self).is_lt(), !self.is_within(0.1 * SAME, &other));
+        if better {
+            *self = Self { hopped: self.hopped, ..other };
+        }
+        Ok(better && elsewhere)
+    }
+
+    /// Climbs to full precision, and on from wherever the model sees a way out.
     fn finish(&mut self, model: &impl Model, search: &Search) -> Result<()> {
-        let mut summit = Summit { point: std::mem::take(&mut self.summit.point), ..self.summit };
-        let mut from = Some(summit.point.clone());
-        while let Some(point) = from.filter(|_| summit.passes < search.max_iterations) {
-            let limits = Limits { tolerance: search.tolerance, passes: search.max_iterations - summit.passes };
-            let higher = climb(model, point, limits, &search.control)?;
-            let (passes, gain) = (summit.passes + higher.passes, higher.objective - summit.objective);
-            let first = summit.status == Status::Screened;
-            summit = Summit { passes, ..if first || gain > 0.0 { higher } else { summit } };
-            from = (first || gain > 0.1 * SAME).then(|| model.escape(&summit.point)).flatten();
+        let limits = Limits { tolerance: search.tolerance, passes: search.max_iterations.saturating_sub(self.summit.passes) };
+        let summit = climb(model, std::mem::take(&mut self.summit.point), limits, &search.control)?;
+        *self = Self { hopped: self.hopped, ..Self::new(model, Summit { passes: summit.passes + self.summit.passes, ..summit }) };
+        while let Some(point) = model.escape(&self.summit.point).filter(|_| self.summit.status == Status::Converged) {
+            if !self.try_from(model, point, limits, search)? {
+                break;
+            }
         }
-        if summit.status == Status::Screened {
-            summit.status = Status::Unconverged;
-        }
-        *self = Self::new(model, summit);
         Ok(())
+    }
+
+    /// Tries random changes until several in a row lead nowhere better.
+    fn hop(&mut self, model: &impl Model, index: usize, search: &Search) -> Result<()> {
+        let (stream, mut failures, mut moved) = (&mut stream(search.seed, Purpose::Hop, index), 0, false);
+        while failures < tune("HOPS", 4.0) as usize && 2 * self.summit.passes < search.max_iterations {
+            let Some(point) = model.hop(&self.summit.point, stream) else { break };
+            let better = self.try_from(model, point, search.rough(), search)?;
+            (failures, moved) = (if better { 0 } else { failures + 1 }, moved || better);
+        }
+        self.hopped = true;
+        if moved { self.finish(model, search) } else { Ok(()) }
     }
 }
 
@@ -158,15 +184,12 @@ impl Candidate {
 pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, search: &Search) -> Result<Optimum> {
     search.check()?;
     let Effort { first, most } = search.starts.map_or(effort, |starts| Effort { first: starts, most: starts });
-    let rough = Limits {
-        tolerance: search.tolerance.max(tune("ROUGH", 1e-6)),
-        passes: search.max_iterations.min(tune("RPASS", 200.0) as usize),
-    };
+    
     let begin = |index: usize| {
         let point = given.get(index).cloned();
         let point =
             point.unwrap_or_else(|| model.start(index - given.len(), &mut stream(search.seed, Purpose::Start, index)));
-        let mut summit = climb(model, point, rough, &search.control)?;
+        let mut summit = climb(model, point, search.rough(), &search.control)?;
         if summit.status != Status::Failed {
             summit.status = Status::Screened;
         }
@@ -188,13 +211,13 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
         wanted = most.min(2 * wanted);
     };
 
-    let record = |Candidate { summit, degeneracy }: &Candidate| Start {
+    let record = |Candidate { summit, degeneracy, .. }: &Candidate| Start {
         objective: summit.objective.is_finite().then_some(summit.objective),
         iterations: summit.passes,
         status: if degeneracy.is_some() { Status::Degenerate } else { summit.status },
     };
     let starts = candidates.iter().map(record).collect();
-    let Candidate { summit, degeneracy } = candidates.swap_remove(best);
+    let Candidate { summit, degeneracy, .. } = candidates.swap_remove(best);
     if summit.status == Status::Failed {
         return Err(Error::Estimation("no start gave a finite likelihood".into()));
     }
@@ -213,10 +236,18 @@ fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], search: &Sea
         let margin = tune("MARGIN", 2.0) + 1e-5 * best.summit.objective.abs();
         let close = ranked.iter().take(places).take_while(|(_, candidate)| candidate.is_within(margin, best)).count();
         let leaders = &mut ranked[..close];
-        if leaders.iter().all(|(_, candidate)| candidate.summit.status != Status::Screened) {
-            return Ok(ranked[0].0);
+        if leaders.iter().any(|(_, candidate)| candidate.summit.status == Status::Screened) {
+            let unfinished = leaders.par_iter_mut().filter(|(_, candidate)| candidate.summit.status == Status::Screened);
+            unfinished.try_for_each(|(_, candidate)| candidate.finish(model, search))?;
+            continue;
         }
-        let unfinished = leaders.par_iter_mut().filter(|(_, candidate)| candidate.summit.status == Status::Screened);
-        unfinished.try_for_each(|(_, candidate)| candidate.finish(model, search))?;
+        // Where most starts agree, there is little else to find.
+        let agreeing = ranked.iter().filter(|(_, candidate)| candidate.is_within(tune("AGREE", 0.1), ranked[0].1)).count();
+        let (best, hoppers) = (ranked[0].0, if agreeing as f64 > tune("MOST", 0.6) * ranked.len() as f64 { 0 } else { (tune("HOPPERS", 3.0) as usize).min(ranked.len()) });
+        let mut fresh: Vec<_> = ranked[..hoppers].iter_mut().filter(|(_, candidate)| !candidate.hopped).collect();
+        if fresh.is_empty() {
+            return Ok(best);
+        }
+        fresh.par_iter_mut().try_for_each(|(index, candidate)| candidate.hop(model, *index, search))?;
     }
 }

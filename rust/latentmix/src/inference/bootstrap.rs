@@ -1,5 +1,7 @@
 //! The bootstrap: resampled rows for standard errors, and rows drawn from a null model for likelihood ratios.
 
+use std::ops::Range;
+
 use rand::RngExt;
 use rand_distr::{Binomial, Distribution};
 use rayon::prelude::*;
@@ -15,19 +17,19 @@ use crate::{
 const MAX_DRAWS: usize = 100_000;
 
 /// Each replicate's result, or `None` where it failed.
-fn replicate<T: Send>(
-    draws: usize,
-    search: &Search,
-    work: impl Fn(&mut Stream) -> Result<T> + Sync,
-) -> Result<Vec<Option<T>>> {
-    ensure!((2..=MAX_DRAWS).contains(&draws), Model, "the number of bootstrap draws must be 2 to {MAX_DRAWS}");
-    search.control.plan(draws);
+fn replicate<T: Send>(draws: Range<usize>, search: &Search, work: impl Fn(&mut Stream) -> Result<T> + Sync) -> Result<Vec<Option<T>>> {
     let one = |draw: usize| {
         let result = search.control.check().and_then(|()| work(&mut stream(search.seed, Purpose::Bootstrap, draw)));
         search.control.advance();
         if let Err(Error::Cancelled) = result { Err(Error::Cancelled) } else { Ok(result.ok()) }
     };
-    (0..draws).into_par_iter().with_max_len(1).map(one).collect()
+    draws.into_par_iter().with_max_len(1).map(one).collect()
+}
+
+fn plan(draws: usize, search: &Search) -> Result<()> {
+    ensure!((2..=MAX_DRAWS).contains(&draws), Model, "the number of bootstrap draws must be 2 to {MAX_DRAWS}");
+    search.control.plan(draws);
+    Ok(())
 }
 
 fn admissible<P>(fit: Fit<P>) -> Result<Fit<P>> {
@@ -70,7 +72,8 @@ pub fn bootstrap_errors<S: Spec>(
         parameters.predict(data).map(|prediction| prediction.posterior.map(weighted))
     };
     let (table, reference) = (table_of(parameters)?, posterior(parameters)?);
-    let results = replicate(draws, search, |stream| {
+    plan(draws, search)?;
+let results = replicate(0..draws, search, |stream| {
         let resampled = Data::new(resample(data, stream))?;
         let fit =
             admissible(spec.fit_from(&resampled, &search.inner(1, search.seed), std::slice::from_ref(parameters))?)?;
@@ -114,15 +117,18 @@ pub struct BootstrapTest {
 ///
 /// `search.starts` (20 by default) is the larger model's number of starts in each replicate; it is raised
 /// where the ratio comes out negative. The null starts from its own parameters and half as many others.
+/// With a `level`, drawing stops as soon as the test can no longer be significant at that level.
 pub fn bootstrap_test<N: Spec, A: Spec>(
     null: (&N, &Fit<N::Parameters>),
     alternative: (&A, &Fit<A::Parameters>),
     data: &Data,
     draws: usize,
+    level: Option<f64>,
     search: &Search,
 ) -> Result<BootstrapTest> {
+    plan(draws, search)?;
     let (template, starts) = (data.people()?, search.starts.unwrap_or(20));
-    let results = replicate(draws, search, |stream| {
+    let draw = |stream: &mut Stream| {
         let seed: u64 = stream.random();
         let sample = Data::new(null.1.parameters.sample(Rows::Like(&template), seed)?.responses)?;
         let inner = |starts: usize| Search { tolerance: search.tolerance.max(1e-8), ..search.inner(starts, seed) };
@@ -141,21 +147,16 @@ pub fn bootstrap_test<N: Spec, A: Spec>(
         reached
             .unwrap_or(Err(Error::Estimation("the larger model never reached the smaller".into())))
             .map(|ratio| ratio.max(0.0))
-    })?;
-    let ratios: Vec<f64> = results.into_iter().flatten().collect();
-    ensure!(
-        2 * ratios.len() >= draws,
-        Estimation,
-        "only {} of {draws} bootstrap samples could be fitted",
-        ratios.len()
-    );
+    };
     let ratio = (2.0 * (alternative.1.loglik - null.1.loglik)).max(0.0);
-    // Ratios that differ by less than the fits' precision are ties.
-    let reached = ratios.iter().filter(|&&other| other >= ratio - 1e-3).count();
-    Ok(BootstrapTest {
-        ratio,
-        p: (reached + 1) as f64 / (ratios.len() + 1) as f64,
-        failed: draws - ratios.len(),
-        ratios,
-    })
+    let (mut ratios, mut done, mut reached) = (Vec::new(), 0, 0);
+    while done < draws && level.is_none_or(|level| (reached + 1) as f64 <= level * (draws + 1) as f64) {
+        let end = draws.min(if level.is_some() { done + (done / 2).max(2) } else { draws });
+        ratios.extend(replicate(done..end, search, draw)?.into_iter().flatten());
+        // Ratios that differ by less than the fits' precision are ties.
+        (done, reached) = (end, ratios.iter().filter(|&&other| other >= ratio - 1e-3).count());
+    }
+    ensure!(done > 0, Model, "{draws} bootstrap draws are too few for a test at that level");
+    ensure!(2 * ratios.len() >= done, Estimation, "only {} of {done} bootstrap samples could be fitted", ratios.len());
+    Ok(BootstrapTest { ratio, p: (reached + 1) as f64 / (ratios.len() + 1) as f64, failed: done - ratios.len(), ratios })
 }

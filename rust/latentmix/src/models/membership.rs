@@ -12,7 +12,7 @@ use crate::error::ensure;
 use crate::estimate::Part;
 use crate::numeric::random::{Stream, choose};
 use crate::numeric::vector::inner;
-use crate::numeric::{Cholesky, Detail, Sums, Tile, pick, softmax, vectorized};
+use crate::numeric::{Cholesky, Detail, Sums, Tile, softmax, vectorized};
 use crate::{Block, Data, Error, MISSING, Matrix, Parameter, Result, Rows};
 
 /// Where the classes' sizes begin among a mixture's statistics.
@@ -47,9 +47,19 @@ impl Membership {
     }
 
     pub(super) fn reordered(&self, order: &[usize]) -> Self {
-        let against_first =
-            |logits: &Matrix| logits.pick_rows(order).map(|_, term, value| value - logits[(order[0], term)]);
-        Self { proportions: pick(&self.proportions, order), logits: self.logits.as_ref().map(against_first) }
+        let against_first = |logits: &Matrix| logits.pick_rows(order).map(|_, term, value| value - logits[(order[0], term)]);
+        // A class that is listed twice is split in two.
+        let share = |&class: &usize| self.proportions[class] / order.iter().filter(|&&other| other == class).count() as f64;
+        Self { proportions: order.iter().map(share).collect(), logits: self.logits.as_ref().map(against_first) }
+    }
+
+    /// A class to give up, more likely a small one, and a class to split: the order that copies the second over
+    /// the first, then the two.
+    pub(super) fn relocation(&self, stream: &mut Stream) -> Option<(Vec<usize>, usize, usize)> {
+        let shares = Some(&self.proportions).filter(|shares| shares.len() > 1)?;
+        let moved = choose(&shares.iter().map(|share| (share + 0.01).powf(-crate::estimate::tune("SMALL", 1.0))).collect::<Vec<_>>(), stream);
+        let host = choose(&(0..shares.len()).map(|class| f64::from(class != moved) * shares[class]).collect::<Vec<_>>(), stream);
+        Some(((0..shares.len()).map(|class| if class == moved { host } else { class }).collect(), moved, host))
     }
 
     pub(super) fn list(&self, table: &mut Vec<Parameter>) {

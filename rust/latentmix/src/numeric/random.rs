@@ -13,6 +13,7 @@ pub(crate) enum Purpose {
     Integration,
     Bootstrap,
     Chain,
+    Hop,
 }
 
 /// The stream for a piece of work. It depends on what the work is, never on the thread that does it.

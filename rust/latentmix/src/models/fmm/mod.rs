@@ -62,12 +62,15 @@ pub struct Fmm {
     /// Holds the intercepts at zero, so that one class has all its means at zero.
     #[serde(default)]
     pub zero_intercepts: bool,
+    /// The known group whose factor means are the zero ones, with zero intercepts.
+    #[serde(default)]
+    pub reference: usize,
 }
 
 impl Fmm {
     /// A model in which only the factor means differ between classes.
     pub fn new(structure: Structure, classes: usize) -> Self {
-        Self { classes, structures: vec![structure], vary: Vary::default(), zero_intercepts: false }
+        Self { classes, structures: vec![structure], vary: Vary::default(), zero_intercepts: false, reference: 0 }
     }
 
     /// Whether the class with zero factor means is a constraint, and not merely a choice of origin.
@@ -83,7 +86,7 @@ impl Fmm {
         let nearest_zero =
             |means: &crate::Matrix| argmax((0..means.rows()).map(|class| -inner(means.row(class), means.row(class))));
         let reference =
-            example.map_or(0, |example| nearest_zero(&example.factors.means)).min(self.classes.saturating_sub(1));
+            example.map_or(self.reference, |example| nearest_zero(&example.factors.means)).min(self.classes.saturating_sub(1));
         Ok(FmmModel::new(FmmForm::new(self, data, reference)?))
     }
 }

@@ -7,9 +7,9 @@ use super::{FmmParameters, Structure};
 use crate::estimate::tune;
 use crate::models::items::spread_seeds;
 use crate::numeric::random::{Stream, normal};
-use crate::numeric::vector::{inner, squared_distance};
+use crate::numeric::vector::{add_scaled, inner, normalize, squared_distance};
 use crate::numeric::{argmax, falling_order};
-use crate::{Gaussian, Matrix, Spread};
+use crate::{Gaussian, Matrix, Parameters, Spread};
 
 /// A rough one-class solution for each structure, in standard units.
 pub(super) struct Seeds(Vec<Seed>);
@@ -60,6 +60,28 @@ impl Seeds {
     pub fn new(form: &FmmForm) -> Self {
         let seed = |structure| Seed::new(structure, form.factors.variables, form.rows.correlations());
         Self(form.spec.structures.iter().map(seed).collect())
+    }
+
+    /// Gives up one class, and splits another along a random direction or starts a small class far out in it.
+    pub fn relocate(&self, form: &FmmForm, parameters: &FmmParameters, stream: &mut Stream) -> Option<FmmParameters> {
+        let (order, mut moved, mut host) = parameters.membership.relocation(stream).filter(|_| !form.membership.is_known())?;
+        let mut changed = parameters.reordered(&order);
+        if form.factors.fixed_means == (moved, moved + 1) {
+            (moved, host) = (host, moved);
+        }
+        let (root, loadings) = (changed.factors.covariance_matrix(host).cholesky()?.0, &parameters.loadings[order[host]]);
+        let (small, size) = (stream.random_bool(tune("PROW", 0.5)), (root.rows() as f64).sqrt());
+        let shift = root.apply(&(0..root.rows()).map(|_| normal(stream) * if small { 1.5 } else { 0.7 / size }).collect::<Vec<_>>());
+        for (class, sign) in [(moved, 1.0), (host, if small { 0.0 } else { -1.0 })] {
+            if form.spec.vary.intercepts {
+                add_scaled(changed.intercepts.row_mut(class), sign, &loadings.apply(&shift));
+            } else {
+                add_scaled(changed.factors.means.row_mut(class), sign, &shift);
+            }
+        }
+        changed.membership.proportions[moved] *= if small { 0.1 } else { 1.0 };
+        normalize(&mut changed.membership.proportions);
+        Some(changed)
     }
 
     pub fn start(&self, form: &FmmForm, index: usize, stream: &mut Stream) -> FmmParameters {

@@ -159,6 +159,12 @@ impl Model for FmmModel<'_> {
         self.form.project(point);
     }
 
+    fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
+        let (form, mut parameters) = (&self.form, self.form.unpack(point));
+        parameters.membership = form.membership.report(point).proportions.into();
+        Some(form.pack(&self.seeds.get_or_init(|| Seeds::new(form)).relocate(form, &parameters, stream)?))
+    }
+
     /// Only what is a latent class's own can collapse onto a few rows; a shared variance at its floor is a boundary.
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
         let (form, parameters) = (&self.form, self.form.unpack(point));

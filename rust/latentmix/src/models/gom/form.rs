@@ -131,7 +131,7 @@ impl<'a> GomForm<'a> {
         let bounds = if held { (f64::NEG_INFINITY, f64::INFINITY) } else { LN_ALPHA };
         for (profile, slope) in by_alpha.iter().map(|slope| slope - along_alpha0).enumerate() {
             // The fixed point of the Dirichlet-multinomial likelihood.
-            let next = alpha.point[profile] + (1.0 + slope / length_slope).clamp(0.2, 5.0).ln();
+            let next = alpha.point[profile] + (1.0 + slope / length_slope).clamp(tune("CLAMP", 5.0).recip(), tune("CLAMP", 5.0)).ln();
             alpha.set_within(profile, next, parameters.alpha[profile] * slope, bounds);
         }
         self.items.step(&parameters.items, item_stats, part.take(self.items.len()));
@@ -164,6 +164,19 @@ impl<'a> GomForm<'a> {
             method,
         };
         self.unpack(&self.pack(&start))
+    }
+
+    /// Gives up one profile: it either splits another, or stays as an empty one for the rest to do without.
+    pub fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<GomParameters> {
+        let parameters = self.unpack(point);
+        let (order, moved, host) = crate::Membership::from(parameters.class_proportions()).relocation(stream).filter(|_| !self.spec.plain_starts)?;
+        let mut changed = parameters.reordered(&order);
+        let alpha0 = (parameters.alpha0() * (tune("AKICK", 1.0) * crate::numeric::random::normal(stream)).exp()).clamp(0.05, 5.0);
+        changed.alpha = changed.class_proportions().iter().map(|share| alpha0 * (share + 0.01)).collect();
+        if self.items.separate(&mut changed.items, moved, host, stream) {
+            changed.alpha[moved] *= tune("DEAD", 0.01);
+        }
+        Some(self.unpack(&self.pack(&changed)))
     }
 
     pub fn degeneracy(&self, point: &[f64]) -> Option<String> {

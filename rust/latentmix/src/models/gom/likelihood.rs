@@ -77,6 +77,10 @@ impl Model for LikelihoodModel<'_> {
         self.form.project(point);
     }
 
+    fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
+        Some(self.form.pack(&self.form.hop(point, stream)?))
+    }
+
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
         self.form.degeneracy(point)
     }

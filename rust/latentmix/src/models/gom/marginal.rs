@@ -91,7 +91,19 @@ pub(super) fn memberships(data: &Data, parameters: &GomParameters) -> Matrix {
     let (plan, budget) = final_plan(data, parameters);
     let nodes = plan.rule(&parameters.alpha, budget, 0).nodes(&parameters.alpha);
     let integral = Integral { data, parameters, nodes: &nodes, slopes: &[] };
-    data.by_pattern(1 + parameters.alpha.len(), |tiles| integral.general(tiles, Detail::Posteriors))
+    // The likelihood under the weights times a grade, over the likelihood, is that grade's posterior mean.
+    let tilt = |profile: usize| nodes.weights.iter().zip(nodes.grades.column(profile)).map(|(weight, grade)| weight * grade).collect();
+    let tilted: Vec<Nodes> = (0..parameters.alpha.len()).map(|profile| Nodes { weights: tilt(profile), grades: nodes.grades.clone() }).collect();
+    data.by_pattern(1 + tilted.len(), |tiles| {
+        let parts: Option<Vec<Vec<f64>>> = tilted.iter().map(|nodes| Integral { nodes, ..integral }.likelihoods(tiles.clone())).collect();
+        let Some(parts) = parts else { return integral.general(tiles, Detail::Posteriors) };
+        let mut stats = Vec::new();
+        for row in 0..parts[0].len() {
+            let total: f64 = parts.iter().map(|part| part[row]).sum();
+            stats.extend(std::iter::once(total.ln()).chain(parts.iter().map(|part| part[row] / total)));
+        }
+        stats
+    })
 }
 
 impl Integral<'_> {

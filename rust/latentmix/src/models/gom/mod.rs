@@ -90,7 +90,9 @@ impl Spec for Gom {
         let optimum = match self.method {
             GomMethod::Variational => {
                 let model = VariationalModel::new(&form);
-                maximize(&model, &starts.iter().map(|start| model.pack(start)).collect::<Vec<_>>(), effort, search)?
+                // Rows keep creeping long after the ELBO has settled in every printed digit.
+                let search = Search { tolerance: search.tolerance.max(1e-9), ..search.clone() };
+                maximize(&model, &starts.iter().map(|start| model.pack(start)).collect::<Vec<_>>(), effort, &search)?
             }
             GomMethod::Ml => LikelihoodModel::search(&form, &starts, effort, search)?,
         };

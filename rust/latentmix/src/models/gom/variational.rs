@@ -43,7 +43,7 @@ impl<'a> VariationalModel<'a> {
 
 impl Model for VariationalModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
-        self.seated(&self.form.start(index, stream), Seating { sweeps: tune("SWEEPS", 5.0) as usize, corners: false })
+        self.seated(&self.form.start(index, stream), Seating { sweeps: tune("SWEEPS", 10.0) as usize, corners: false })
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
@@ -87,6 +87,10 @@ impl Model for VariationalModel<'_> {
         let seated =
             seat(self.form.items.data, &self.form.unpack(point), Seating { sweeps: 20, corners: true }, Some(counts));
         (seated != counts).then(|| [shared, &seated].concat())
+    }
+
+    fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
+        Some(self.seated(&self.form.hop(point, stream)?, Seating { sweeps: tune("SWEEPS", 10.0) as usize, corners: false }))
     }
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {

@@ -9,7 +9,7 @@ use super::{Categorical, Covariance, Gaussian, GaussianForm, Items, Spread, simp
 use crate::data::cells;
 use crate::error::ensure;
 use crate::estimate::{Part, tune};
-use crate::numeric::random::{Stream, choose, dirichlet};
+use crate::numeric::random::{Stream, choose, dirichlet, normal};
 use crate::numeric::vector::squared_distance;
 use crate::{Data, MISSING, Matrix, Result};
 
@@ -136,6 +136,22 @@ impl<'a> ItemForm<'a> {
         simplexes(self.data.categories(), self.classes)
             .for_each(|cells| crate::numeric::vector::normalize(&mut probabilities.values_mut()[cells]));
         self.around(probabilities, &centres)
+    }
+
+    /// Sets a class apart from the `host` that it copies: either both move in opposite random directions, or it
+    /// moves to a random row, and then this is true.
+    pub fn separate(&self, items: &mut Items, moved: usize, host: usize, stream: &mut Stream) -> bool {
+        let row = stream.random_bool(tune("PROW", 0.3)).then(|| self.describe(stream.random_range(0..self.data.patterns.len())));
+        let Items { categorical: Categorical { probabilities, .. }, continuous } = items;
+        for cell in 0..self.cells {
+            let (lifted, factor) = (probabilities[(host, cell)] + 0.02, (tune("KICK", 0.5) * normal(stream)).exp());
+            (probabilities[(moved, cell)], probabilities[(host, cell)]) = row.as_ref().map_or((lifted * factor, lifted / factor), |row| (row[cell] + tune("RPAD", 0.3), lifted));
+        }
+        for item in 0..self.gaussian.variables {
+            let (mean, shift) = (continuous.means[(host, item)], 0.5 * continuous.covariance(host, item, item).sqrt() * normal(stream));
+            (continuous.means[(moved, item)], continuous.means[(host, item)]) = row.as_ref().map_or((mean + shift, mean - shift), |row| (row[self.cells + item], mean));
+        }
+        row.is_some()
     }
 
     /// A pattern as a point: an indicator per category, then its continuous answers.

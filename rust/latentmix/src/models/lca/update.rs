@@ -68,7 +68,7 @@ impl Model for LcaModel<'_> {
         let classes = self.items.classes;
         let seeded = index % 2 < tune("SEEDED", 1.0) as usize;
         let items =
-            if seeded { self.items.seeded_start(stream) } else { self.items.random_start(tune("CONC", 2.0), stream) };
+            if seeded { self.items.seeded_start(stream) } else { self.items.random_start(tune("CONC", 5.0), stream) };
         self.pack_standard(&LcaParameters { membership: vec![1.0 / classes as f64; classes].into(), items })
     }
 
@@ -87,6 +87,18 @@ impl Model for LcaModel<'_> {
         let (mut step, mut lifted, first) = (Step::new(point.len()), point.to_vec(), self.membership.len());
         self.improve(point, &mut step);
         self.items.revive(&mut lifted[first..], &step.next[first..]).then_some(lifted)
+    }
+
+    fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
+        let parameters = LcaParameters { membership: self.membership.report(point).proportions.into(), ..self.unpack(point) };
+        let (order, moved, host) = parameters.membership.relocation(stream)?;
+        let mut changed = parameters.reordered(&order);
+        crate::numeric::vector::normalize(&mut changed.membership.proportions);
+        if self.items.separate(&mut changed.items, moved, host, stream) {
+            let shares = &mut changed.membership.proportions;
+            (shares[moved], shares[host]) = (0.2 * shares[moved], 1.8 * shares[host]);
+        }
+        Some(self.pack_standard(&changed))
     }
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {

@@ -1,0 +1,114 @@
+"""How well a fit classifies its rows and reproduces its data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from latentmix import _core
+from latentmix.data import MISSING, Dataset
+from latentmix.models.bridge import Plain, naming, prepared
+from latentmix.models.job import Job
+from latentmix.models.model import Model
+from latentmix.models.table import Row, frame
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MAX_RESIDUAL_WORK = 5e9
+"""The most rows × pairs of items for which `to_dict` includes bivariate residuals."""
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnostics:
+    """Each table is computed when first asked for, and is empty where it does not apply."""
+
+    _model: Model
+    _data: Dataset
+    _spec: Plain
+    _record: Plain
+    _job: Job
+
+    @cached_property
+    def _classification(self) -> dict[str, list[Row]]:
+        found = _core.classification(self._model.values, prepared(self._data), self._job)
+
+        def rows(key: str, side: str, top: str) -> list[Row]:
+            return [{side: k, **{f"{top}_{c}": p for c, p in enumerate(row, 1)}} for k, row in enumerate(found[key], 1)]
+
+        averages = rows("average_posteriors", "assigned", "class")
+        return {
+            "average_posteriors": [row | {"rows": count} for row, count in zip(averages, found["counts"], strict=True)],
+            "classification": rows("probabilities", "class", "assigned"),
+        }
+
+    @cached_property
+    def _goodness(self) -> Plain:
+        schema = self._model.schema
+        if schema.continuous or schema.covariates:
+            return {"patterns": []}
+        with naming(schema):
+            return _core.goodness_of_fit((self._spec, self._record), prepared(self._data), self._job)
+
+    @cached_property
+    def _residuals(self) -> list[Row]:
+        model = self._model
+        if model.family == "gom":
+            return []
+        values = _core.as_profiles(model.values) if model.family == "fmm" else model.values
+        residuals, names = _core.bivariate_residuals(values, prepared(self._data), self._job), model.item_names
+        pairs = [(a, b) for a in range(len(names)) for b in range(a + 1, len(names)) if np.isfinite(residuals[a, b])]
+        pairs.sort(key=lambda pair: -residuals[pair])
+        return [{"item": names[a], "with": names[b], "residual": float(residuals[a, b])} for a, b in pairs]
+
+    def _patterns(self, most: int | None) -> list[Row]:
+        labels = [item.categories or () for item in self._model.schema.categorical]
+        return [
+            {
+                "pattern": " ".join(
+                    "." if code == MISSING else own[code]
+                    for own, code in zip(labels, self._data.codes[p["row"]], strict=True)
+                ),
+                "observed": p["observed"],
+                "expected": p["expected"],
+            }
+            for p in self._goodness["patterns"][:most]
+        ]
+
+    @property
+    def average_posteriors(self) -> pl.DataFrame:
+        """By assigned class: its rows' mean probability of each class."""
+        return frame(self._classification["average_posteriors"])
+
+    @property
+    def classification(self) -> pl.DataFrame:
+        """By true class: the probability of being assigned to each class."""
+        return frame(self._classification["classification"])
+
+    @property
+    def chi_square(self) -> Row:
+        """Pearson's and the likelihood-ratio χ², for categorical items without covariates."""
+        return {key: value for key, value in self._goodness.items() if key != "patterns"}
+
+    @property
+    def bivariate_residuals(self) -> pl.DataFrame:
+        """A χ² per degree of freedom for each pair of items, largest first. Above about 4, the pair misfits."""
+        return frame(self._residuals)
+
+    @property
+    def patterns(self) -> pl.DataFrame:
+        """Observed and expected counts of each response pattern, most frequent first; `.` is a missing answer."""
+        return frame(self._patterns(None))
+
+    def to_dict(self, most: int = 20) -> Row:
+        """Every table as rows, with only the `most` largest residuals and most frequent patterns."""
+        affordable = len(self._data) * len(self._model.schema.items) ** 2 / 2 <= MAX_RESIDUAL_WORK
+        residuals = self._residuals[:most] if affordable else []
+        return self._classification | {
+            "chi_square": self.chi_square,
+            "bivariate_residuals": residuals,
+            "patterns": self._patterns(most),
+        }

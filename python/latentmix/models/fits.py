@@ -1,0 +1,97 @@
+"""Several fits of one data set, side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from latentmix.data import Dataset
+from latentmix.display import Displayable
+from latentmix.errors import EstimationError, ModelError
+from latentmix.models.fit import Fit
+from latentmix.models.selection import Choice, choose
+from latentmix.models.table import Row, frame
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, repr=False)
+class Fits(Displayable):
+    """Fits in rising order. `fits[3]` is the one with three classes or, for EFA, three factors."""
+
+    fits: tuple[Fit, ...]
+    data: Dataset
+    criterion: str = "bic"
+    failures: tuple[Row, ...] = ()
+    """The size and the `error` of each model that no start could fit."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def size(self) -> str:
+        """What the fits are counted by."""
+        return "factors" if self.fits and self.fits[0].kind == "efa" else "classes"
+
+    @property
+    def rows(self) -> list[Row]:
+        mixed = len({fit.kind for fit in self.fits} - {"cfa"}) > 1
+        return [
+            ({"model": fit.kind} if mixed else {})
+            | fit.statistics
+            | {"flags": ", ".join(flag.kind for flag in fit.flags)}
+            for fit in self.fits
+        ]
+
+    @property
+    def table(self) -> pl.DataFrame:
+        """One row per model: log-likelihood, parameters, criteria, entropy, smallest class, tests and starts."""
+        return frame(self.rows)
+
+    def choose(self, criterion: str | None = None) -> Choice:
+        """The best fit, with the reason. Degenerate and under-identified fits never win."""
+        return choose(self.fits, criterion or self.criterion)
+
+    def best(self, criterion: str | None = None) -> Fit:
+        """The best fit by `aic`, `bic`, `sabic`, `caic`, `icl`, a GoM criterion, or the tests `blrt`, `vlmr`, `lmr`."""
+        return self.choose(criterion).fit
+
+    @property
+    def shown(self) -> Choice | None:
+        """The fit to show in full: the best, or a lone flagged one."""
+        try:
+            return self.choose()
+        except EstimationError:
+            return (
+                Choice(self.fits[0], "it is the only model, but it is not admissible") if len(self.fits) == 1 else None
+            )
+
+    def to_dict(self) -> Row:
+        """The fits as `--json` prints them."""
+        entries = [fit.to_dict() for fit in self.fits] + [failure | {"converged": False} for failure in self.failures]
+        try:
+            statistics = self.best().statistics
+            selected = {key: statistics[key] for key in ("classes", "factors", "structure") if key in statistics}
+        except EstimationError:
+            selected = None
+        if self.failures:
+            entries.sort(key=lambda entry: entry[self.size])
+        return {
+            "n": self.fits[0].n,
+            "criterion": self.criterion,
+            "selected": selected,
+            "notes": list(self.notes),
+            "fits": entries,
+        }
+
+    def __getitem__(self, size: int) -> Fit:
+        for fit in self.fits:
+            if fit.statistics[self.size] == size:
+                return fit
+        raise ModelError(f"No model with {size} {self.size} was fitted.")
+
+    def __iter__(self) -> Iterator[Fit]:
+        return iter(self.fits)
+
+    def __len__(self) -> int:
+        return len(self.fits)

@@ -1,0 +1,82 @@
+"""Grade-of-membership models."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal, Unpack
+
+from latentmix import _core
+from latentmix.data import Columns, ReadOptions, Source, load
+from latentmix.errors import ModelError
+from latentmix.models.bridge import naming, prepared
+from latentmix.models.fit import Fit
+from latentmix.models.fits import Fits
+from latentmix.models.fitting import Options, Request, Sizes, check_options, fit_range, one_of, only, sizes
+from latentmix.models.job import whole
+from latentmix.models.lca import Variances
+from latentmix.models.table import labelled
+
+Method = Literal["ml", "variational", "gibbs"]
+
+MAX_PROFILES = 20
+MIXED = 1.05
+"""The largest R-hat of chains that have mixed."""
+
+
+def request(classes: int, method: str = "ml", variances: str = "equal", plain_starts: bool = False) -> Request:
+    spec = {"classes": classes, "method": method, "variances": one_of("variances", variances, ("equal", "varying"))}
+    return Request("gom", {"gom": spec | {"plain_starts": plain_starts}})
+
+
+def gom(
+    data: Source,
+    classes: Sizes = "1-4",
+    *,
+    method: Method = "ml",
+    continuous: Columns | None = None,
+    variances: Variances = "equal",
+    plain_starts: bool = False,
+    chains: int = 4,
+    sweeps: int = 4000,
+    **options: Unpack[Options],
+) -> Fits:
+    """Fit grade-of-membership models, one for each number of extreme profiles in `classes`.
+
+    `ml` maximises the marginal likelihood and `variational` the ELBO; `gibbs` samples the posterior with `chains`
+    chains of `sweeps` sweeps. `plain_starts` searches only from random starts with every α at 0.2, as Finch did.
+
+    >>> fit = gom(datasets.values(), classes=2)[2]
+    >>> fit.posterior.columns
+    ['row', 'class', 'membership_1', 'membership_2']
+    """
+    check_options(Options, options)
+    estimator = one_of("method", method, ("ml", "variational", "gibbs"))
+    dataset = load(data, kind="categorical", continuous=continuous, **only(ReadOptions, options))
+    if estimator == "variational" and options.get("criterion") in ("blrt", "vlmr", "lmr"):
+        raise ModelError("Tests of the number of profiles need the ML method.")
+    length = {"chains": whole("chains", chains, 2, 64), "sweeps": whole("sweeps", sweeps, 8, 10**7)}
+    first = "ml" if estimator == "gibbs" else estimator
+    counts = sizes(classes, "profiles", MAX_PROFILES)
+    fits = fit_range(
+        lambda count: request(count, first, variances, plain_starts), counts, dataset, only(Options, options)
+    )
+    return replace(fits, fits=tuple(sampled(fit, length) for fit in fits)) if estimator == "gibbs" else fits
+
+
+def sampled(fit: Fit, length: dict[str, int]) -> Fit:
+    """The ML fit with posterior means for its estimates. Its log-likelihood stays the maximised one."""
+    with naming(fit.schema):
+        posterior = _core.gibbs(fit.values, length, prepared(fit.data), fit.job)
+    values, marginals = {"gom": posterior["parameters"]}, posterior["marginals"]
+    columns = _core.table(values) | {key: [m["estimate"][key] for m in marginals] for key in ("se", "lower", "upper")}
+    columns |= {key: [m[key] for m in marginals] for key in ("rhat", "ess")}
+    tests = {key: posterior[key] for key in ("aicm", "bicm", "dic")} | {
+        "rhat": max(columns["rhat"]),
+        "ess": min(columns["ess"]),
+    }
+    flags = [flag for flag in fit.record["flags"] if flag["kind"] in ("degenerate", "underidentified")]
+    if tests["rhat"] > MIXED:
+        flags.append({"kind": "not_mixed", "message": f"R-hat reaches {tests['rhat']:.2f}: run more sweeps"})
+    record = fit.record | {"parameters": values, "flags": flags, "converged": tests["rhat"] <= MIXED}
+    stored = {"rows": labelled(columns, fit.schema), "tests": [], "notes": []}
+    return replace(fit, values=values, record=record, tests=fit.tests | tests, stored=stored)

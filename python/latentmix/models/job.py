@@ -1,0 +1,86 @@
+"""How a call into the Rust core runs: its search, its threads, and who watches it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any, TypedDict
+
+from latentmix.errors import ModelError
+
+Poll = Callable[[tuple[int, int]], None]
+"""Called twenty times a second with the units done and planned. What it raises stops the work."""
+
+MAX_THREADS = 1024
+
+_ambient: ContextVar[tuple[int | None, Poll | None]] = ContextVar("ambient", default=(None, None))
+
+
+class SearchOptions(TypedDict, total=False):
+    """How hard to look for the best optimum. `None` means the default."""
+
+    starts: int | None
+    """Exactly this many. By default, rounds of starts go on until the best optimum is replicated."""
+    seed: int | None
+    """The same seed gives the same result on any number of threads. The default is 0."""
+    threads: int | None
+    """By default, one per available core."""
+    tolerance: float | None
+    max_iterations: int | None
+
+
+def whole(name: str, value: object, least: int, most: int) -> int:
+    """The value as an integer, if it is one within these limits."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+        raise ModelError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")
+    return int(value)
+
+
+def thread_count(threads: int | None) -> int:
+    """The threads to use: as asked, as `watching` set, or one per core that this process may use."""
+    threads = _ambient.get()[0] if threads is None else threads
+    if threads is not None:
+        return whole("The number of threads", threads, 1, MAX_THREADS)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def watching(poll: Poll | None, threads: int | None = None) -> Iterator[None]:
+    """Report the progress of every fit in this block to `poll`, and run on `threads` unless a fit says otherwise."""
+    token = _ambient.set((threads, poll))
+    try:
+        yield
+    finally:
+        _ambient.reset(token)
+
+
+@dataclass(frozen=True)
+class Job:
+    """What the extension reads: `search`, `threads` and `poll`."""
+
+    search: dict[str, Any] = field(default_factory=dict)
+    asked_threads: int | None = None
+
+    @classmethod
+    def of(cls, options: SearchOptions) -> Job:
+        search: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
+        threads = search.pop("threads", None)
+        for key, least, most in (("starts", 1, 100_000), ("seed", 0, 2**64 - 1), ("max_iterations", 1, 10**9)):
+            if key in search:
+                search[key] = whole(key.capitalize(), search[key], least, most)
+        return cls(search, threads)
+
+    def searching(self, **changes: int | float | None) -> Job:
+        return Job({**self.search, **changes}, self.asked_threads)
+
+    @property
+    def threads(self) -> int:
+        return thread_count(self.asked_threads)
+
+    @property
+    def poll(self) -> Poll | None:
+        return _ambient.get()[1]

@@ -1,0 +1,82 @@
+"""Choosing among fits: by the smallest criterion, or by tests of one class more."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from latentmix import _core
+from latentmix.errors import EstimationError, ModelError
+from latentmix.models.bridge import naming, prepared
+from latentmix.models.fit import Fit
+from latentmix.models.table import Row
+
+CRITERIA = ("aic", "bic", "sabic", "caic", "icl", "elbo_bic", "chi2_tr", "aicm", "bicm", "dic")
+TESTS = ("blrt", "vlmr", "lmr")
+LEVEL = 0.05
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A chosen fit, and why it won."""
+
+    fit: Fit
+    reason: str
+
+
+def check_criterion(criterion: str) -> str:
+    name = str(criterion).strip().lower()
+    if name not in CRITERIA + TESTS:
+        raise ModelError(f"There is no criterion {criterion!r}; choose from {', '.join(CRITERIA + TESTS)}.")
+    return name
+
+
+def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None, *, level: float | None = None) -> Row:
+    """The parametric bootstrap test. With a `level`, drawing stops once it cannot be significant there."""
+    with naming(null.schema):
+        models = (null.spec, null.record), (larger.spec, larger.record)
+        test = _core.bootstrap_test(*models, draws, level, prepared(null.data), larger.job.searching(starts=starts))
+    return {"blrt_p": test["p"], "blrt_draws": len(test["ratios"]), "blrt_failed": test["failed"]}
+
+
+def vlmr_test(null: Fit, larger: Fit) -> Row:
+    with naming(null.schema):
+        test = _core.vlmr((null.spec, null.record), (larger.spec, larger.record), prepared(null.data), larger.job)
+    return {"vlmr_p": test["p"], "lmr_p": test["adjusted_p"]}
+
+
+def choose(
+    fits: Sequence[Fit], criterion: str, *, underidentified: bool = False, test: Callable[[Fit, Fit], Row] | None = None
+) -> Choice:
+    """The best admissible fit; among equals, the first. `test` runs a test that the fits do not carry yet."""
+    criterion = check_criterion(criterion)
+    barred = ("degenerate",) if underidentified else ("degenerate", "underidentified")
+    eligible = [fit for fit in fits if not fit.has(*barred)]
+    if not eligible:
+        why = next((flag.message for fit in fits for flag in fit.flags if flag.kind in barred), "none was fitted")
+        raise EstimationError(f"No model can be selected: {why}.")
+    if criterion in TESTS:
+        return _by_tests(eligible, criterion, test)
+    if any(fit.statistics.get(criterion) is None for fit in eligible):
+        raise ModelError(f"These models have no {criterion}.")
+    best, *others = sorted(eligible, key=lambda fit: round(fit.statistics[criterion], 6))
+    if not others:
+        return Choice(best, "it is the only admissible model")
+    lead = others[0].statistics[criterion] - best.statistics[criterion]
+    return Choice(best, f"its {criterion.upper()} is the lowest, by {lead:.1f}")
+
+
+def _by_tests(fits: Sequence[Fit], criterion: str, test: Callable[[Fit, Fit], Row] | None) -> Choice:
+    best, key, name = fits[0], f"{criterion}_p", criterion.upper()
+    for larger in fits[1:]:
+        if larger.classes != best.classes + 1:
+            break
+        p = (larger.tests if key in larger.tests or test is None else test(best, larger)).get(key)
+        if p is None:
+            raise ModelError(
+                f"These fits have no {name}; ask for it with {'blrt' if criterion == 'blrt' else 'vlmr'}=True."
+            )
+        if p > LEVEL:
+            return Choice(best, f"one more class is not significant by {name} (p = {p:.3f})")
+        best = larger
+    return Choice(best, f"each class up to it is significant by {name}, and no larger admissible model follows")

@@ -1,0 +1,73 @@
+"""One call for data whose factor structure and classes are both unknown."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Unpack
+
+from latentmix.data import ReadOptions, Source, load
+from latentmix.errors import ModelError
+from latentmix.models.factor import MAX_FACTORS, Rotation, factor_counts, varying
+from latentmix.models.fitting import Options, Sizes, check_options, one_of, only, sizes
+from latentmix.models.selection import check_criterion
+from latentmix.procedures import su_chen
+from latentmix.procedures.exploration import Exploration
+from latentmix.procedures.joint import joint
+from latentmix.procedures.workbench import Workbench
+
+PROCEDURES: dict[str, Callable[[Workbench], Exploration]] = {
+    "joint": joint,
+    "1": su_chen.structure_first,
+    "2": su_chen.classes_first,
+    "2-lpa": su_chen.profiles_first,
+    "3": su_chen.simultaneous,
+}
+
+
+def explore(
+    data: Source,
+    procedure: str | int = "joint",
+    *,
+    factors: Sizes = "1-4",
+    classes: Sizes = "1-4",
+    vary: str | Iterable[str] | None = None,
+    zero_intercepts: bool = False,
+    rotation: Rotation = "geomin",
+    **options: Unpack[Options],
+) -> Exploration:
+    """Search for the factor structure and the classes of continuous items.
+
+    `procedure` is `joint`, or Su and Chen's `1` (structure first), `2` (classes first; `2-lpa` by latent profiles)
+    or `3` (every combination). `vary` is free in every mixture; `joint` also tries freeing more. `rotation` is for
+    Su and Chen's procedures.
+
+    >>> best = explore(datasets.holzinger(), items="x1:x9").best()
+    >>> best.factors
+    3
+    """
+    check_options(Options, options)
+    search, kinds = PROCEDURES[one_of("procedure", str(procedure), PROCEDURES)], varying(vary)
+    if zero_intercepts and "intercepts" in kinds:
+        raise ModelError("Intercepts cannot both be zero and vary between classes.")
+    criterion, counts = check_criterion(options.get("criterion") or "bic"), sizes(classes)
+    dataset = load(data, kind="continuous", **only(ReadOptions, options))
+    items, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
+    result = search(
+        Workbench(dataset, only(Options, options), asked, counts, criterion, kinds, zero_intercepts, rotation)
+    )
+
+    notes, best = [], result.winner
+    if factor_counts(asked, items) != asked:
+        notes.append(
+            f"{items} items can identify at most {factor_counts(asked, items)[-1]} factors; more were skipped."
+        )
+    if best and best.classes == counts[-1] > counts[0]:
+        notes.append(f"The winner has the most classes searched ({best.classes}): widen the range of classes.")
+    if (
+        best
+        and best.factors == asked[-1] > asked[0]
+        and len(factor_counts([best.factors, best.factors + 1], items)) > 1
+    ):
+        notes.append(f"The winner has the most factors searched ({best.factors}): widen the range of factors.")
+    return replace(result, notes=(*notes, *result.notes))

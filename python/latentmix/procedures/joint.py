@@ -1,0 +1,96 @@
+"""The joint search: structure, classes and what varies between them, each refined in the light of the others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from latentmix.data import Dataset
+from latentmix.data.dataset import Floats
+from latentmix.models.factor import VARY, fmm_request, varying
+from latentmix.models.fit import Fit
+from latentmix.models.fits import Fits
+from latentmix.models.selection import choose
+from latentmix.models.structure import Structure
+from latentmix.procedures.exploration import Exploration
+from latentmix.procedures.workbench import Step, Workbench
+
+ROTATION = "independent-cluster"
+DOUBT = 0.4
+"""An item is tried on another factor where its EFA loading there is at least this share of its largest."""
+
+
+def joint(bench: Workbench) -> Exploration:
+    """Find a structure, then its classes, then the structure within those classes, then what else varies."""
+    pooled = _structure(bench, "in the whole sample")
+    first = bench.step("Classes, with only factor means varying", bench.fmms(pooled[-1].choice.fit.structures))
+    steps, best = [*pooled, first], first.choice.fit
+
+    if best.classes > 1:
+        # Differences between classes inflate the factors' correlations, and can blur or add a factor.
+        steps += _structure(bench.on((best, "within"), lambda: _within(best)), "within classes")
+        structure = steps[-1].choice.fit.structures[0]
+        if not structure.alike(best.structures[0]):
+            steps.append(bench.step("Classes, on both structures", bench.fmms([best.structures[0], structure])))
+            best = steps[-1].choice.fit
+
+    # Freeing a parameter can make a class unnecessary or reveal one more, so the neighbours are tried too.
+    while counts := [
+        count for count in bench.classes if count > 1 and best.classes - 1 <= count <= max(best.classes, 2)
+    ]:
+        freer = [varying((*bench.vary, *best.vary, kind)) for kind in VARY if kind not in bench.vary + best.vary]
+        freer = [vary for vary in freer if not (bench.zero_intercepts and "intercepts" in vary)]
+        fits = Fits((best, *(fit for vary in freer for fit in bench.fmms(best.structures, counts, vary))), bench.data)
+        steps.append(replace(bench, criterion=bench.penalty).step("What else varies", fits))
+        if steps[-1].choice.fit is best:
+            break
+        best = steps[-1].choice.fit
+        steps.append(
+            bench.step(f"Classes, with {', '.join(best.vary)} varying", bench.fmms(best.structures, vary=best.vary))
+        )
+        if not (best := steps[-1].choice.fit).vary:
+            break
+    return Exploration("joint", bench.criterion, bench.data, tuple(steps), best)
+
+
+def _structure(bench: Workbench, where: str) -> list[Step]:
+    """Candidates from EFA, compared as CFAs, with doubtful items moved while that improves the fit."""
+    efas = bench.step(f"Structures {where}, by EFA", bench.efas(ROTATION))
+
+    def cfas(structures: list[Structure]) -> Fits:
+        return bench.fit((fmm_request(bench.data, [structure], 1) for structure in structures), starts=None)
+
+    tried = bench.structures(efas.fits)
+    best = choose(cfas(tried).fits, bench.penalty).fit
+    loadings = next(fit for fit in efas.fits if fit.structures[0].alike(best.structures[0])).standardized_loadings()
+    while moves := [s for s in _moves(best.structures[0], loadings, bench.items) if s.is_identified(bench.items)]:
+        moved = choose([best, *cfas(moves)], bench.penalty).fit
+        if moved is best:
+            break
+        best = moved
+        tried += best.structures
+    return [efas, bench.step(f"Structures {where}, as CFAs", cfas(tried))]
+
+
+def _moves(structure: Structure, loadings: Floats, items: list[str]) -> Iterator[Structure]:
+    """Each structure that has one doubtful item on another factor."""
+    positions, sizes = structure.positions(items), np.abs(loadings)
+    columns = [int(sizes[own].sum(axis=0).argmax()) for own in positions]
+    for target, column in enumerate(columns):
+        for item in np.flatnonzero(sizes[:, column] >= DOUBT * sizes.max(axis=1)).tolist():
+            if item not in positions[target]:
+                moved = [sorted({*own, item} if k == target else set(own) - {item}) for k, own in enumerate(positions)]
+                yield Structure.numbered(sorted(moved), items)
+
+
+def _within(mixture: Fit) -> Dataset:
+    """Data whose covariances are the pooled within-class ones: each row about each class's mean, by its posterior."""
+    data = mixture.data
+    used = data.used
+    weights = mixture.prediction.posterior[used].T * (1.0 if data.weights is None else data.weights[used])
+    weights *= mixture.n / weights.sum()
+    values = data.values[used][None] - mixture.item_means[:, None]
+    kept = weights > 1e-6 * weights.max(axis=0)
+    return Dataset(data.schema, np.empty((int(kept.sum()), 0), np.uint8), values[kept], weights=weights[kept])

@@ -1,0 +1,128 @@
+"""The models of one data set, each fitted once however many procedures and criteria ask for it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from latentmix.data import Dataset
+from latentmix.errors import EstimationError
+from latentmix.models import lca
+from latentmix.models.factor import efa_request, factor_counts, fmm_request
+from latentmix.models.fit import Fit
+from latentmix.models.fits import Fits
+from latentmix.models.fitting import MixtureOptions, Request, collect, fit_each
+from latentmix.models.selection import LEVEL, TESTS, Choice, bootstrap_test, choose, vlmr_test
+from latentmix.models.structure import Structure
+from latentmix.models.table import Row
+
+if TYPE_CHECKING:
+    import polars as pl
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Step:
+    """One comparison in a procedure."""
+
+    title: str
+    fits: Fits
+    choice: Choice
+
+    @property
+    def table(self) -> pl.DataFrame:
+        return self.fits.table
+
+
+@dataclass(frozen=True)
+class Workbench:
+    """A data set with the settings of a search. Benches made from one with `replace` share its memory."""
+
+    data: Dataset
+    options: MixtureOptions
+    factors: Sequence[int] = (1, 2, 3, 4)
+    classes: Sequence[int] = (1, 2, 3, 4)
+    criterion: str = "bic"
+    vary: tuple[str, ...] = ()
+    zero_intercepts: bool = False
+    rotation: str = "geomin"
+    memory: dict[Hashable, Any] = field(default_factory=dict)
+
+    @property
+    def items(self) -> list[str]:
+        return [item.name for item in self.data.schema.items]
+
+    @property
+    def penalty(self) -> str:
+        """The criterion for comparisons that are not between numbers of classes, where tests do not apply."""
+        return "bic" if self.criterion in TESTS else self.criterion
+
+    def remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self.memory:
+            self.memory[key] = make()
+        result: T = self.memory[key]
+        return result
+
+    def on(self, key: Hashable, make: Callable[[], Dataset]) -> Workbench:
+        """The same settings on data derived from this data."""
+        return replace(self, data=self.remember(key, make))
+
+    def fit(self, requests: Iterable[Request], **changes: Any) -> Fits:
+        """Fit in parallel whatever was not fitted before."""
+        options: Any = self.options | changes
+        search = tuple(options.get(key) for key in ("starts", "seed", "tolerance", "max_iterations"))
+        keyed = {(self.data, search, repr(request.spec)): request for request in requests}
+        if new := [key for key in keyed if key not in self.memory]:
+            self.memory.update(zip(new, fit_each([keyed[key] for key in new], self.data, options), strict=True))
+        return collect(
+            list(keyed.values()), [self.memory[key] for key in keyed], self.data, {"criterion": self.criterion}
+        )
+
+    def efas(self, rotation: str | None = None) -> Fits:
+        counts = factor_counts(self.factors, len(self.items))
+        return self.fit((efa_request(count, rotation or self.rotation) for count in counts), starts=None)
+
+    def fmms(
+        self, structures: Iterable[Structure], classes: Iterable[int] | None = None, vary: Sequence[str] | None = None
+    ) -> Fits:
+        counts, kinds = list(classes or self.classes), self.vary if vary is None else vary
+        return self.fit(
+            fmm_request(self.data, [s], count, kinds, self.zero_intercepts) for s in structures for count in counts
+        )
+
+    def profiles(self) -> Fits:
+        return self.fit(lca.request("lpa", count, "equal", "equal") for count in self.classes)
+
+    def structures(self, *efas: Fits) -> list[Structure]:
+        """The EFAs' distinct structures that identify a model."""
+        found = dict.fromkeys(fit.structures[0] for fits in efas for fit in fits)
+        return [structure for structure in found if structure.is_identified(self.items)]
+
+    def step(self, title: str, fits: Fits) -> Step:
+        """Pick by the criterion. A test picks the classes within the kind of model that BIC prefers."""
+        choice = choose(fits.fits, self.penalty)
+        if self.criterion in TESTS and len({fit.classes for fit in fits}) > 1:
+            best = choice.fit
+            line = [
+                fit
+                for fit in fits
+                if fit.structures == best.structures
+                and (fit.classes == 1 or fit.vary == best.vary or best.classes == 1)
+            ]
+            choice = choose(sorted(line, key=lambda fit: fit.classes), self.criterion, test=self.test)
+        return Step(title, fits, choice)
+
+    def test(self, null: Fit, larger: Fit) -> Row:
+        """The test that the criterion names."""
+        if self.criterion != "blrt":
+            return self.remember(("vlmr", null, larger), lambda: vlmr_test(null, larger))
+        starts = self.options.get("blrt_starts")
+        try:
+            return self.remember(
+                ("blrt", null, larger), lambda: bootstrap_test(null, larger, larger.draws, starts, level=LEVEL)
+            )
+        except EstimationError:
+            # The larger model is mostly degenerate on data from the null, which is no evidence for it.
+            return {"blrt_p": 1.0}

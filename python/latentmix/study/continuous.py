@@ -1,0 +1,125 @@
+"""The generator of factor mixture data."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from latentmix.data import Schema, Variable
+from latentmix.data.dataset import Floats
+from latentmix.models.model import Model
+from latentmix.models.structure import Structure
+from latentmix.study.generators import Generator
+from latentmix.study.settings import Settings
+
+Count = Annotated[int, Field(ge=1, le=200)]
+PerItem = float | list[float] | list[list[float]]
+"""One value, one per item, or one per class and item."""
+
+
+class Loading(Settings):
+    """One loading set by hand: a cross-loading, or one that differs in a class. Numbers count from 1."""
+
+    item: PositiveInt
+    factor: PositiveInt
+    value: float
+    in_class: PositiveInt | None = Field(None, alias="class")
+
+
+def _spread(name: str, given: Any, shape: tuple[int, ...], meaning: str) -> Floats:
+    try:
+        return np.broadcast_to(np.array(given, float), shape).copy()
+    except ValueError:
+        raise ValueError(f"{name} must be one number or fit {meaning}, here {' × '.join(map(str, shape))}") from None
+
+
+class FactorGenerator(Generator):
+    model: Literal["fmm"]
+    factors: int = Field(1, ge=1, le=30)
+    items_per_factor: Count | list[Count] = 5
+    loadings: PerItem = 0.8
+    """Each item's loading on its own factor."""
+    set_loadings: list[Loading] = Field(default_factory=list)
+    residual_variances: PerItem | None = None
+    """By default, what gives each item unit variance within its class."""
+    intercepts: PerItem = 0.0
+    correlation: float | list[list[float]] | list[list[list[float]]] = 0.0
+    """One correlation for all pairs of factors, their covariance matrix, or one matrix per class."""
+    means: list[float] | list[list[float]] | None = None
+    """Each class's mean on all factors, or on each."""
+    distance: float | None = Field(None, ge=0)
+    """The Mahalanobis distance between neighbouring classes, which lie in a row down to the last at zero."""
+    shuffle: bool = False
+    """Put the columns in a scrambled order, the same in every replication."""
+
+    @property
+    def implied_classes(self) -> int | None:
+        return len(self.means) if self.means else None
+
+    def _factors(self, classes: int) -> tuple[Floats, Floats]:
+        """(classes, factors) means and (classes, factors, factors) covariances."""
+        given: Any = self.correlation
+        matrix = np.where(np.eye(self.factors), 1.0, given) if isinstance(given, float) else given
+        covariances = _spread(
+            "correlation", matrix, (classes, self.factors, self.factors), "classes × factors × factors"
+        )
+        if np.linalg.eigvalsh(covariances).min() <= 1e-9:
+            raise ValueError("correlation must give a positive definite matrix")
+        if self.means is not None and self.distance is not None:
+            raise ValueError("give means or distance, not both")
+        step = (self.distance or 0.0) / np.sqrt(np.linalg.inv(covariances.mean(axis=0)).sum())
+        means = [own if isinstance(own, list) else [own] for own in self.means or step * np.arange(classes)[::-1]]
+        return _spread("means", means, (classes, self.factors), "classes × factors"), covariances
+
+    def build(self) -> Model:
+        classes = len(self.proportions)
+        home = np.repeat(
+            np.arange(self.factors),
+            _spread("items_per_factor", self.items_per_factor, (self.factors,), "the factors").astype(int),
+        )
+        items = len(home)
+        if items > 2000:
+            raise ValueError("a factor model may have at most 2,000 items")
+        loadings = (
+            _spread("loadings", self.loadings, (classes, items), "classes × items")[:, :, None]
+            * np.eye(self.factors)[home]
+        )
+        for loading in self.set_loadings:
+            if loading.item > items or loading.factor > self.factors or (loading.in_class or 1) > classes:
+                raise ValueError(
+                    f"set_loadings must keep within {items} items, {self.factors} factors and {classes} classes"
+                )
+            loadings[
+                slice(None) if loading.in_class is None else loading.in_class - 1, loading.item - 1, loading.factor - 1
+            ] = loading.value
+        means, covariances = self._factors(classes)
+        unexplained = (1 - np.einsum("cif,cfg,cig->ci", loadings, covariances, loadings)).round(12)
+        residuals = _spread(
+            "residual_variances",
+            unexplained if self.residual_variances is None else self.residual_variances,
+            (classes, items),
+            "classes × items",
+        )
+        if residuals.min() <= 0:
+            raise ValueError(
+                "residual_variances must be positive; give them where loadings explain all of a unit variance"
+            )
+
+        # Multiples of the golden ratio scatter the columns without a random stream.
+        order = np.argsort(np.arange(1, items + 1) * (1 + 5**0.5) / 2 % 1) if self.shuffle else np.arange(items)
+        values = {
+            "membership": {"proportions": self.proportions, "logits": None},
+            "loadings": loadings[:, order].tolist(),
+            "intercepts": _spread("intercepts", self.intercepts, (classes, items), "classes × items")[
+                :, order
+            ].tolist(),
+            "residual_variances": residuals[:, order].tolist(),
+            "factors": {"means": means.tolist(), "spread": {"covariances": covariances.tolist()}},
+        }
+        names = [f"y{item + 1}" for item in order]
+        structure = Structure.numbered(
+            [np.flatnonzero(column).tolist() for column in loadings[:, order].any(axis=0).T], names
+        )
+        return Model({"fmm": values}, Schema(continuous=tuple(map(Variable, names))), (structure,), (structure.names,))

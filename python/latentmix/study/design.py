@@ -1,0 +1,112 @@
+"""A study's design, from a preset, a TOML file or Python."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from importlib.resources import files
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+
+from latentmix.data.options import entries
+from latentmix.errors import DesignError
+from latentmix.study import grid
+from latentmix.study.settings import Settings, checked, suggestion
+
+PRESETS = ("fmm-procedures", "gom-vs-lca")
+MAX_REPS = 10_000_000
+MAX_FILE_BYTES = 2**24
+
+Section = dict[str, Any] | Callable[..., Any]
+DesignLike = str | PathLike[str] | Mapping[str, Any]
+
+
+class Design(Settings):
+    """The same keys as a TOML file has; docs/studies.md describes them.
+
+    In Python, `generator` may be a function of (settings, NumPy generator), an analysis a function of a
+    `Replication`, and each of `metrics` a function of (fit, replication).
+    """
+
+    name: str = "study"
+    description: str = ""
+    reps: int = Field(100, ge=1, le=MAX_REPS)
+    seed: int = Field(0, ge=0, lt=2**63)
+    factors: dict[str, list[StrictBool | StrictInt | StrictFloat | StrictStr] | dict[str, dict[str, Any]]] = Field(
+        default_factory=dict
+    )
+    generator: Section
+    analyses: dict[str, Section] = Field(min_length=1)
+    run: list[str] | None = None
+    """The analyses that run unless others are named; by default, all."""
+    metrics: list[Callable[..., Any]] = Field(default_factory=list)
+
+    @classmethod
+    def of(
+        cls,
+        given: DesignLike | Design,
+        *,
+        reps: int | None = None,
+        seed: int | None = None,
+        analyses: str | Iterable[str] | None = None,
+    ) -> Design:
+        """The design with these changes, and with only the analyses that are to run."""
+        fields = dict(given) if isinstance(given, Design | Mapping) else _read(given)
+        design = checked(
+            cls, fields | {key: value for key, value in (("reps", reps), ("seed", seed)) if value is not None}, ""
+        )
+        grid.check(design.factors)
+        names = entries(analyses) or design.run or list(design.analyses)
+        for name in names:
+            if name not in design.analyses:
+                raise DesignError(f"The design has no analysis {name!r}. {suggestion(name, design.analyses)}")
+        return design.model_copy(
+            update={"analyses": {name: own for name, own in design.analyses.items() if name in names}, "run": None}
+        )
+
+    def described(self) -> dict[str, Any]:
+        """Plain content that a study's folder keeps. A function stands as its name and a digest of its source."""
+        plain: dict[str, Any] = json.loads(
+            json.dumps({key: value for key, value in self if key not in ("reps", "run")}, default=_describe)
+        )
+        return plain
+
+
+def _describe(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, range):
+        return list(value)
+    if not callable(value):
+        raise DesignError(f"A design cannot hold {value!r}.")
+    try:
+        source = inspect.getsource(value)
+    except (OSError, TypeError):
+        source = getattr(getattr(value, "__code__", None), "co_code", b"").hex()
+    return f"function {getattr(value, '__name__', type(value).__name__)} {grid.digest(source)}"
+
+
+def preset_text(name: str) -> str:
+    """A preset as a TOML file."""
+    if name not in PRESETS:
+        raise DesignError(f"There is no preset or file {name!r}. {suggestion(name, PRESETS)}")
+    return (files(__package__) / "presets" / f"{name}.toml").read_text("utf-8")
+
+
+def _read(source: str | PathLike[str]) -> dict[str, Any]:
+    path = Path(source)
+    try:
+        if source in PRESETS or not path.exists():
+            return tomllib.loads(preset_text(str(source)))
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise DesignError(f"{path} is too large for a design: the limit is {MAX_FILE_BYTES:,} bytes.")
+        return {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise DesignError(f"Cannot read {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise DesignError(f"{path} is not TOML in UTF-8: {error}.") from None
