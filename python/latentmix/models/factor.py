@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, Literal, Unpack, get_args
 
 from latentmix import _core
-from latentmix.data import Dataset, ReadOptions, Source, load
+from latentmix.data import Dataset, Source
 from latentmix.errors import ModelError
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import (
@@ -15,15 +15,13 @@ from latentmix.models.fitting import (
     Options,
     Request,
     Sizes,
-    check_options,
     collect,
     fit_each,
     fit_range,
     one_of,
-    only,
+    read,
     sizes,
 )
-from latentmix.models.lca import read
 from latentmix.models.structure import Structure, StructureLike
 
 Rotation = Literal["geomin", "oblimin", "varimax", "promax", "independent-cluster", "none"]
@@ -35,10 +33,12 @@ INVARIANCE = {"configural": VARY, "metric": VARY[:3], "strong": VARY[:2], "stric
 """What may differ between groups at each level."""
 
 
-def varying(vary: str | Iterable[str] | None) -> tuple[str, ...]:
+def varying(vary: str | Iterable[str] | None, zero_intercepts: bool = False) -> tuple[str, ...]:
     """The kinds of parameter named, in the order of `VARY`."""
     words = vary.split(",") if isinstance(vary, str) else vary or ()
     named = {one_of("What varies", str(word).replace("_", "-"), VARY) for word in words if str(word).strip()}
+    if zero_intercepts and "intercepts" in named:
+        raise ModelError("Intercepts cannot both be zero and vary between classes.")
     return tuple(word for word in VARY if word in named)
 
 
@@ -84,8 +84,7 @@ def efa(data: Source, factors: Sizes = "1-4", *, rotation: Rotation = "geomin", 
     >>> str(efa(datasets.holzinger(), items="x1:x9").best().structure)
     'f1 =~ x1 + x2 + x3; f2 =~ x4 + x5 + x6; f3 =~ x7 + x8 + x9'
     """
-    check_options(Options, options)
-    dataset = load(data, kind="continuous", **only(ReadOptions, options))
+    dataset = read(data, "continuous", Options, options)
     counts = factor_counts(factors, len(dataset.schema.items))
     requests = [efa_request(count, rotation) for count in counts]
     fits = collect(requests, fit_each(requests, dataset, options), dataset, options)
@@ -121,13 +120,10 @@ def cfa(
     >>> fit.statistics["df"]
     16
     """
-    check_options(Options, options)
     vary = INVARIANCE[one_of("invariance", invariance, INVARIANCE)]
     own = {str(label).strip().casefold(): Structure.of(given) for label, given in (structures or {}).items()}
     common = [] if structure is None and own else [Structure.of(structure or "")]
-    dataset = load(
-        data, kind="continuous", group=group, **only(ReadOptions, _with_items(options, [*common, *own.values()]))
-    )
+    dataset = read(data, "continuous", Options, _with_items(options, [*common, *own.values()]), group=group)
     labels = [label.casefold() for label in dataset.schema.group.categories or ()] if dataset.schema.group else []
     if not labels and (own or vary != VARY):
         raise ModelError(
@@ -157,10 +153,8 @@ def fmm(
     >>> fmm(datasets.holzinger(), {"textual": ["x4", "x5", "x6"]}, classes=2)[2].posterior.columns
     ['row', 'class', 'posterior_1', 'posterior_2', 'score_textual']
     """
-    parsed, kinds = Structure.of(structure), varying(vary)
-    if zero_intercepts and "intercepts" in kinds:
-        raise ModelError("Intercepts cannot both be zero and vary between classes.")
-    dataset = read(data, "continuous", _with_items(options, [parsed]))
+    parsed, kinds = Structure.of(structure), varying(vary, zero_intercepts)
+    dataset = read(data, "continuous", MixtureOptions, _with_items(options, [parsed]))
     return fit_range(
         lambda count: fmm_request(dataset, [parsed], count, kinds, zero_intercepts), classes, dataset, options
     )

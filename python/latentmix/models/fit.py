@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
 
 from latentmix import _core
 from latentmix.data import Dataset
 from latentmix.display import Displayable
-from latentmix.errors import EstimationError, ModelError
+from latentmix.errors import EstimationError, ModelError, StorageError
+from latentmix.files import write_whole
 from latentmix.models import saved
 from latentmix.models.bridge import Plain, named, naming, prepared
 from latentmix.models.diagnostics import Diagnostics
@@ -249,16 +251,16 @@ class Fit(Displayable, Model):
         }
         return result | {"parameters": self.estimates["rows"]}
 
+    def to_bytes(self) -> bytes:
+        """What `save` writes."""
+        fields = {"kind": self.kind, "spec": self.spec, "record": self.record, "se": self.se, "tests": self.tests}
+        return saved.encode(self, fields | {"stored": self.estimates})
+
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the fit, without its data, as JSON. `latentmix.load` reads it back."""
-        fields: dict[str, Any] = {
-            "kind": self.kind,
-            "spec": self.spec,
-            "record": self.record,
-            "se": self.se,
-            "tests": self.tests,
-        }
-        saved.write(path, self, fields | {"stored": self.estimates}, overwrite)
+        if Path(path).exists() and not overwrite:
+            raise StorageError(f"{path} exists already; pass overwrite=True to replace it.")
+        write_whole(Path(path), self.to_bytes())
 
 
 def load(path: str | PathLike[str]) -> Fit:

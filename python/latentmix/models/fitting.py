@@ -6,15 +6,15 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, TypedDict, cast, get_args
+from typing import Any, Literal, TypedDict, cast, get_args
 
 from latentmix import _core
-from latentmix.data import Columns, Dataset, ReadOptions
+from latentmix.data import Columns, Dataset, ReadOptions, Source, load
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import Plain, naming, prepared, sentence
 from latentmix.models.fit import Errors, Fit
 from latentmix.models.fits import Fits
-from latentmix.models.job import Job, SearchOptions, whole
+from latentmix.models.job import Job, SearchOptions, announce, whole
 from latentmix.models.selection import bootstrap_test, check_criterion, vlmr_test
 from latentmix.models.structure import Structure
 
@@ -62,9 +62,13 @@ def only(kind: Any, options: Mapping[str, Any]) -> Any:
     return {key: value for key, value in options.items() if key in kind.__optional_keys__}
 
 
-def check_options(kind: Any, options: Mapping[str, Any]) -> None:
-    if unknown := options.keys() - kind.__optional_keys__:
+def read(
+    data: Source, kind: Literal["categorical", "continuous"], allowed: Any, options: Mapping[str, Any], **roles: Any
+) -> Dataset:
+    """The data, once `options` is known to hold only keys of the TypedDict `allowed`."""
+    if unknown := options.keys() - allowed.__optional_keys__:
         raise ModelError(f"There is no option {min(unknown)!r} for this model.")
+    return announce(load(data, kind=kind, **roles, **only(Auxiliaries, options), **only(ReadOptions, options)))
 
 
 def one_of(name: str, value: str, allowed: Iterable[str]) -> str:
@@ -161,14 +165,14 @@ def collect(
     return Fits(fits, data, check_criterion(options.get("criterion") or "bic"), failures)
 
 
-def fit_range(request: Callable[[int], Request], classes: Sizes, read: Dataset, options: MixtureOptions) -> Fits:
+def fit_range(request: Callable[[int], Request], classes: Sizes, given: Dataset, options: MixtureOptions) -> Fits:
     """Fit each number of classes, and run the tests asked for against one class fewer."""
     counts, criterion = sizes(classes), check_criterion(options.get("criterion") or "bic")
     blrt, vlmr = options.get("blrt") or criterion == "blrt", options.get("vlmr") or criterion in ("vlmr", "lmr")
     data = (
-        replace(read, schema=replace(read.schema, covariates=()), covariates=None)
+        replace(given, schema=replace(given.schema, covariates=()), covariates=None)
         if options.get("three_step")
-        else read
+        else given
     )
     needed = sorted({*counts, *(count - 1 for count in counts if count > 1 and (blrt or vlmr))})
     results = dict(zip(needed, fit_each([request(count) for count in needed], data, options), strict=True))
@@ -183,6 +187,6 @@ def fit_range(request: Callable[[int], Request], classes: Sizes, read: Dataset, 
                 tests |= bootstrap_test(null, fit, fit.draws, options.get("blrt_starts")) if blrt else {}
         except EstimationError as error:
             notes.append(f"No test of {count} classes. {error}")
-        results[count] = replace(fit, tests=tests, auxiliary=read)
+        results[count] = replace(fit, tests=tests, auxiliary=given)
     fits = collect([request(count) for count in counts], [results[count] for count in counts], data, options)
     return replace(fits, notes=tuple(notes))

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Literal, Unpack
 
 from latentmix import _core
-from latentmix.data import Columns, ReadOptions, Source, load
+from latentmix.data import Columns, Source
 from latentmix.errors import ModelError
 from latentmix.models.bridge import naming, prepared
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import Options, Request, Sizes, check_options, fit_range, one_of, only, sizes
+from latentmix.models.fitting import Options, Request, Sizes, fit_range, one_of, only, read, sizes
 from latentmix.models.job import whole
 from latentmix.models.lca import Variances
 from latentmix.models.table import labelled
@@ -49,9 +49,8 @@ def gom(
     >>> fit.posterior.columns
     ['row', 'class', 'membership_1', 'membership_2']
     """
-    check_options(Options, options)
     estimator = one_of("method", method, ("ml", "variational", "gibbs"))
-    dataset = load(data, kind="categorical", continuous=continuous, **only(ReadOptions, options))
+    dataset = read(data, "categorical", Options, options, continuous=continuous)
     if estimator == "variational" and options.get("criterion") in ("blrt", "vlmr", "lmr"):
         raise ModelError("Tests of the number of profiles need the ML method.")
     length = {"chains": whole("chains", chains, 2, 64), "sweeps": whole("sweeps", sweeps, 8, 10**7)}

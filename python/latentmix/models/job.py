@@ -8,16 +8,24 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from numbers import Integral
-from typing import Any, TypedDict
+from typing import Any, NamedTuple, TypedDict
 
+from latentmix.data import Dataset
 from latentmix.errors import ModelError
 
-Poll = Callable[[tuple[int, int]], None]
+Poll = Callable[[int, int], None]
 """Called twenty times a second with the units done and planned. What it raises stops the work."""
 
 MAX_THREADS = 1024
 
-_ambient: ContextVar[tuple[int | None, Poll | None]] = ContextVar("ambient", default=(None, None))
+
+class _Watch(NamedTuple):
+    poll: Poll | None = None
+    threads: int | None = None
+    on_read: Callable[[Dataset], None] | None = None
+
+
+_watch: ContextVar[_Watch] = ContextVar("watch", default=_Watch())  # noqa: B039 (it is immutable)
 
 
 class SearchOptions(TypedDict, total=False):
@@ -42,20 +50,29 @@ def whole(name: str, value: object, least: int, most: int) -> int:
 
 def thread_count(threads: int | None) -> int:
     """The threads to use: as asked, as `watching` set, or one per core that this process may use."""
-    threads = _ambient.get()[0] if threads is None else threads
+    threads = _watch.get().threads if threads is None else threads
     if threads is not None:
         return whole("The number of threads", threads, 1, MAX_THREADS)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
-def watching(poll: Poll | None, threads: int | None = None) -> Iterator[None]:
-    """Report the progress of every fit in this block to `poll`, and run on `threads` unless a fit says otherwise."""
-    token = _ambient.set((threads, poll))
+def watching(
+    poll: Poll | None, threads: int | None = None, on_read: Callable[[Dataset], None] | None = None
+) -> Iterator[None]:
+    """Within this block, report progress to `poll` and data read to `on_read`, and run on `threads` by default."""
+    token = _watch.set(_Watch(poll, threads, on_read))
     try:
         yield
     finally:
-        _ambient.reset(token)
+        _watch.reset(token)
+
+
+def announce(data: Dataset) -> Dataset:
+    """Tell the watcher, if any, what was read."""
+    if on_read := _watch.get().on_read:
+        on_read(data)
+    return data
 
 
 @dataclass(frozen=True)
@@ -83,4 +100,4 @@ class Job:
 
     @property
     def poll(self) -> Poll | None:
-        return _ambient.get()[1]
+        return _watch.get().poll

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, Unpack
 
-from latentmix.data import Columns, Dataset, ReadOptions, Source, load
+from latentmix.data import Columns, Source
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import Auxiliaries, MixtureOptions, Request, Sizes, check_options, fit_range, one_of, only
+from latentmix.models.fitting import MixtureOptions, Request, Sizes, fit_range, one_of, read
 
 Variances = Literal["equal", "varying"]
 Covariances = Literal["zero", "equal", "varying"]
@@ -19,13 +19,6 @@ def request(kind: str, classes: int, variances: str = "equal", covariances: str 
         "covariances": None if pairs == "zero" else pairs,
     }
     return Request(kind, {"lca": {"classes": classes, "covariance": structure}})
-
-
-def read(
-    data: Source, kind: Literal["categorical", "continuous"], options: MixtureOptions, continuous: Columns | None = None
-) -> Dataset:
-    check_options(MixtureOptions, options)
-    return load(data, kind=kind, continuous=continuous, **only(Auxiliaries, options), **only(ReadOptions, options))
 
 
 def lca(
@@ -46,7 +39,7 @@ def lca(
     >>> fits.best("bic").classes
     3
     """
-    dataset = read(data, "categorical", options, continuous)
+    dataset = read(data, "categorical", MixtureOptions, options, continuous=continuous)
     return fit_range(lambda count: request("lca", count, variances, covariances), classes, dataset, options)
 
 
@@ -63,5 +56,5 @@ def lpa(
     >>> lpa(datasets.holzinger(), classes=3, items="x1:x9")[3].n_parameters
     38
     """
-    dataset = read(data, "continuous", options)
+    dataset = read(data, "continuous", MixtureOptions, options)
     return fit_range(lambda count: request("lpa", count, variances, covariances), classes, dataset, options)

@@ -12,7 +12,6 @@ from pathlib import Path
 from latentmix import _core
 from latentmix.data import Schema, Variable
 from latentmix.errors import StorageError
-from latentmix.files import write_whole
 from latentmix.models.bridge import Plain
 from latentmix.models.model import Model
 from latentmix.models.structure import Structure
@@ -23,9 +22,7 @@ VERSION = 1
 _FIELDS = {"kind": "model", "spec": "spec", "record": "fit", "se": "se", "tests": "tests", "stored": "estimates"}
 
 
-def write(path: str | PathLike[str], model: Model, fields: Plain, overwrite: bool) -> None:
-    if Path(path).exists() and not overwrite:
-        raise StorageError(f"{path} exists already; pass overwrite=True to replace it.")
+def encode(model: Model, fields: Plain) -> bytes:
     document = {
         "format": FORMAT,
         "format_version": VERSION,
@@ -37,7 +34,7 @@ def write(path: str | PathLike[str], model: Model, fields: Plain, overwrite: boo
         "factor_names": model.factor_names,
     }
     document |= {stored: fields[name] for name, stored in _FIELDS.items()}
-    write_whole(Path(path), json.dumps(document, indent=1).encode())
+    return json.dumps(document, indent=1).encode()
 
 
 def _variable(plain: Plain) -> Variable:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Unpack
 
-from latentmix.data import Columns, ReadOptions, Source, load
+from latentmix.data import Columns, Source
 from latentmix.errors import EstimationError
 from latentmix.models import gom, lca
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import Options, Sizes, check_options, collect, fit_each, only, sizes
+from latentmix.models.fitting import Options, Sizes, collect, fit_each, read, sizes
 from latentmix.models.selection import LEVEL, bootstrap_test, choose
 
 TEST_STARTS = 3
@@ -27,8 +27,7 @@ def compare(
     >>> compare(datasets.values(), classes=2, draws=19).table["model"].to_list()
     ['lca', 'gom']
     """
-    check_options(Options, options)
-    dataset = load(data, kind="categorical", continuous=continuous, **only(ReadOptions, options))
+    dataset = read(data, "categorical", Options, options, continuous=continuous)
     requests = [
         request
         for count in sizes(classes, most=gom.MAX_PROFILES)

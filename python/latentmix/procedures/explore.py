@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Unpack
 
-from latentmix.data import ReadOptions, Source, load
-from latentmix.errors import ModelError
+from latentmix.data import Source
 from latentmix.models.factor import MAX_FACTORS, Rotation, factor_counts, varying
-from latentmix.models.fitting import Options, Sizes, check_options, one_of, only, sizes
+from latentmix.models.fitting import Options, Sizes, one_of, only, read, sizes
 from latentmix.models.selection import check_criterion
 from latentmix.procedures import su_chen
 from latentmix.procedures.exploration import Exploration
@@ -46,12 +45,9 @@ def explore(
     >>> best.factors
     3
     """
-    check_options(Options, options)
-    search, kinds = PROCEDURES[one_of("procedure", str(procedure), PROCEDURES)], varying(vary)
-    if zero_intercepts and "intercepts" in kinds:
-        raise ModelError("Intercepts cannot both be zero and vary between classes.")
+    search, kinds = PROCEDURES[one_of("procedure", str(procedure), PROCEDURES)], varying(vary, zero_intercepts)
     criterion, counts = check_criterion(options.get("criterion") or "bic"), sizes(classes)
-    dataset = load(data, kind="continuous", **only(ReadOptions, options))
+    dataset = read(data, "continuous", Options, options)
     items, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
     result = search(
         Workbench(dataset, only(Options, options), asked, counts, criterion, kinds, zero_intercepts, rotation)

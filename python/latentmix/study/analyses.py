@@ -59,8 +59,7 @@ class Analysis(Settings):
     def check(self, generator: Generator | None) -> None:
         """Refuse what cannot work with this generator; `None` is a user's own."""
         sizes(self.factors, "factors", MAX_FACTORS)
-        if self.zero_intercepts and "intercepts" in self.vary:
-            raise ModelError("Intercepts cannot both be zero and vary.")
+        varying(self.vary, self.zero_intercepts)
         for criterion in self.criteria:
             if (criterion == "chi2_tr" and self.model != "gom") or _GOM_ONLY.get(criterion) not in (
                 None,

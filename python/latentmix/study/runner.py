@@ -26,7 +26,7 @@ def on_threads(design: Design, chunks: Iterable[Chunk], threads: int, advance: A
     """Each chunk's Parquet, in order. Replications run side by side, each on one thread."""
     stop = threading.Event()
 
-    def poll(_: object = None) -> None:
+    def poll(*_: int) -> None:
         if stop.is_set():
             raise Stopped
 

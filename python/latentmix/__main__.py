@@ -1,0 +1,5 @@
+"""`python -m latentmix`"""
+
+from latentmix.cli import main
+
+main()

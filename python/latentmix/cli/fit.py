@@ -1,0 +1,206 @@
+"""The commands that analyse a file."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import latentmix as lm
+from latentmix.cli import output
+from latentmix.cli.options import MIXTURE, OUTPUT, READING, SEARCH, File, taking
+
+Classes = Annotated[str, Option(metavar="RANGE", help="The numbers of classes, as 3, 1-6 or 2,4-6.")]
+Factors = Annotated[str, Option(metavar="RANGE", help="The numbers of factors.")]
+Continuous = Annotated[str | None, Option(metavar="COLS", help="The items that are continuous.")]
+Variances = Annotated[
+    str, Option(metavar="KIND", help="Continuous items' variances: equal or varying between classes.")
+]
+Covariances = Annotated[str, Option(metavar="KIND", help="Continuous items' covariances: zero, equal or varying.")]
+Rotation = Annotated[str, Option(metavar="NAME", help="geomin, oblimin, varimax, promax, independent-cluster or none.")]
+Vary = Annotated[
+    str | None, Option(metavar="LIST", help="What else differs: factor-cov, residuals, intercepts, loadings.")
+]
+Zero = Annotated[
+    bool, Option("--zero-intercepts", help="Hold the intercepts at zero. Only if a class's means are zero.")
+]
+STRUCTURE = Option(metavar="SYNTAX", help="Each factor's items, as in 'f1 =~ y1 + y2; f2 =~ y3 + y4'.")
+
+
+def _analyse(model: str, file: Path, **options: Any) -> None:
+    from latentmix.cli.analysis import analyse
+
+    analyse(getattr(lm, model), file, options)
+
+
+@taking(READING, MIXTURE, SEARCH, OUTPUT)
+def lca(
+    file: File,
+    classes: Classes = "1-6",
+    continuous: Continuous = None,
+    variances: Variances = "equal",
+    covariances: Covariances = "zero",
+    **options: Any,
+) -> None:
+    """Latent classes of categorical or mixed items.
+
+    \b
+    Example: latentmix fit lca answers.csv --items q1:q8 --classes 1-5 --blrt
+    """
+    _analyse(
+        "lca", file, classes=classes, continuous=continuous, variances=variances, covariances=covariances, **options
+    )
+
+
+@taking(READING, MIXTURE, SEARCH, OUTPUT)
+def lpa(
+    file: File,
+    classes: Classes = "1-6",
+    variances: Variances = "equal",
+    covariances: Covariances = "zero",
+    **options: Any,
+) -> None:
+    """Latent profiles of continuous items.
+
+    \b
+    Example: latentmix fit lpa scales.sav --classes 1-4 --variances varying
+    """
+    _analyse("lpa", file, classes=classes, variances=variances, covariances=covariances, **options)
+
+
+@taking(
+    {
+        "plain_starts": (bool, "", "Search only from random starts with every alpha at 0.2, as Finch did."),
+        "chains": (int, "N", "Gibbs chains (default 4)."),
+        "sweeps": (int, "N", "Sweeps of each Gibbs chain (default 4000)."),
+    },
+    READING,
+    SEARCH,
+    OUTPUT,
+)
+def gom(
+    file: File,
+    classes: Classes = "1-4",
+    method: Annotated[str, Option(metavar="NAME", help="ml, variational or gibbs.")] = "ml",
+    continuous: Continuous = None,
+    variances: Variances = "equal",
+    **options: Any,
+) -> None:
+    """Grades of membership in extreme profiles.
+
+    \b
+    Example: latentmix fit gom answers.csv --classes 2-3
+    """
+    _analyse("gom", file, classes=classes, method=method, continuous=continuous, variances=variances, **options)
+
+
+@taking(READING, SEARCH, OUTPUT)
+def efa(file: File, factors: Factors = "1-4", rotation: Rotation = "geomin", **options: Any) -> None:
+    """Exploratory factor analysis.
+
+    \b
+    Example: latentmix fit efa tests.csv --items x1:x9 --factors 1-4
+    """
+    _analyse("efa", file, factors=factors, rotation=rotation, **options)
+
+
+@taking(READING, SEARCH, OUTPUT)
+def cfa(
+    file: File,
+    structure: Annotated[str | None, STRUCTURE] = None,
+    group: Annotated[str | None, Option(metavar="COL", help="The column of known groups.")] = None,
+    invariance: Annotated[str, Option(metavar="LEVEL", help="configural, metric, strong or strict.")] = "configural",
+    group_structure: Annotated[
+        list[str] | None, Option(metavar="'LABEL: SYNTAX'", help="One group's own structure.")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Confirmatory factor analysis, in one group or several.
+
+    \b
+    Example: latentmix fit cfa tests.csv --structure "f =~ x1 + x2 + x3" --group school --invariance metric
+    """
+    from latentmix.cli.analysis import by_group
+
+    _analyse(
+        "cfa",
+        file,
+        structure=structure,
+        group=group,
+        invariance=invariance,
+        structures=by_group(group_structure or []),
+        **options,
+    )
+
+
+@taking(READING, MIXTURE, SEARCH, OUTPUT)
+def fmm(
+    file: File,
+    structure: Annotated[str, STRUCTURE],
+    classes: Classes = "1-4",
+    vary: Vary = None,
+    zero_intercepts: Zero = False,
+    **options: Any,
+) -> None:
+    """Factor mixtures with a known structure.
+
+    \b
+    Example: latentmix fit fmm tests.csv --structure "f1 =~ x1 + x2 + x3; f2 =~ x4 + x5 + x6" --vary factor-cov
+    """
+    _analyse("fmm", file, structure=structure, classes=classes, vary=vary, zero_intercepts=zero_intercepts, **options)
+
+
+@taking(READING, SEARCH, OUTPUT)
+def explore(
+    file: File,
+    procedure: Annotated[str, Option(metavar="NAME", help="joint, or Su and Chen's 1, 2, 2-lpa or 3.")] = "joint",
+    factors: Factors = "1-4",
+    classes: Classes = "1-4",
+    vary: Vary = None,
+    zero_intercepts: Zero = False,
+    rotation: Rotation = "geomin",
+    **options: Any,
+) -> None:
+    """Search for factors and classes when both are unknown.
+
+    \b
+    Example: latentmix explore tests.csv --items x1:x9
+    """
+    _analyse(
+        "explore",
+        file,
+        procedure=procedure,
+        factors=factors,
+        classes=classes,
+        vary=vary,
+        zero_intercepts=zero_intercepts,
+        rotation=rotation,
+        **options,
+    )
+
+
+@taking(READING, SEARCH, OUTPUT)
+def compare(file: File, classes: Classes = "1-4", continuous: Continuous = None, **options: Any) -> None:
+    """Classes or partial membership? LCA against GoM, with a test.
+
+    \b
+    Example: latentmix compare answers.csv --classes 1-3
+    """
+    _analyse("compare", file, classes=classes, continuous=continuous, **options)
+
+
+@taking({name: option for name, option in READING.items() if name not in ("items", "weights", "weight_kind")})
+def predict(
+    fit: Annotated[Path, Argument(metavar="FIT", help="A saved fit, such as the fit.json that --out writes.")],
+    file: File,
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="The CSV file to write. By default, standard output.")
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace that file.")] = False,
+    **options: Any,
+) -> None:
+    """Classify new data with a saved fit.
+
+    \b
+    Example: latentmix predict results/fit.json wave2.csv --id person --out wave2-classes.csv
+    """
+    output.write_table(lm.load(fit).predict(file, **options), out, overwrite, [fit, file])

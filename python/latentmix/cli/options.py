@@ -1,0 +1,84 @@
+"""The options that several commands share, declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, SPSS, Stata, SAS, Parquet or Mplus data.")]
+Group = dict[str, tuple[Any, str, str]]
+"""Each option's type, placeholder and help."""
+
+READING: Group = {
+    "items": (str, "COLS", "The items, as a,b,c or first:last. By default, every column with no other role."),
+    "id": (str, "COL", "A column that identifies rows in the output."),
+    "weights": (str, "COL", "A column of weights."),
+    "weight_kind": (str, "KIND", "frequency or sampling. By default, whole numbers are frequencies."),
+    "missing": (list[str], "CODES", "Missing-value codes, as in --missing=-99,999."),
+    "valid": (str, "CODES", "Values that look like missing-value codes but are real."),
+    "names": (str, "NAMES", "Column names, for a file with no header."),
+    "sheet": (str, "SHEET", "A workbook's sheet, by name or number."),
+    "decimal": (str, "MARK", "The decimal mark, where a file leaves it open."),
+    "encoding": (str, "NAME", "A text file's encoding, if it is an unusual one."),
+}
+SEARCH: Group = {
+    "criterion": (str, "NAME", "Select by bic (default), aic, sabic, caic, icl, blrt, vlmr or lmr; GoM has more."),
+    "starts": (int, "N", "Exactly this many starts. By default, as many as it takes to replicate the best."),
+    "seed": (int, "S", "The seed of all random numbers (default 0)."),
+    "threads": (int, "T", "Threads to use. By default, one per core; results do not depend on it."),
+    "tolerance": (float, "TOL", "The relative gain below which a start has converged."),
+    "max_iterations": (int, "N", "The most iterations of one start."),
+    "se": (str, "KIND", "Standard errors: robust (default), observed or bootstrap."),
+    "no_se": (bool, "", "Skip standard errors."),
+    "draws": (int, "N", "Bootstrap draws (default 199)."),
+}
+MIXTURE: Group = {
+    "covariates": (str, "COLS", "Predictors of class membership."),
+    "distal": (str, "COLS", "Outcomes to compare between classes, in a third step."),
+    "categorical_covariates": (str, "COLS", "Covariates whose numbers are categories."),
+    "categorical_distal": (str, "COLS", "Outcomes whose numbers are categories."),
+    "three_step": (bool, "", "Keep the covariates out of the fit, and relate them to the classes afterwards."),
+    "correction": (str, "KIND", "The third step's: ml, bch or naive. By default ml for covariates, bch for outcomes."),
+    "blrt": (bool, "", "Test each model against one class fewer by the parametric bootstrap."),
+    "blrt_starts": (int, "N", "Starts in each bootstrap sample (default 20)."),
+    "vlmr": (bool, "", "Test each model against one class fewer by VLMR and its adjusted form."),
+}
+OUTPUT: Group = {
+    "diagnostics": (bool, "", "Add classification tables, chi-square tests, bivariate residuals and patterns."),
+    "json": (bool, "", "Print one JSON object and no tables."),
+    "out": (Path, "DIR", "Write rows, parameters, figures, a report and the saved fit to this folder."),
+    "overwrite": (bool, "", "Replace an earlier result at --out."),
+}
+
+
+def taking(*groups: Group) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options. It receives those that were set as keyword arguments."""
+
+    def parameter(name: str, kind: Any, placeholder: str, text: str) -> inspect.Parameter:
+        option = typer.Option(f"--{name.replace('_', '-')}", metavar=placeholder or None, help=text, show_default=False)
+        annotation = Annotated[bool, option] if kind is bool else Annotated[kind | None, option]
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=False if kind is bool else None, annotation=annotation
+        )
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        shared = {name: parameter(name, *option) for group in groups for name, option in group.items()}
+        own = [p for p in inspect.signature(command).parameters.values() if p.kind != p.VAR_KEYWORD]
+
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            options = {
+                name: value
+                for name, value in given.items()
+                if name not in shared or (value is not None and value is not False)
+            }
+            command(**options | ({"missing": ",".join(options["missing"])} if "missing" in options else {}))
+
+        run.__signature__ = inspect.Signature([*own, *shared.values()])  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in [*own, *shared.values()]}
+        return run
+
+    return decorate
