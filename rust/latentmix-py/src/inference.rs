@@ -60,7 +60,9 @@ pub fn bootstrap_errors<'py>(
 pub fn bootstrap_test<'py>(
     py: Python<'py>,
     null: Fitted,
-    alternative: Fitted, draws: usize, level: Option<f64>,
+    alternative: Fitted,
+    draws: usize,
+    level: Option<f64>,
     data: Data,
     job: Job,
 ) -> Object<'py> {

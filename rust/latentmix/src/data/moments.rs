@@ -23,6 +23,20 @@ impl Data {
         })
     }
 
+    /// Each continuous item's weighted Σy and Σy² over the tiles with no missing answer.
+    pub(crate) fn complete_moments(&self) -> &[[f64; 2]] {
+        self.complete_moments.get_or_init(|| {
+            let mut moments = vec![[0.0; 2]; self.scales.len()];
+            for tile in (0..self.tiles()).filter(|&tile| self.complete[tile]) {
+                for ([sum, squares], y) in moments.iter_mut().zip(self.values(tile)) {
+                    let weighted: [f64; ROWS] = std::array::from_fn(|row| self.weights[tile].0[row] * y.0[row]);
+                    (*sum, *squares) = (*sum + weighted.iter().sum::<f64>(), *squares + inner(&weighted, &y.0));
+                }
+            }
+            moments
+        })
+    }
+
     fn condense(&self) -> Self {
         let source = self.responses();
         let items = self.scales.len();

@@ -68,6 +68,8 @@ pub struct Data {
     lookup: OnceLock<Lookup>,
     pub(super) condensed: OnceLock<Box<Data>>,
     pub(super) correlations: OnceLock<Matrix>,
+    pub(super) complete_moments: OnceLock<Vec<[f64; 2]>>,
+    ln_jacobian: OnceLock<f64>,
 }
 
 impl Data {
@@ -131,6 +133,8 @@ impl Data {
             lookup: OnceLock::new(),
             condensed: OnceLock::new(),
             correlations: OnceLock::new(),
+            complete_moments: OnceLock::new(),
+            ln_jacobian: OnceLock::new(),
             codes,
             scales,
             covariate_scales,
@@ -246,7 +250,9 @@ impl Data {
             let in_tile = |tile: usize| self.values(tile)[item].0.into_iter().zip(self.weights[tile].0);
             (0..self.tiles()).flat_map(in_tile).filter(|(value, _)| !value.is_nan()).map(|(_, weight)| weight).sum()
         };
-        -self.scales.iter().enumerate().map(|(item, scale)| answers(item) * scale.spread.ln()).sum::<f64>()
+        *self.ln_jacobian.get_or_init(|| {
+            -self.scales.iter().enumerate().map(|(item, scale)| answers(item) * scale.spread.ln()).sum::<f64>()
+        })
     }
 
     /// The ranges of tiles into which a pass is split.

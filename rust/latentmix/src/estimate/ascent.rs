@@ -190,15 +190,8 @@ fn learn<S: Simd, M>(simd: S, climber: &mut Climber<M>) -> bool {
     }
     climber.scale = (spare.curvature / plain_curvature).min(100.0);
     // Long points hold a value per row, and each pair remembered then costs a good part of a pass.
-    let memory = if len > 1000 { tune("MEMBIG", 4.0) } else { tune("MEM", 10.0) } as usize;
+    let memory = if len > 1000 { 4 } else { 8 };
     let oldest = if history.len() == memory { history.pop_front() } else { None };
     history.push_back(std::mem::replace(spare, oldest.unwrap_or_default()));
     true
-}
-
-pub(crate) fn tune(name: &'static str, default: f64) -> f64 {
-    static ALL: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars().filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_string(), v.parse().ok()?))).collect()
-    });
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |x| x.1)
 }

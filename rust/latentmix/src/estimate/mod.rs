@@ -4,7 +4,7 @@ mod ascent;
 mod control;
 mod search;
 
-pub(crate) use ascent::{Limits, climb, tune};
+pub(crate) use ascent::{Limits, climb};
 pub use control::Control;
 pub(crate) use search::{Effort, Optimum, maximize};
 pub use search::{Search, Start, Status};

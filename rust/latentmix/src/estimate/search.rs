@@ -1,10 +1,11 @@
-//! Many starts in two stages: all climb roughly, and the promising ones climb to the top.
+//! Many starts in two stages: all climb roughly, and the promising ones climb to the top. Where starts disagree,
+//! the leaders then hop: they change one class at random, climb again, and keep what is better.
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::ascent::{Limits, Summit, climb};
-use super::{Control, Model, tune};
+use super::{Control, Model};
 use crate::error::ensure;
 use crate::numeric::random::{Purpose, stream};
 use crate::{Data, Error, Result};
@@ -13,6 +14,8 @@ use crate::{Data, Error, Result};
 const SAME: f64 = 0.01;
 /// By default, rounds of starts go on until this many have reached the best optimum.
 const REPLICATIONS: usize = 3;
+/// A leading start stops hopping after this many hops in a row have led nowhere better.
+const HOPS: usize = 4;
 const MOST_STARTS: usize = 100_000;
 
 /// How hard to look for the best optimum.
@@ -46,7 +49,7 @@ impl Search {
 
     /// Where the first stage stops.
     fn rough(&self) -> Limits {
-        Limits { tolerance: self.tolerance.max(tune("ROUGH", 1e-6)), passes: self.max_iterations.min(tune("RPASS", 200.0) as usize) }
+        Limits { tolerance: self.tolerance.max(1e-6), passes: self.max_iterations.min(200) }
     }
 
     fn check(&self) -> Result<()> {
@@ -156,9 +159,13 @@ impl Candidate {
 
     /// Climbs to full precision, and on from wherever the model sees a way out.
     fn finish(&mut self, model: &impl Model, search: &Search) -> Result<()> {
-        let limits = Limits { tolerance: search.tolerance, passes: search.max_iterations.saturating_sub(self.summit.passes) };
+        let limits =
+            Limits { tolerance: search.tolerance, passes: search.max_iterations.saturating_sub(self.summit.passes) };
         let summit = climb(model, std::mem::take(&mut self.summit.point), limits, &search.control)?;
-        *self = Self { hopped: self.hopped, ..Self::new(model, Summit { passes: summit.passes + self.summit.passes, ..summit }) };
+        *self = Self {
+            hopped: self.hopped,
+            ..Self::new(model, Summit { passes: summit.passes + self.summit.passes, ..summit })
+        };
         while let Some(point) = model.escape(&self.summit.point).filter(|_| self.summit.status == Status::Converged) {
             if !self.try_from(model, point, limits, search)? {
                 break;
@@ -170,7 +177,7 @@ impl Candidate {
     /// Tries random changes until several in a row lead nowhere better.
     fn hop(&mut self, model: &impl Model, index: usize, search: &Search) -> Result<()> {
         let (stream, mut failures, mut moved) = (&mut stream(search.seed, Purpose::Hop, index), 0, false);
-        while failures < tune("HOPS", 4.0) as usize && 2 * self.summit.passes < search.max_iterations {
+        while failures < HOPS && 2 * self.summit.passes < search.max_iterations {
             let Some(point) = model.hop(&self.summit.point, stream) else { break };
             let better = self.try_from(model, point, search.rough(), search)?;
             (failures, moved) = (if better { 0 } else { failures + 1 }, moved || better);
@@ -184,7 +191,7 @@ impl Candidate {
 pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, search: &Search) -> Result<Optimum> {
     search.check()?;
     let Effort { first, most } = search.starts.map_or(effort, |starts| Effort { first: starts, most: starts });
-    
+
     let begin = |index: usize| {
         let point = given.get(index).cloned();
         let point =
@@ -227,23 +234,25 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
 
 /// Takes the starts that could still win to full precision, and gives the position of the best.
 fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], search: &Search) -> Result<usize> {
-    let places = REPLICATIONS.max(candidates.len() / tune("SHARE", 5.0) as usize);
+    let places = REPLICATIONS.max(candidates.len() / 5);
     loop {
         let mut ranked: Vec<(usize, &mut Candidate)> = candidates.iter_mut().enumerate().collect();
         ranked.sort_by(|a, b| a.1.compare(b.1));
         let best = &*ranked[0].1;
         // A rough climb may have stalled on a plateau, but seldom far below the top.
-        let margin = tune("MARGIN", 2.0) + 1e-5 * best.summit.objective.abs();
+        let margin = 2.0 + 1e-5 * best.summit.objective.abs();
         let close = ranked.iter().take(places).take_while(|(_, candidate)| candidate.is_within(margin, best)).count();
         let leaders = &mut ranked[..close];
         if leaders.iter().any(|(_, candidate)| candidate.summit.status == Status::Screened) {
-            let unfinished = leaders.par_iter_mut().filter(|(_, candidate)| candidate.summit.status == Status::Screened);
+            let unfinished =
+                leaders.par_iter_mut().filter(|(_, candidate)| candidate.summit.status == Status::Screened);
             unfinished.try_for_each(|(_, candidate)| candidate.finish(model, search))?;
             continue;
         }
         // Where most starts agree, there is little else to find.
-        let agreeing = ranked.iter().filter(|(_, candidate)| candidate.is_within(tune("AGREE", 0.1), ranked[0].1)).count();
-        let (best, hoppers) = (ranked[0].0, if agreeing as f64 > tune("MOST", 0.6) * ranked.len() as f64 { 0 } else { (tune("HOPPERS", 3.0) as usize).min(ranked.len()) });
+        let agreeing = ranked.iter().filter(|(_, candidate)| candidate.is_within(10.0 * SAME, ranked[0].1)).count();
+        let (best, hoppers) =
+            (ranked[0].0, if 5 * agreeing > 3 * ranked.len() { 0 } else { REPLICATIONS.min(ranked.len()) });
         let mut fresh: Vec<_> = ranked[..hoppers].iter_mut().filter(|(_, candidate)| !candidate.hopped).collect();
         if fresh.is_empty() {
             return Ok(best);

@@ -17,7 +17,11 @@ use crate::{
 const MAX_DRAWS: usize = 100_000;
 
 /// Each replicate's result, or `None` where it failed.
-fn replicate<T: Send>(draws: Range<usize>, search: &Search, work: impl Fn(&mut Stream) -> Result<T> + Sync) -> Result<Vec<Option<T>>> {
+fn replicate<T: Send>(
+    draws: Range<usize>,
+    search: &Search,
+    work: impl Fn(&mut Stream) -> Result<T> + Sync,
+) -> Result<Vec<Option<T>>> {
     let one = |draw: usize| {
         let result = search.control.check().and_then(|()| work(&mut stream(search.seed, Purpose::Bootstrap, draw)));
         search.control.advance();
@@ -73,7 +77,7 @@ pub fn bootstrap_errors<S: Spec>(
     };
     let (table, reference) = (table_of(parameters)?, posterior(parameters)?);
     plan(draws, search)?;
-let results = replicate(0..draws, search, |stream| {
+    let results = replicate(0..draws, search, |stream| {
         let resampled = Data::new(resample(data, stream))?;
         let fit =
             admissible(spec.fit_from(&resampled, &search.inner(1, search.seed), std::slice::from_ref(parameters))?)?;
@@ -158,5 +162,10 @@ pub fn bootstrap_test<N: Spec, A: Spec>(
     }
     ensure!(done > 0, Model, "{draws} bootstrap draws are too few for a test at that level");
     ensure!(2 * ratios.len() >= done, Estimation, "only {} of {done} bootstrap samples could be fitted", ratios.len());
-    Ok(BootstrapTest { ratio, p: (reached + 1) as f64 / (ratios.len() + 1) as f64, failed: done - ratios.len(), ratios })
+    Ok(BootstrapTest {
+        ratio,
+        p: (reached + 1) as f64 / (ratios.len() + 1) as f64,
+        failed: done - ratios.len(),
+        ratios,
+    })
 }

@@ -47,9 +47,11 @@ impl Membership {
     }
 
     pub(super) fn reordered(&self, order: &[usize]) -> Self {
-        let against_first = |logits: &Matrix| logits.pick_rows(order).map(|_, term, value| value - logits[(order[0], term)]);
+        let against_first =
+            |logits: &Matrix| logits.pick_rows(order).map(|_, term, value| value - logits[(order[0], term)]);
         // A class that is listed twice is split in two.
-        let share = |&class: &usize| self.proportions[class] / order.iter().filter(|&&other| other == class).count() as f64;
+        let share =
+            |&class: &usize| self.proportions[class] / order.iter().filter(|&&other| other == class).count() as f64;
         Self { proportions: order.iter().map(share).collect(), logits: self.logits.as_ref().map(against_first) }
     }
 
@@ -57,8 +59,11 @@ impl Membership {
     /// the first, then the two.
     pub(super) fn relocation(&self, stream: &mut Stream) -> Option<(Vec<usize>, usize, usize)> {
         let shares = Some(&self.proportions).filter(|shares| shares.len() > 1)?;
-        let moved = choose(&shares.iter().map(|share| (share + 0.01).powf(-crate::estimate::tune("SMALL", 1.0))).collect::<Vec<_>>(), stream);
-        let host = choose(&(0..shares.len()).map(|class| f64::from(class != moved) * shares[class]).collect::<Vec<_>>(), stream);
+        let moved = choose(&shares.iter().map(|share| (share + 0.01).recip()).collect::<Vec<_>>(), stream);
+        let host = choose(
+            &(0..shares.len()).map(|class| f64::from(class != moved) * shares[class]).collect::<Vec<_>>(),
+            stream,
+        );
         Some(((0..shares.len()).map(|class| if class == moved { host } else { class }).collect(), moved, host))
     }
 

@@ -1,6 +1,8 @@
 //! Factor mixtures. CFA is the one-class case, and multi-group CFA the case of known classes.
 
+mod complete;
 mod form;
+mod general;
 mod indices;
 mod parameters;
 mod pass;
@@ -85,8 +87,9 @@ impl Fmm {
         self.structures.iter().try_for_each(|structure| structure.check(data.scales.len()))?;
         let nearest_zero =
             |means: &crate::Matrix| argmax((0..means.rows()).map(|class| -inner(means.row(class), means.row(class))));
-        let reference =
-            example.map_or(self.reference, |example| nearest_zero(&example.factors.means)).min(self.classes.saturating_sub(1));
+        let reference = example
+            .map_or(self.reference, |example| nearest_zero(&example.factors.means))
+            .min(self.classes.saturating_sub(1));
         Ok(FmmModel::new(FmmForm::new(self, data, reference)?))
     }
 }
@@ -128,8 +131,8 @@ impl Spec for Fmm {
         }
         if !latent {
             fit.indices = FitIndices::new(&fit, data, search)?;
-        } else if let Some(model) = Conditional::new(data, &standard, &form.layout) {
-            fit.entropy = form.membership.entropy(&data.sum(|tiles| model.pass(tiles, Detail::Totals)));
+        } else if let Some(stats) = Conditional::new(data, &standard, &form.layout).and_then(|model| model.totals()) {
+            fit.entropy = form.membership.entropy(&stats);
         }
         Ok(fit)
     }
@@ -153,7 +156,7 @@ impl Scored for FmmModel<'_> {
         let (rows, parameters, mut step) = (self.form.rows, self.form.unpack(point), Step::new(point.len()));
         let layout = pass::Layout::new(&self.form.spec.structures, self.form.layout.items.len(), rows);
         let Some(model) = Conditional::new(rows, &parameters, &layout) else { return };
-        for stats in model.pass(tiles, Detail::Rows).chunks(model.item_stats() + layout.len) {
+        for stats in model.by_lanes(tiles, Detail::Rows).chunks(model.stats()) {
             self.step(&model, stats, point, &mut step);
             take(&step.gradient);
         }

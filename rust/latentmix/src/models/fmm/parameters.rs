@@ -216,7 +216,7 @@ impl Parameters for FmmParameters {
         let conditional = Conditional::new(data, &standard, &layout)
             .ok_or_else(|| Error::Model("a factor covariance matrix is singular".into()))?;
         let (head, factors) = (standard.membership.stats(), self.factors.means.columns());
-        let stats = data.by_pattern(head + factors, |tiles| conditional.pass(tiles, Detail::Posteriors));
+        let stats = data.by_pattern(head + factors, |tiles| conditional.by_lanes(tiles, Detail::Posteriors));
         Ok(Prediction::new(data, &stats, SIZES..SIZES + self.loadings.len(), head..head + factors))
     }
 

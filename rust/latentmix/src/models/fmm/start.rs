@@ -4,7 +4,6 @@ use rand::RngExt;
 
 use super::form::FmmForm;
 use super::{FmmParameters, Structure};
-use crate::estimate::tune;
 use crate::models::items::spread_seeds;
 use crate::numeric::random::{Stream, normal};
 use crate::numeric::vector::{add_scaled, inner, normalize, squared_distance};
@@ -64,14 +63,18 @@ impl Seeds {
 
     /// Gives up one class, and splits another along a random direction or starts a small class far out in it.
     pub fn relocate(&self, form: &FmmForm, parameters: &FmmParameters, stream: &mut Stream) -> Option<FmmParameters> {
-        let (order, mut moved, mut host) = parameters.membership.relocation(stream).filter(|_| !form.membership.is_known())?;
+        let (order, mut moved, mut host) =
+            parameters.membership.relocation(stream).filter(|_| !form.membership.is_known())?;
         let mut changed = parameters.reordered(&order);
         if form.factors.fixed_means == (moved, moved + 1) {
             (moved, host) = (host, moved);
         }
-        let (root, loadings) = (changed.factors.covariance_matrix(host).cholesky()?.0, &parameters.loadings[order[host]]);
-        let (small, size) = (stream.random_bool(tune("PROW", 0.5)), (root.rows() as f64).sqrt());
-        let shift = root.apply(&(0..root.rows()).map(|_| normal(stream) * if small { 1.5 } else { 0.7 / size }).collect::<Vec<_>>());
+        let (root, loadings) =
+            (changed.factors.covariance_matrix(host).cholesky()?.0, &parameters.loadings[order[host]]);
+        let (small, size) = (stream.random_bool(0.5), (root.rows() as f64).sqrt());
+        let shift = root.apply(
+            &(0..root.rows()).map(|_| normal(stream) * if small { 1.5 } else { 0.7 / size }).collect::<Vec<_>>(),
+        );
         for (class, sign) in [(moved, 1.0), (host, if small { 0.0 } else { -1.0 })] {
             if form.spec.vary.intercepts {
                 add_scaled(changed.intercepts.row_mut(class), sign, &loadings.apply(&shift));
@@ -125,7 +128,7 @@ impl Seed {
                 self.scorer.apply(&answers)
             }
         };
-        let rounds = if index % 3 == 2 { 0 } else { tune("FLLOYD", 2.0) as usize };
+        let rounds = if index % 3 == 2 { 0 } else { 2 };
         let mut centres = spread_seeds(data, classes, rounds, describe, stream);
         if whitened && !in_items {
             centres = centres.iter().map(|centre| root.apply(centre)).collect();
@@ -159,11 +162,11 @@ impl Seed {
         // Classes that differ only in spread or in loadings have no clusters to find.
         let mut jitter =
             |varies: bool| if varies && index % 2 == 1 { 4f64.powf(stream.random::<f64>() - 0.5) } else { 1.0 };
-        let within = tune("WITHIN", 0.5);
+
         start.factors.spread = Spread::Covariances(
             (0..classes)
                 .map(|_| jitter(vary.factor_cov))
-                .map(|size| self.covariance.map(|_, _, value| within * size * value))
+                .map(|size| self.covariance.map(|_, _, value| 0.5 * size * value))
                 .collect(),
         );
         for class in 0..classes {

@@ -8,7 +8,7 @@ use crate::estimate::{Model, Part, Step};
 use crate::models::items::{INERTIA, at_floor, step_deviation};
 use crate::numeric::random::Stream;
 use crate::numeric::vector::inner;
-use crate::numeric::{Cholesky, Detail, Matrix, lower, packed};
+use crate::numeric::{Cholesky, Matrix, packed};
 
 pub(crate) struct FmmModel<'a> {
     pub form: FmmForm<'a>,
@@ -32,25 +32,24 @@ impl<'a> FmmModel<'a> {
 
     pub(super) fn step(&self, model: &Conditional, stats: &[f64], point: &[f64], step: &mut Step) {
         let (form, factors) = (&self.form, self.form.factors.variables);
-        let mut moments = Vec::with_capacity(model.classes.len() * model.class_stats());
+        let moments = &stats[model.parameters.membership.stats()..model.item_stats()];
+        // Per set, in the lower triangle: the moments of (1, η).
         let mut grams = vec![Matrix::zeros(1 + factors, 1 + factors); model.layout.items.len()];
-        for (class, stats) in
-            stats[model.parameters.membership.stats()..model.item_stats()].chunks(model.class_stats()).enumerate()
-        {
-            let (weight, sums, complete) = (stats[0], &stats[1..=factors], stats[stats.len() - 1]);
+        for (class, stats) in moments.chunks(model.class_stats()).enumerate() {
+            let (weight, (sums, products)) = (stats[0], stats[1..].split_at(factors));
             let (means, gram) = (model.parameters.factors.means.row(class), &mut grams[model.layout.set(class)]);
-            moments.extend(&stats[..=factors]);
             gram[(0, 0)] += weight;
-            for (a, b) in lower(factors) {
-                let product = stats[1 + factors + packed(a, b)] + complete * model.classes[class].covariance[(a, b)];
-                moments.push(product);
-                gram[(1 + a, 1 + b)] += product + means[a] * sums[b] + (sums[a] + weight * means[a]) * means[b];
-                gram[(1 + a, 0)] += if b == 0 { sums[a] + weight * means[a] } else { 0.0 };
+            for a in 0..factors {
+                let total = sums[a] + weight * means[a];
+                gram[(1 + a, 0)] += total;
+                (0..=a).for_each(|b| {
+                    gram[(1 + a, 1 + b)] += products[packed(a, b)] + means[a] * sums[b] + total * means[b]
+                });
             }
         }
         let mut part = step.at(point);
         form.membership.step(stats, part.take(form.membership.len()));
-        form.factors.step(&moments, part.take(form.factors.len()));
+        form.factors.step(moments, part.take(form.factors.len()));
         self.step_items(model, &grams, &stats[model.item_stats()..], step.at(point));
     }
 
@@ -65,7 +64,7 @@ impl<'a> FmmModel<'a> {
                 && sets.len() == 1
                 && !layout.has_gaps
                 && layout.items[0][item].0 == layout.items[0][item - 1].0;
-            let precision = |set: usize| model.parameters.residual_variances[(set, item)].recip();
+            let precision = |set: usize| model.precisions[(set, item)];
             let unknowns = regression.unknowns.len();
             let mut normal =
                 (!repeats).then(|| Matrix::from_fn(unknowns, unknowns, |a, b| f64::from(a == b) * INERTIA));
@@ -150,7 +149,7 @@ impl Model for FmmModel<'_> {
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
         let (data, parameters) = (self.form.data, self.form.unpack(point));
         let Some(model) = Conditional::new(data, &parameters, &self.form.layout) else { return f64::NEG_INFINITY };
-        let stats = data.sum(|tiles| model.pass(tiles, Detail::Totals));
+        let Some(stats) = model.totals() else { return f64::NEG_INFINITY };
         self.step(&model, &stats, point, step);
         stats[0]
     }

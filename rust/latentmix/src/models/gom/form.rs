@@ -6,10 +6,10 @@ use statrs::function::gamma::{digamma, ln_gamma};
 
 use super::{Gom, GomParameters};
 use crate::error::ensure;
-use crate::estimate::{Limits, Model, Part, climb, tune};
+use crate::estimate::{Limits, Model, Part, climb};
 use crate::models::items::ItemForm;
 use crate::models::lca::LcaModel;
-use crate::numeric::random::Stream;
+use crate::numeric::random::{Stream, normal};
 use crate::{Control, Covariance, Data, Lca, Parameters, Result};
 
 pub(super) const MAX_PROFILES: usize = 20;
@@ -131,7 +131,7 @@ impl<'a> GomForm<'a> {
         let bounds = if held { (f64::NEG_INFINITY, f64::INFINITY) } else { LN_ALPHA };
         for (profile, slope) in by_alpha.iter().map(|slope| slope - along_alpha0).enumerate() {
             // The fixed point of the Dirichlet-multinomial likelihood.
-            let next = alpha.point[profile] + (1.0 + slope / length_slope).clamp(tune("CLAMP", 5.0).recip(), tune("CLAMP", 5.0)).ln();
+            let next = alpha.point[profile] + (1.0 + slope / length_slope).clamp(0.2, 5.0).ln();
             alpha.set_within(profile, next, parameters.alpha[profile] * slope, bounds);
         }
         self.items.step(&parameters.items, item_stats, part.take(self.items.len()));
@@ -157,7 +157,7 @@ impl<'a> GomForm<'a> {
         // Off the boundary, where EM could hardly move a probability again.
         let lifted = fit.items.categorical.probabilities.map(|_, _, probability| probability + 0.005);
         fit.items.categorical.probabilities = lifted;
-        let alpha0 = [0.5, 0.1, 1.5, 0.02][index % 5] * tune("A0", 1.0);
+        let alpha0 = [0.5, 0.1, 1.5, 0.02][index % 5];
         let start = GomParameters {
             alpha: fit.membership.proportions.iter().map(|share| alpha0 * (share + 0.01)).collect(),
             items: fit.items,
@@ -169,12 +169,14 @@ impl<'a> GomForm<'a> {
     /// Gives up one profile: it either splits another, or stays as an empty one for the rest to do without.
     pub fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<GomParameters> {
         let parameters = self.unpack(point);
-        let (order, moved, host) = crate::Membership::from(parameters.class_proportions()).relocation(stream).filter(|_| !self.spec.plain_starts)?;
+        let (order, moved, host) = crate::Membership::from(parameters.class_proportions())
+            .relocation(stream)
+            .filter(|_| !self.spec.plain_starts)?;
         let mut changed = parameters.reordered(&order);
-        let alpha0 = (parameters.alpha0() * (tune("AKICK", 1.0) * crate::numeric::random::normal(stream)).exp()).clamp(0.05, 5.0);
+        let alpha0 = (parameters.alpha0() * normal(stream).exp()).clamp(0.05, 5.0);
         changed.alpha = changed.class_proportions().iter().map(|share| alpha0 * (share + 0.01)).collect();
         if self.items.separate(&mut changed.items, moved, host, stream) {
-            changed.alpha[moved] *= tune("DEAD", 0.01);
+            changed.alpha[moved] *= 0.01;
         }
         Some(self.unpack(&self.pack(&changed)))
     }

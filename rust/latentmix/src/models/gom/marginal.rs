@@ -92,10 +92,15 @@ pub(super) fn memberships(data: &Data, parameters: &GomParameters) -> Matrix {
     let nodes = plan.rule(&parameters.alpha, budget, 0).nodes(&parameters.alpha);
     let integral = Integral { data, parameters, nodes: &nodes, slopes: &[] };
     // The likelihood under the weights times a grade, over the likelihood, is that grade's posterior mean.
-    let tilt = |profile: usize| nodes.weights.iter().zip(nodes.grades.column(profile)).map(|(weight, grade)| weight * grade).collect();
-    let tilted: Vec<Nodes> = (0..parameters.alpha.len()).map(|profile| Nodes { weights: tilt(profile), grades: nodes.grades.clone() }).collect();
+    let tilt = |profile: usize| {
+        nodes.weights.iter().zip(nodes.grades.column(profile)).map(|(weight, grade)| weight * grade).collect()
+    };
+    let tilted: Vec<Nodes> = (0..parameters.alpha.len())
+        .map(|profile| Nodes { weights: tilt(profile), grades: nodes.grades.clone() })
+        .collect();
     data.by_pattern(1 + tilted.len(), |tiles| {
-        let parts: Option<Vec<Vec<f64>>> = tilted.iter().map(|nodes| Integral { nodes, ..integral }.likelihoods(tiles.clone())).collect();
+        let parts: Option<Vec<Vec<f64>>> =
+            tilted.iter().map(|nodes| Integral { nodes, ..integral }.likelihoods(tiles.clone())).collect();
         let Some(parts) = parts else { return integral.general(tiles, Detail::Posteriors) };
         let mut stats = Vec::new();
         for row in 0..parts[0].len() {

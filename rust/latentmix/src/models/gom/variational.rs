@@ -10,9 +10,12 @@ use super::GomParameters;
 use super::form::GomForm;
 use super::local::{Local, Seating, answers, load, seat, sweep};
 use crate::Data;
-use crate::estimate::{Model, Part, Step, tune};
+use crate::estimate::{Model, Part, Step};
 use crate::numeric::random::Stream;
 use crate::numeric::{Detail, Lanes, ROWS, Sums, Tile, vectorized};
+
+/// Enough for rows to take sides before the shared parameters move.
+const ROUGHLY: Seating = Seating { sweeps: 10, corners: false };
 
 pub(super) struct VariationalModel<'a> {
     form: &'a GomForm<'a>,
@@ -43,7 +46,7 @@ impl<'a> VariationalModel<'a> {
 
 impl Model for VariationalModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
-        self.seated(&self.form.start(index, stream), Seating { sweeps: tune("SWEEPS", 10.0) as usize, corners: false })
+        self.seated(&self.form.start(index, stream), ROUGHLY)
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
@@ -90,7 +93,7 @@ impl Model for VariationalModel<'_> {
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
-        Some(self.seated(&self.form.hop(point, stream)?, Seating { sweeps: tune("SWEEPS", 10.0) as usize, corners: false }))
+        Some(self.seated(&self.form.hop(point, stream)?, ROUGHLY))
     }
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {

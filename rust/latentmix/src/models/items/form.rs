@@ -8,13 +8,15 @@ use super::categorical::simplexes;
 use super::{Categorical, Covariance, Gaussian, GaussianForm, Items, Spread, simplex};
 use crate::data::cells;
 use crate::error::ensure;
-use crate::estimate::{Part, tune};
+use crate::estimate::Part;
 use crate::numeric::random::{Stream, choose, dirichlet, normal};
 use crate::numeric::vector::squared_distance;
 use crate::{Data, MISSING, Matrix, Result};
 
 /// The most continuous items that may covary within a class.
 const MAX_JOINT_ITEMS: usize = 1000;
+/// What every category gets besides, in a class that starts at some rows' answers.
+const PADDING: f64 = 0.3;
 
 pub(crate) struct ItemForm<'a> {
     pub data: &'a Data,
@@ -129,10 +131,8 @@ impl<'a> ItemForm<'a> {
 
     /// Each class near a row of its own, with the rows far apart.
     pub fn seeded_start(&self, stream: &mut Stream) -> Items {
-        let rounds = tune("LLOYD", 2.0) as usize;
-        let centres = spread_seeds(self.data, self.classes, rounds, |pattern| self.describe(pattern), stream);
-        let mut probabilities =
-            Matrix::from_fn(self.classes, self.cells, |class, cell| centres[class][cell] + tune("PAD", 0.3));
+        let centres = spread_seeds(self.data, self.classes, 2, |pattern| self.describe(pattern), stream);
+        let mut probabilities = Matrix::from_fn(self.classes, self.cells, |class, cell| centres[class][cell] + PADDING);
         simplexes(self.data.categories(), self.classes)
             .for_each(|cells| crate::numeric::vector::normalize(&mut probabilities.values_mut()[cells]));
         self.around(probabilities, &centres)
@@ -141,15 +141,18 @@ impl<'a> ItemForm<'a> {
     /// Sets a class apart from the `host` that it copies: either both move in opposite random directions, or it
     /// moves to a random row, and then this is true.
     pub fn separate(&self, items: &mut Items, moved: usize, host: usize, stream: &mut Stream) -> bool {
-        let row = stream.random_bool(tune("PROW", 0.3)).then(|| self.describe(stream.random_range(0..self.data.patterns.len())));
+        let row = stream.random_bool(0.3).then(|| self.describe(stream.random_range(0..self.data.patterns.len())));
         let Items { categorical: Categorical { probabilities, .. }, continuous } = items;
         for cell in 0..self.cells {
-            let (lifted, factor) = (probabilities[(host, cell)] + 0.02, (tune("KICK", 0.5) * normal(stream)).exp());
-            (probabilities[(moved, cell)], probabilities[(host, cell)]) = row.as_ref().map_or((lifted * factor, lifted / factor), |row| (row[cell] + tune("RPAD", 0.3), lifted));
+            let (lifted, factor) = (probabilities[(host, cell)] + 0.02, (0.5 * normal(stream)).exp());
+            (probabilities[(moved, cell)], probabilities[(host, cell)]) =
+                row.as_ref().map_or((lifted * factor, lifted / factor), |row| (row[cell] + PADDING, lifted));
         }
         for item in 0..self.gaussian.variables {
-            let (mean, shift) = (continuous.means[(host, item)], 0.5 * continuous.covariance(host, item, item).sqrt() * normal(stream));
-            (continuous.means[(moved, item)], continuous.means[(host, item)]) = row.as_ref().map_or((mean + shift, mean - shift), |row| (row[self.cells + item], mean));
+            let (mean, shift) =
+                (continuous.means[(host, item)], 0.5 * continuous.covariance(host, item, item).sqrt() * normal(stream));
+            (continuous.means[(moved, item)], continuous.means[(host, item)]) =
+                row.as_ref().map_or((mean + shift, mean - shift), |row| (row[self.cells + item], mean));
         }
         row.is_some()
     }

@@ -2,7 +2,7 @@
 
 use super::{Lca, LcaParameters, pass};
 use crate::error::ensure;
-use crate::estimate::{Model, Step, tune};
+use crate::estimate::{Model, Step};
 use crate::models::MAX_CLASSES;
 use crate::models::Scored;
 use crate::models::items::ItemForm;
@@ -66,9 +66,12 @@ impl<'a> LcaModel<'a> {
 impl Model for LcaModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
         let classes = self.items.classes;
-        let seeded = index % 2 < tune("SEEDED", 1.0) as usize;
-        let items =
-            if seeded { self.items.seeded_start(stream) } else { self.items.random_start(tune("CONC", 5.0), stream) };
+
+        let items = if index.is_multiple_of(2) {
+            self.items.seeded_start(stream)
+        } else {
+            self.items.random_start(5.0, stream)
+        };
         self.pack_standard(&LcaParameters { membership: vec![1.0 / classes as f64; classes].into(), items })
     }
 
@@ -90,7 +93,8 @@ impl Model for LcaModel<'_> {
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
-        let parameters = LcaParameters { membership: self.membership.report(point).proportions.into(), ..self.unpack(point) };
+        let parameters =
+            LcaParameters { membership: self.membership.report(point).proportions.into(), ..self.unpack(point) };
         let (order, moved, host) = parameters.membership.relocation(stream)?;
         let mut changed = parameters.reordered(&order);
         crate::numeric::vector::normalize(&mut changed.membership.proportions);
