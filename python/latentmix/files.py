@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,25 +23,56 @@ PARTIAL = ".partial"
 """The ending of a file that is still being written, or whose writer was killed."""
 
 
-def write_whole(path: Path, content: bytes, *, replace: bool = True) -> None:
-    """Write to disk under another name, then rename. Without `replace`, a file that is already there stays."""
-    partial = path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+@contextmanager
+def _writing(path: Path) -> Iterator[Path]:
+    """A name beside the path that nobody else uses."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        if replace:
-            partial.replace(path)
-        else:
-            with suppress(FileExistsError):
-                os.link(partial, path)
+        yield path.with_name(f".{uuid.uuid4().hex}{PARTIAL}")
     except OSError as error:
         raise StorageError(f"Cannot write {path}: {error.strerror}. What was finished before is intact.") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
+
+
+def _write_to_disk(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Write to disk under another name, then rename."""
+    with _writing(path) as partial:
+        try:
+            _write_to_disk(partial, content)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_once(path: Path, content: bytes) -> None:
+    """Write a whole file unless it is there. Of several writers at once, all end up with the same one's content.
+
+    No folder can be renamed onto one that holds a file. That picks the winner without locks or hard links, which
+    shared and removable disks may lack.
+    """
+    claim = path.with_name(f".{path.name}{PARTIAL}")
+    with _writing(path) as own:
+        try:
+            own.mkdir()
+            _write_to_disk(own / path.name, content)
+            with suppress(OSError):
+                own.rename(claim)
+            content = (claim / path.name).read_bytes()
+        except OSError:
+            if not path.exists():
+                raise
+        finally:
+            shutil.rmtree(own, ignore_errors=True)
+    # A claim is removed only once the file is there, so a later one is never written.
+    if not path.exists():
+        write_whole(path, content)
+    shutil.rmtree(claim, ignore_errors=True)
 
 
 def as_cell(text: str) -> str:

@@ -31,6 +31,8 @@ def anova(groups: pl.DataFrame, factors: list[str], order: int | None = None, fa
     """
     from scipy.special import fdtrc
 
+    if family < 1 or (order is not None and order < 1):
+        raise DesignError("An ANOVA's order and family must be at least 1.")
     factors = [name for name in factors if groups[name].n_unique() > 1]
     if not factors or len(groups) > MAX_GROUPS:
         raise DesignError(
@@ -44,7 +46,7 @@ def anova(groups: pl.DataFrame, factors: list[str], order: int | None = None, fa
     rest = root * groups["value"].to_numpy()
     rest = rest - basis[0] * (basis[0] @ rest)
     total, rows = float(rest @ rest) + within, []
-    for term in (term for size in range(1, (order or len(factors)) + 1) for term in combinations(factors, size)):
+    for term in (term for size in range(1, len(factors) + 1)[:order] for term in combinations(factors, size)):
         if rank == len(groups):
             break
         columns = root[:, None] * reduce(_interaction, (contrasts[name] for name in term))

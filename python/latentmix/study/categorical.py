@@ -11,7 +11,7 @@ from pydantic import Field
 
 from latentmix.data import Schema, Variable, limits
 from latentmix.models.model import Model
-from latentmix.study.generators import Generator
+from latentmix.study.generators import MAX_PARAMETERS, Generator
 
 
 class CategoricalGenerator(Generator):
@@ -35,10 +35,10 @@ class CategoricalGenerator(Generator):
         classes, steps = len(self.proportions), self.categories - 1
         if self.items is None or self.gap is None:
             raise ValueError("give items and gap, or probabilities")
-        if self.gap * (classes - 1) > 1 or classes * self.items * self.categories > 10**7:
-            raise ValueError(
-                f"a ladder of {classes} classes with gap {self.gap} does not fit between 0 and 1, or is too large"
-            )
+        if self.gap * (classes - 1) > 1:
+            raise ValueError(f"a ladder of {classes} classes with gap {self.gap} does not fit between 0 and 1")
+        if classes * self.items * self.categories > MAX_PARAMETERS:
+            raise ValueError(f"classes × items × categories may be at most {MAX_PARAMETERS:,}")
         rungs = np.clip(0.5 + self.gap * ((classes - 1) / 2 - np.arange(classes)), 0, 1)
         # Every turn of one order, then of the next: each class meets each rung, beside changing neighbours.
         orders = [(0, *rest) for rest in islice(permutations(range(1, classes)), self.items)]
@@ -56,9 +56,13 @@ class CategoricalGenerator(Generator):
         table = [
             [p if isinstance(p, list) else [1 - p, p] for p in row] for row in self.probabilities or self._ladder()
         ]
+        if len(table) != len(self.proportions):
+            raise ValueError(f"probabilities must have a row for each of {len(self.proportions)} classes")
         counts = [len(item) for item in table[0]]
         if any([len(item) for item in row] != counts for row in table) or self.items not in (None, len(counts)):
             raise ValueError("probabilities must list the same items and categories for every class")
+        if not counts or not 2 <= min(counts) <= max(counts) <= limits.CATEGORIES:
+            raise ValueError(f"probabilities must list some items, each with 2 to {limits.CATEGORIES} categories")
         empty: list[list[float]] = [[] for _ in table]
         items = {
             "categorical": {

@@ -13,13 +13,15 @@ from latentmix.errors import DesignError, LatentmixError, ModelError
 from latentmix.models.fit import Fit
 from latentmix.models.model import Sample
 from latentmix.study import grid
-from latentmix.study.analyses import KINDS, Analysis, Outcome
+from latentmix.study.analysis import Analysis, Outcome
 from latentmix.study.categorical import CategoricalGenerator
 from latentmix.study.continuous import FactorGenerator
 from latentmix.study.design import Design
 from latentmix.study.generators import Generator
-from latentmix.study.metrics import Match, health
-from latentmix.study.replication import Replication
+from latentmix.study.metrics import assess
+from latentmix.study.model_analysis import ModelAnalysis
+from latentmix.study.procedure_analysis import ProcedureAnalysis
+from latentmix.study.replication import Metrics, Replication
 from latentmix.study.settings import by_model
 
 Result = tuple[int, str, str | None, str, float, str | None]
@@ -30,10 +32,19 @@ GENERATORS: dict[str, type[Generator]] = {
     "gom": CategoricalGenerator,
     "fmm": FactorGenerator,
 }
+KINDS: dict[str, type[Analysis]] = dict.fromkeys(("lca", "lpa", "gom", "efa", "cfa", "fmm"), ModelAnalysis)
+KINDS["explore"] = ProcedureAnalysis
 
 
 class Stopped(BaseException):
     """The study is being stopped. It passes the handlers that record a failed analysis."""
+
+
+def _reason(error: Exception) -> str:
+    """Why a replication failed. Running out of memory is the machine's failure, and must not be stored as its."""
+    if isinstance(error, MemoryError):
+        raise error
+    return str(error) if isinstance(error, LatentmixError) else f"{type(error).__name__}: {error}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +73,7 @@ class Cell:
                         analysis.check(generator if isinstance(generator, Generator) else None)
                 except ModelError as error:
                     raise DesignError(f"analyses.{name}: {error}") from None
-        except DesignError as error:
+        except (DesignError, RecursionError) as error:
             cell = ", ".join(f"{name}={level}" for name, level in levels.items())
             raise DesignError(f"{str(error).rstrip('.')}{f' (in the cell {cell})' if cell else ''}.") from None
         content = (
@@ -74,52 +85,61 @@ class Cell:
         """The data of replication `number`, from 1."""
         seed, analysis_seed = (int(grid.digest([self.stream, number, purpose]), 16) for purpose in ("data", "analysis"))
         own = self.generator
-        drawn = own.draw(seed) if isinstance(own, Generator) else own(self.settings, np.random.default_rng(seed))
-        if isinstance(drawn, Sample):
-            return Replication(self.settings, number, analysis_seed, drawn.data, drawn.classes, drawn.truth)
-        data, classes = drawn if isinstance(drawn, tuple) else (drawn, None)
-        return Replication(
-            self.settings,
-            number,
-            analysis_seed,
-            data,
-            None if classes is None else np.unique(classes, return_inverse=True)[1],
-        )
+        try:
+            drawn = own.draw(seed) if isinstance(own, Generator) else own(self.settings, np.random.default_rng(seed))
+            if isinstance(drawn, Sample):
+                return Replication(self.settings, number, analysis_seed, drawn.data, drawn.classes, drawn.truth)
+            data, labels = drawn if isinstance(drawn, tuple) else (drawn, None)
+            if data is None:
+                raise DesignError("It returned no data.")
+            classes = None if labels is None else np.unique(labels, return_inverse=True)[1]
+        except Exception as error:
+            raise DesignError(f"The generator failed. {_reason(error)}") from error
+        return Replication(self.settings, number, analysis_seed, data, classes)
 
     def run(self, number: int) -> list[Result]:
         """Every analysis of one replication. One that fails is a row that says why; the data are never redrawn."""
-        replication, results = self.draw(number), []
+        try:
+            replication = self.draw(number)
+        except DesignError as error:
+            return [(number, name, None, "failed", 1.0, str(error)) for name in self.analyses]
+        results: list[Result] = []
         for name, analysis in self.analyses.items():
             try:
-                rows = [
+                results += [
                     (number, name, criterion, str(metric), float(value), None)
                     for criterion, fit, metrics in self._outcomes(analysis, replication)
-                    for metric, value in (metrics | self._own_metrics(fit, replication)).items()
+                    for metric, value in self._with_own(metrics, fit, replication).items()
                     if value is not None and math.isfinite(value)
                 ]
-                results += [*rows, (number, name, None, "failed", 0.0, None)]
+                results.append((number, name, None, "failed", 0.0, None))
             except Exception as error:
-                why = str(error) if isinstance(error, LatentmixError) else f"{type(error).__name__}: {error}"
-                results.append((number, name, None, "failed", 1.0, why))
+                results.append((number, name, None, "failed", 1.0, _reason(error)))
         return results
 
     def _outcomes(self, analysis: Analysis | Callable[..., Any], replication: Replication) -> Iterator[Outcome]:
         if isinstance(analysis, Analysis):
             yield from analysis.run(replication, self.generator if isinstance(self.generator, Generator) else None)
-        elif not isinstance(result := analysis(replication), Fit):
+        elif isinstance(result := analysis(replication), Fit):
+            true = replication.true_classes
+            selected: Metrics = {"classes_retained": result.classes}
+            yield (
+                None,
+                result,
+                selected | ({"msa": result.classes == true} if true else {}) | assess(result, replication),
+            )
+        elif isinstance(result, Mapping):
             yield None, None, dict(result)
         else:
-            metrics, true = {"classes_retained": result.classes} | health(result), replication.true_classes
-            if replication.classes is not None:
-                metrics["msa"] = result.classes == true
-                metrics |= (
-                    Match(result, replication, replication.classes).classification() if result.classes == true else {}
-                )
-            yield None, result, metrics
+            raise DesignError(f"An analysis returns one fit or a mapping of numbers, not a {type(result).__name__}.")
 
-    def _own_metrics(self, fit: Fit | None, replication: Replication) -> dict[str, float]:
-        found: dict[str, float] = {}
+    def _with_own(self, metrics: Metrics, fit: Fit | None, replication: Replication) -> Metrics:
         for metric in self.metrics if fit else ():
-            value = metric(fit, replication)
-            found |= value if isinstance(value, Mapping) else {metric.__name__: value}
-        return found
+            if not isinstance(value := metric(fit, replication), Mapping):
+                if not (name := getattr(metric, "__name__", "")).isidentifier():
+                    raise DesignError("A metric without a name, such as a lambda, returns a mapping of numbers.")
+                value = {name: value}
+            metrics = metrics | dict(value)
+        if "failed" in metrics:
+            raise DesignError("The metric 'failed' is the study's own; choose another name.")
+        return metrics

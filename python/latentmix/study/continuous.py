@@ -11,7 +11,7 @@ from latentmix.data import Schema, Variable
 from latentmix.data.dataset import Floats
 from latentmix.models.model import Model
 from latentmix.models.structure import Structure
-from latentmix.study.generators import Generator
+from latentmix.study.generators import MAX_PARAMETERS, Generator
 from latentmix.study.settings import Settings
 
 Count = Annotated[int, Field(ge=1, le=200)]
@@ -65,8 +65,8 @@ class FactorGenerator(Generator):
         covariances = _spread(
             "correlation", matrix, (classes, self.factors, self.factors), "classes × factors × factors"
         )
-        if np.linalg.eigvalsh(covariances).min() <= 1e-9:
-            raise ValueError("correlation must give a positive definite matrix")
+        if (covariances != covariances.mT).any() or np.linalg.eigvalsh(covariances).min() <= 1e-9:
+            raise ValueError("correlation must give a symmetric, positive definite matrix")
         if self.means is not None and self.distance is not None:
             raise ValueError("give means or distance, not both")
         step = (self.distance or 0.0) / np.sqrt(np.linalg.inv(covariances.mean(axis=0)).sum())
@@ -80,8 +80,8 @@ class FactorGenerator(Generator):
             _spread("items_per_factor", self.items_per_factor, (self.factors,), "the factors").astype(int),
         )
         items = len(home)
-        if items > 2000:
-            raise ValueError("a factor model may have at most 2,000 items")
+        if items > 2000 or classes * items * self.factors > MAX_PARAMETERS:
+            raise ValueError(f"there may be at most 2,000 items, and {MAX_PARAMETERS:,} classes × items × factors")
         loadings = (
             _spread("loadings", self.loadings, (classes, items), "classes × items")[:, :, None]
             * np.eye(self.factors)[home]
@@ -120,6 +120,6 @@ class FactorGenerator(Generator):
         }
         names = [f"y{item + 1}" for item in order]
         structure = Structure.numbered(
-            [np.flatnonzero(column).tolist() for column in loadings[:, order].any(axis=0).T], names
+            [np.flatnonzero(column).tolist() for column in np.abs(loadings[:, order]).max(axis=0).T], names
         )
         return Model({"fmm": values}, Schema(continuous=tuple(map(Variable, names))), (structure,), (structure.names,))

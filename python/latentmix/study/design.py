@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +15,7 @@ from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
 from latentmix.data.options import entries
 from latentmix.errors import DesignError
 from latentmix.study import grid
+from latentmix.study.fingerprint import fingerprint
 from latentmix.study.settings import Settings, checked, suggestion
 
 PRESETS = ("fmm-procedures", "gom-vs-lca")
@@ -61,6 +61,7 @@ class Design(Settings):
             cls, fields | {key: value for key, value in (("reps", reps), ("seed", seed)) if value is not None}, ""
         )
         grid.check(design.factors)
+        design._check_use()
         names = entries(analyses) or design.run or list(design.analyses)
         for name in names:
             if name not in design.analyses:
@@ -69,12 +70,26 @@ class Design(Settings):
             update={"analyses": {name: own for name, own in design.analyses.items() if name in names}, "run": None}
         )
 
+    def _check_use(self) -> None:
+        """A factor that nothing refers to would repeat the same results under each of its levels."""
+        content = self.described()
+        if self.metrics or any(map(callable, [self.generator, *self.analyses.values()])):
+            return
+        text = json.dumps([content["generator"], content["analyses"]], ensure_ascii=False)
+        for name, levels in self.factors.items():
+            if len(levels) > 1 and f'"${name}"' not in text and f'"${name}.' not in text:
+                reference = f"${name}.KEY" if isinstance(levels, dict) else f"${name}"
+                raise DesignError(f'factors.{name}: nothing uses it. Write "{reference}" where its level belongs.')
+
     def described(self) -> dict[str, Any]:
-        """Plain content that a study's folder keeps. A function stands as its name and a digest of its source."""
-        plain: dict[str, Any] = json.loads(
-            json.dumps({key: value for key, value in self if key not in ("reps", "run")}, default=_describe)
-        )
-        return plain
+        """Plain content that a study's folder keeps. A function stands as its name and a digest."""
+        plain = {}
+        for key, value in self:
+            try:
+                plain[key] = json.loads(json.dumps(value, default=_describe, allow_nan=False))
+            except (ValueError, TypeError, RecursionError) as error:
+                raise DesignError(f"{key}: {error}.") from None
+        return {key: value for key, value in plain.items() if key not in ("reps", "run")}
 
 
 def _describe(value: Any) -> Any:
@@ -83,12 +98,8 @@ def _describe(value: Any) -> Any:
     if isinstance(value, range):
         return list(value)
     if not callable(value):
-        raise DesignError(f"A design cannot hold {value!r}.")
-    try:
-        source = inspect.getsource(value)
-    except (OSError, TypeError):
-        source = getattr(getattr(value, "__code__", None), "co_code", b"").hex()
-    return f"function {getattr(value, '__name__', type(value).__name__)} {grid.digest(source)}"
+        raise ValueError(f"a design cannot hold {value!r}")
+    return fingerprint(value)
 
 
 def preset_text(name: str) -> str:
@@ -103,10 +114,14 @@ def _read(source: str | PathLike[str]) -> dict[str, Any]:
     try:
         if source in PRESETS or not path.exists():
             return tomllib.loads(preset_text(str(source)))
-        if path.stat().st_size > MAX_FILE_BYTES:
+        with path.open("rb") as file:
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
             raise DesignError(f"{path} is too large for a design: the limit is {MAX_FILE_BYTES:,} bytes.")
-        return {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
+        return {"name": path.stem} | tomllib.loads(content.decode("utf-8-sig"))
     except OSError as error:
         raise DesignError(f"Cannot read {path}: {error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except DesignError:
+        raise
+    except (ValueError, RecursionError) as error:
         raise DesignError(f"{path} is not TOML in UTF-8: {error}.") from None

@@ -14,6 +14,7 @@ from latentmix.models.model import Model, Sample
 from latentmix.study.settings import Settings
 
 AUXILIARY = Variable("z")
+MAX_PARAMETERS = 1_000_000
 
 Shares = Annotated[
     list[PositiveFloat],
@@ -33,7 +34,8 @@ class Missing(Settings):
         chance = np.full(answers.shape, self.rate)
         if self.mechanism == "mar":
             ordered = np.sort(answers[:, 0])
-            ranks = sum(np.searchsorted(ordered, answers[:, 0], side) for side in ("left", "right")) / len(answers)  # type: ignore[call-overload]
+            # Twice the mid-rank as a share: its mean is 1 whatever the ties, so the mean chance stays the rate.
+            ranks = (ordered.searchsorted(answers[:, 0]) + ordered.searchsorted(answers[:, 0], "right")) / len(answers)
             chance += min(self.rate, 1 - self.rate) * (ranks[:, None] - 1)
             chance[:, 0] = 0
         lost = random.random(answers.shape) < chance

@@ -20,7 +20,19 @@ Where = str | Iterable[str] | Mapping[str, Any] | None
 """`"n=200,400"`, several such strings, or `{"n": [200, 400]}`."""
 
 MAX_CELLS = 100_000
-RESERVED = ("analysis", "criterion", "metric", "value", "mcse", "n_reps", "rep", "error", "method", "cell")
+RESERVED: tuple[str, ...] = (
+    "analysis",
+    "criterion",
+    "metric",
+    "value",
+    "mcse",
+    "n_reps",
+    "rep",
+    "error",
+    "method",
+    "cell",
+)
+RESERVED += ("n_asked", "n_done", "n_missing")
 
 
 def digest(value: object) -> str:
@@ -36,6 +48,8 @@ def check(factors: Factors) -> None:
             raise DesignError(f"factors.{name}: list at least one level, and none twice.")
         if len({str if isinstance(level, str) else isinstance(level, bool) for level in levels}) > 1:
             raise DesignError(f"factors.{name}: the levels must be all numbers, all text or all true and false.")
+        if any(isinstance(level, int) and abs(level) > 2**53 for level in levels):
+            raise DesignError(f"factors.{name}: a whole number may be at most {2**53:,}.")
     if (count := prod(map(len, factors.values()))) > MAX_CELLS:
         raise DesignError(f"factors: there are {count:,} cells, and the limit is {MAX_CELLS:,}.")
 
@@ -60,16 +74,17 @@ def narrowed(factors: Factors, where: Where) -> dict[str, list[Level]]:
             name, equals, levels = text.partition("=")
             if not equals:
                 raise DesignError(f"Cannot read the selection {text!r}: write factor=level,level.")
-            asked.setdefault(name.strip(), []).extend(levels.split(","))
+            asked.setdefault(name.strip(), []).extend(
+                [levels] if levels in factors.get(name.strip(), ()) else levels.split(",")
+            )
     kept = {}
     for name, given in asked.items():
         if name not in factors:
             raise DesignError(f"The design has no factor {name!r}. {suggestion(name, factors)}")
         for level in given or [None]:
             if not any(_same(known, level) for known in factors[name]):
-                raise DesignError(
-                    f"The factor {name} has no level {level!r}. Choose from: {', '.join(map(str, list(factors[name])[:60]))}."
-                )
+                listed = ", ".join(map(str, list(factors[name])[:60]))
+                raise DesignError(f"The factor {name} has no level {level!r}. Choose from: {listed}.")
         exact = {level for level in given if isinstance(level, str) and level in factors[name]}
         kept[name] = [
             known for known in factors[name] if known in exact or any(_same(known, x) for x in given if x not in exact)

@@ -12,13 +12,42 @@ from latentmix.errors import EstimationError
 from latentmix.models import best_assignment
 from latentmix.models.fit import Fit
 from latentmix.models.model import Labels, Model
+from latentmix.models.structure import Structure
 from latentmix.study.generators import AUXILIARY
-from latentmix.study.recovery import recovery
+from latentmix.study.recovery import covers, recovery
 from latentmix.study.replication import Metrics, Replication
 
 
 def health(fit: Fit) -> Metrics:
     return {"converged": fit.converged, "admissible": not fit.has("degenerate", "underidentified")}
+
+
+def has_true_structure(fit: Fit, truth: Model) -> bool:
+    """Whether every class has its true structure. A search gives an item one factor: that of its largest loading."""
+    if truth.family != "fmm":
+        return False
+    true = [Structure.from_loadings(truth.standardized_loadings(k), truth.item_names) for k in range(truth.classes)]
+    found = fit.structures * len(true) if len(fit.structures) == 1 else fit.structures
+    return all(sum(map(own.alike, found)) == sum(map(own.alike, true)) for own in true)
+
+
+def assess(
+    fit: Fit,
+    replication: Replication,
+    *,
+    by_class: bool = False,
+    coverage: bool = False,
+    auxiliary: list[float] | None = None,
+) -> Metrics:
+    """The fit's health and, with the true number of classes, all that is known of how near the truth it is."""
+    metrics, truth = health(fit), replication.truth
+    if replication.classes is None or fit.classes != replication.true_classes:
+        return metrics
+    match = Match(fit, replication, replication.classes)
+    metrics |= match.classification()
+    if truth and truth.schema.items == fit.schema.items:
+        metrics |= match.bayes(truth) | match.parameters(truth, by_class=by_class, coverage=coverage)
+    return metrics | (match.three_step(auxiliary) if auxiliary else {})
 
 
 @dataclass(frozen=True)
@@ -66,14 +95,15 @@ class Match:
         """Bias, squared error and coverage, where the fit and the truth are the same kind of model."""
         if truth.family != self.fit.family:
             return {}
+        coverage = coverage and (self.fit.has_errors or self.fit.stored is not None)
         metrics = recovery(self.fit, truth, self.order, by_class=by_class, coverage=coverage)
         if self.fit.alpha0 and truth.alpha0:
             metrics["alpha0_relative_bias"] = self.fit.alpha0 / truth.alpha0 - 1
             metrics["alpha0_at_bound"] = self.fit.has("alpha_at_bound")
-            if coverage and self.fit.has_errors and self.fit.stored is None:
-                lower, upper = self.fit.alpha0_interval
-                metrics["coverage_alpha0"] = lower <= truth.alpha0 <= (upper or np.inf)
-                metrics["alpha0_interval_bounded"] = lower > 0 and upper is not None
+            if coverage:
+                row = next(row for row in self.fit.estimates["rows"] if row["block"] == "alpha0")
+                metrics["coverage_alpha0"] = covers(row, truth.alpha0)
+                metrics["alpha0_interval_bounded"] = bool(row.get("lower") and row["upper"])
         return metrics
 
     def three_step(self, means: list[float]) -> Metrics:
@@ -81,7 +111,7 @@ class Match:
 
         That variable has unit variance, so the lead in its mean is also its coefficient in the log odds.
         """
-        data, (first, last), metrics = self.fit.data, (self.order[0] + 1, self.order[-1] + 1), {}
+        data, (first, last), metrics = self.fit.data, (self.order[0] + 1, self.order[-1] + 1), Metrics()
         both = replace(
             data, schema=replace(data.schema, covariates=(AUXILIARY,)), covariates=data.distal[AUXILIARY][:, None]
         )

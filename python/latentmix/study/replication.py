@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
-from latentmix.data import Source
-from latentmix.models.model import Labels, Model
+import polars as pl
+
+from latentmix.data import Dataset, Source
+from latentmix.models.model import Labels, Model, Sample, unused
 
 Metrics = dict[str, float]
 
@@ -32,3 +34,12 @@ class Replication:
         if self.truth is not None:
             return self.truth.classes
         return None if self.classes is None else int(self.classes.max()) + 1
+
+    def to_frame(self) -> pl.DataFrame:
+        """The answers, and each row's `true_class` from 1 where that is known."""
+        if isinstance(self.data, Dataset):
+            return Sample(self.data, self.classes).to_frame()
+        answers = pl.DataFrame(cast(Any, self.data))
+        if self.classes is None:
+            return answers
+        return answers.with_columns(pl.Series(unused("true_class", answers.columns), self.classes + 1))

@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from itertools import groupby, islice
 from typing import Any
 
 from latentmix.errors import DesignError, EstimationError
@@ -17,7 +17,7 @@ from latentmix.study.cell import Cell, Result, Stopped
 from latentmix.study.design import Design
 from latentmix.study.results import parquet
 
-Chunk = tuple[Cell, range]
+Chunk = tuple[grid.Levels, range]
 Finished = Generator[tuple[Chunk, bytes], None, None]
 Advance = Callable[[int], None]
 
@@ -35,7 +35,10 @@ def on_threads(design: Design, chunks: Iterable[Chunk], threads: int, advance: A
             return cell.run(number)
 
     pool = ThreadPoolExecutor(threads)
-    tasks = ((chunk, number, pool.submit(run, chunk[0], number)) for chunk in chunks for number in chunk[1])
+    cells = ((Cell.of(design, levels), own) for levels, own in groupby(chunks, lambda chunk: chunk[0]))
+    tasks = (
+        (chunk, number, pool.submit(run, cell, number)) for cell, own in cells for chunk in own for number in chunk[1]
+    )
     try:
         # Enough ahead to keep every thread busy behind a slow replication, and no more.
         waiting: deque[tuple[Chunk, int, Future[list[Result]]]] = deque(islice(tasks, 32 * threads))
@@ -46,7 +49,7 @@ def on_threads(design: Design, chunks: Iterable[Chunk], threads: int, advance: A
             waiting.extend(islice(tasks, 1))
             advance(1)
             if number == chunk[1][-1]:
-                yield chunk, parquet(design.factors, chunk[0].levels, rows)
+                yield chunk, parquet(design.factors, chunk[0], rows)
                 rows = []
     finally:
         stop.set()
@@ -67,19 +70,20 @@ def on_dask(design: Design, chunks: Iterable[Chunk], scheduler: Any, advance: Ad
         import distributed
     except ImportError:
         raise DesignError("Running on a scheduler needs Dask: install latentmix with its 'dask' extra.") from None
+    dask: Any = distributed  # Its calls have no types.
     try:
-        client = distributed.Client(scheduler, timeout=10) if isinstance(scheduler, str) else scheduler  # type: ignore[no-untyped-call]
+        client = dask.Client(scheduler, timeout=10, set_as_default=False) if isinstance(scheduler, str) else scheduler
     except (OSError, ValueError) as error:
         raise DesignError(f"Cannot reach the scheduler at {scheduler}: {error}.") from None
 
     running: dict[Any, Chunk] = {}
-    chunks, completed = iter(chunks), distributed.as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
+    chunks, completed = iter(chunks), dask.as_completed(loop=client.loop)
 
     def top_up() -> None:
-        for cell, numbers in islice(chunks, max(0, 16 + 4 * sum(client.nthreads().values()) - len(running))):
-            future = client.submit(_run_chunk, design, cell.levels, numbers, VERSION, pure=False)
-            running[future] = (cell, numbers)
-            completed.add(future)  # type: ignore[no-untyped-call]
+        for chunk in islice(chunks, max(0, 16 + 4 * sum(client.nthreads().values()) - len(running))):
+            future = client.submit(_run_chunk, design, *chunk, VERSION, pure=False)
+            running[future] = chunk
+            completed.add(future)
 
     try:
         top_up()
@@ -88,7 +92,7 @@ def on_dask(design: Design, chunks: Iterable[Chunk], scheduler: Any, advance: Ad
             yield running[future], content
             advance(len(running.pop(future)[1]))
             top_up()
-    except (distributed.KilledWorker, distributed.CancelledError, distributed.comm.CommClosedError) as error:
+    except (dask.KilledWorker, dask.CancelledError, OSError) as error:
         raise EstimationError(f"The cluster lost a task ({type(error).__name__}); the same command resumes.") from None
     finally:
         if client is not scheduler:

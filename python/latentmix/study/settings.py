@@ -31,10 +31,11 @@ def checked(kind: type[T], given: Mapping[str, Any], key: str) -> T:
     except ValidationError as error:
         first = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
         # Past the given keys, pydantic's path names the members of a union.
-        path, value = [key] if key else [], given
+        path = [key] if key else []
+        value: object = given
         for part in first["loc"]:
             if isinstance(value, Mapping) and (part in value or part == first["loc"][-1]):
-                path, value = [*path, str(part)], value.get(str(part))  # type: ignore[assignment]
+                path, value = [*path, str(part)], value.get(str(part))
         if first["type"] == "extra_forbidden":
             advice = suggestion(path[-1], kind.model_fields) if len(first["loc"]) == 1 else ""
             raise DesignError(f"{'.'.join(path)}: there is no such key. {advice}".strip()) from None

@@ -16,14 +16,25 @@ from pathlib import Path
 from typing import Any
 
 from latentmix.errors import DesignError, StorageError
-from latentmix.files import PARTIAL, write_whole
+from latentmix.files import PARTIAL, write_once, write_whole
 from latentmix.models import VERSION, instruction_set
 from latentmix.study import grid
 
 FORMAT = "latentmix-study"
 FORMAT_VERSION = 1
 MANIFEST = "study.json"
-_CHUNK = re.compile(r"([0-9a-f]{16})-(\d+)-(\d+)\.parquet")
+CHUNK = 20
+"""The most replications in a file. None spans a multiple of this."""
+_NAME = re.compile(r"([0-9a-f]{16})-([1-9][0-9]*)-([1-9][0-9]*)\.parquet")
+
+
+def _essence(design: dict[str, Any]) -> dict[str, Any]:
+    """What decides results. Levels count as they are written, since that names their files: 1 is not 1.0."""
+    factors = {
+        name: levels if isinstance(levels, dict) else {json.dumps(level): {} for level in levels}
+        for name, levels in design["factors"].items()
+    }
+    return design | {"name": None, "description": None, "factors": factors}
 
 
 def _differences(stored: Any, given: Any, key: str = "") -> Iterator[str]:
@@ -56,6 +67,8 @@ class Store:
                     f"{folder} was written by a newer latentmix ({manifest['package_version']}); upgrade to open it."
                 )
             grid.check(manifest["design"]["factors"])
+            if lacking := {"name", "description", "seed", "generator", "analyses"} - manifest["design"].keys():
+                raise KeyError(lacking)
             return cls(Path(folder), manifest["design"], manifest["package_version"])
         except StorageError:
             raise
@@ -85,13 +98,11 @@ class Store:
                 "package_version": VERSION,
                 "design": design,
             }
-            write_whole(path / MANIFEST, json.dumps(manifest, indent=1).encode(), replace=False)
+            write_once(path / MANIFEST, json.dumps(manifest, indent=1).encode())
         store = cls.open(folder)
-        words = dict.fromkeys(("name", "description"))
-        if found := list(_differences(store.design | words, design | words)):
-            raise DesignError(
-                f"{folder} holds another design: {'; '.join(found[:4])}{'; …' * (len(found) > 4)}. Choose another folder."
-            )
+        if found := list(_differences(_essence(store.design), _essence(design))):
+            listed = "; ".join(found[:4]) + "; …" * (len(found) > 4)
+            raise DesignError(f"{folder} holds another design: {listed}. Choose another folder.")
         return store
 
     def record_request(self, where: dict[str, list[grid.Level]], reps: int) -> None:
@@ -102,15 +113,16 @@ class Store:
 
     def requests(self) -> list[dict[str, Any]]:
         try:
-            return [json.loads(path.read_bytes()) for path in sorted(self.folder.glob("requests/*.json"))]
-        except (OSError, ValueError) as error:
+            found = [json.loads(path.read_bytes()) for path in sorted(self.folder.glob("requests/[0-9a-f]*.json"))]
+            return [{key: own[key] for key in ("where", "reps", "package_version", "instruction_set")} for own in found]
+        except (OSError, ValueError, LookupError, TypeError) as error:
             raise StorageError(f"A file in {self.folder / 'requests'} cannot be read: {error}.") from None
 
     def chunks(self) -> defaultdict[str, list[range]]:
         """The finished ranges of replications, rising, by each cell's digest."""
         found: defaultdict[str, list[range]] = defaultdict(list)
         for path in self.folder.glob("results/*.parquet"):
-            if match := _CHUNK.fullmatch(path.name):
+            if match := _NAME.fullmatch(path.name):
                 found[match[1]].append(range(int(match[2]), int(match[3]) + 1))
         for ranges in found.values():
             ranges.sort(key=lambda numbers: (numbers.start, numbers.stop))

@@ -14,16 +14,17 @@ from latentmix.display import Displayable
 from latentmix.errors import DesignError, StorageError
 from latentmix.files import csv_bytes, write_whole
 from latentmix.study import anova, grid
-from latentmix.study.results import read_cell, summarize
+from latentmix.study.results import batches, with_levels
 from latentmix.study.settings import suggestion
 from latentmix.study.store import Store, gaps
+from latentmix.study.summary import moments, summarize
 
 
 class Study(Displayable):
     """What a study's folder held when it was opened, whichever runs and shards put it there."""
 
-    def __init__(self, folder: str | PathLike[str], _temporary: object = None) -> None:
-        self._store, self._temporary = Store.open(folder), _temporary
+    def __init__(self, folder: str | PathLike[str]) -> None:
+        self._store = Store.open(folder)
         self._done = self._store.chunks()
 
     @property
@@ -44,14 +45,15 @@ class Study(Displayable):
         """What each run was asked for (`where`, `reps`), with its `package_version` and `instruction_set`."""
         return self._store.requests()
 
-    def _cells(self, where: grid.Where = None) -> Iterator[tuple[grid.Levels, pl.DataFrame]]:
+    def _cells(self, where: grid.Where = None) -> Iterator[tuple[grid.Levels, Iterator[pl.DataFrame]]]:
         for levels in grid.cells(self.design["factors"], where):
             if done := self._done.get(grid.digest(levels)):
-                yield levels, read_cell(self._store, levels, done)
+                yield levels, batches(self._store, levels, done)
 
     def results(self, where: grid.Where = None) -> pl.DataFrame:
         """One row per replication and metric, for the cells that `where` keeps."""
-        return self._joined([table for _, table in self._cells(where)])
+        factors, cells = self.design["factors"], self._cells(where)
+        return self._joined([with_levels(table, factors, levels) for levels, tables in cells for table in tables])
 
     def _joined(self, tables: list[pl.DataFrame]) -> pl.DataFrame:
         if not tables:
@@ -61,9 +63,12 @@ class Study(Displayable):
     @cached_property
     def _summaries(self) -> tuple[pl.DataFrame, pl.DataFrame]:
         summaries, errors = [], []
-        for levels, table in self._cells():
-            summaries.append(summarize(table, self.design["factors"], levels))
-            errors.append(table.drop_nulls("error").group_by("analysis", "error").len("count"))
+        for levels, tables in self._cells():
+            parts = []
+            for table in tables:
+                parts.append(moments(table))
+                errors.append(table.drop_nulls("error").group_by("analysis", "error").len("count"))
+            summaries.append(with_levels(summarize(parts), self.design["factors"], levels))
         counted = self._joined(errors).group_by("analysis", "error").sum()
         return self._joined(summaries), counted.sort("count", "analysis", "error", descending=[True, False, False])
 

@@ -1,0 +1,115 @@
+"""One kind of model as an analysis: selection over a range of sizes, and recovery at the true one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from latentmix.errors import EstimationError, ModelError
+from latentmix.models import gom, lca
+from latentmix.models.factor import efa_request, factor_counts, fmm_request
+from latentmix.models.fit import Fit
+from latentmix.models.fitting import MAX_CLASSES, Request, sizes
+from latentmix.models.selection import TESTS, choose
+from latentmix.models.structure import Structure
+from latentmix.procedures.workbench import Workbench
+from latentmix.study.analysis import PENALTIES, Analysis, Counts, Outcome
+from latentmix.study.generators import Generator
+from latentmix.study.metrics import assess, has_true_structure
+from latentmix.study.replication import Metrics, Replication
+
+_GOM_CRITERIA = {"ml": TESTS, "variational": ("elbo_bic",), "gibbs": ("aicm", "bicm", "dic")}
+
+
+class ModelAnalysis(Analysis):
+    model: Literal["lca", "lpa", "gom", "efa", "cfa", "fmm"]
+    classes: Annotated[Counts, BeforeValidator(lambda given: "true" if given is True else given)] = "true"
+    """A range to select from, or `true` for the generator's number alone."""
+    method: gom.Method = "ml"
+    plain_starts: bool = False
+    chains: int = Field(4, ge=2, le=64)
+    sweeps: int = Field(4000, ge=8, le=10**7)
+    variances: lca.Variances = "equal"
+    covariances: lca.Covariances = "zero"
+    structure: str | None = None
+    """By default, the generator's."""
+    allow_underidentified: bool = False
+    three_step: bool = False
+
+    @property
+    def known_criteria(self) -> tuple[str, ...]:
+        if self.model == "gom":
+            return (*PENALTIES, "chi2_tr", *_GOM_CRITERIA[self.method])
+        return PENALTIES if self.model in ("efa", "cfa") else super().known_criteria
+
+    def _counts(self, true: int | None) -> list[int]:
+        if self.model in ("efa", "cfa"):
+            return [1]
+        if not (given := true if self.classes == "true" else self.classes):
+            raise ModelError("Give the number of classes to fit, or a range such as 1-4.")
+        return sizes(given, most=gom.MAX_PROFILES if self.model == "gom" else MAX_CLASSES)
+
+    def _structure(self, generator_structures: tuple[Structure, ...]) -> Structure:
+        return Structure.of(self.structure or next(iter(generator_structures), ""))
+
+    def check(self, generator: Generator | None) -> None:
+        super().check(generator)
+        truth = generator.truth if generator else None
+        self.check_classes(self._counts(truth.classes if truth else 1))
+        has_auxiliary = generator and len(generator.auxiliary_means or ()) > 1
+        if self.three_step and not (has_auxiliary and self.model in ("lca", "lpa", "fmm")):
+            raise ModelError("three_step needs a class model, and the generator's auxiliary_means of several classes.")
+        if self.model in ("cfa", "fmm") and (self.structure or truth):
+            structure = self._structure(truth.structures if truth else ())
+            if truth and not structure.is_identified(truth.item_names):
+                raise ModelError("The structure is not identified, or its items are not those of the generator.")
+
+    def _requests(self, bench: Workbench, replication: Replication) -> list[Request]:
+        if self.model == "efa":
+            return [efa_request(count, self.rotation) for count in factor_counts(bench.factors, len(bench.items))]
+        if self.model == "gom":
+            method = "ml" if self.method == "gibbs" else self.method
+            return [gom.request(count, method, self.variances, self.plain_starts) for count in bench.classes]
+        if self.model in ("lca", "lpa"):
+            return [lca.request(self.model, count, self.variances, self.covariances) for count in bench.classes]
+        structure = self._structure(replication.truth.structures if replication.truth else ())
+        return [fmm_request(bench.data, [structure], count, self.vary, self.zero_intercepts) for count in bench.classes]
+
+    def _selected(self, best: Fit | None, replication: Replication) -> Metrics:
+        """A criterion that can select no model has not selected the right one."""
+        true, truth, metrics = replication.true_classes, replication.truth, Metrics()
+        if self.model == "efa":
+            metrics |= {"factors_retained": best.factors or 0} if best else {}
+            return metrics | ({"msa": best is not None and has_true_structure(best, truth)} if truth else {})
+        if best:
+            metrics["classes_retained"] = best.classes
+        if true:
+            retained = metrics.get("classes_retained", 0)
+            metrics |= {"msa": retained == true, "too_many_classes": retained > true}
+        return metrics
+
+    def run(self, replication: Replication, generator: Generator | None) -> Iterator[Outcome]:
+        bench = self.bench(replication, self._counts(replication.true_classes))
+        requests = self._requests(bench, replication)
+        batch = bench.fit(requests)
+        fits = list(batch)
+        if self.method == "gibbs" and self.model == "gom":
+            fits = [gom.sampled(fit, {"chains": self.chains, "sweeps": self.sweeps}) for fit in fits]
+        if len(requests) > 1:
+            for criterion in self.criteria:
+                test = replace(bench, criterion=criterion).test
+                try:
+                    best = choose(fits, criterion, underidentified=self.allow_underidentified, test=test).fit
+                except EstimationError:
+                    best = None
+                yield criterion, best, self._selected(best, replication)
+            true = replication.truth and replication.truth.factors if self.model == "efa" else replication.true_classes
+            fits = [fit for fit in fits if getattr(fit, batch.size) == true]
+            if any(failure[batch.size] == true for failure in batch.failures):
+                yield None, None, {"converged": False, "admissible": False}
+        means = generator.auxiliary_means if generator and self.three_step else None
+        for fit in fits:
+            yield None, fit, assess(fit, replication, by_class=self.by_class, coverage=self.coverage, auxiliary=means)

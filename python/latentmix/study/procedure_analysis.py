@@ -1,0 +1,59 @@
+"""A search for both factors and classes as an analysis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator
+
+from latentmix.errors import EstimationError
+from latentmix.models.fit import Fit
+from latentmix.models.fitting import one_of, sizes
+from latentmix.procedures.explore import PROCEDURES
+from latentmix.study.analysis import Analysis, Counts, Outcome
+from latentmix.study.generators import Generator
+from latentmix.study.metrics import Match, has_true_structure, health
+from latentmix.study.replication import Metrics, Replication
+
+
+class ProcedureAnalysis(Analysis):
+    model: Literal["explore"]
+    procedure: Annotated[str, BeforeValidator(lambda given: one_of("procedure", given, PROCEDURES))] = "joint"
+    classes: Counts = "1-4"
+
+    def check(self, generator: Generator | None) -> None:
+        super().check(generator)
+        self.check_classes(sizes(self.classes))
+
+    def _recovered(self, best: Fit, replication: Replication) -> Metrics:
+        if replication.classes is None or replication.truth is None:
+            return {}
+        match = Match(best, replication, replication.classes)
+        parameters = match.parameters(replication.truth, by_class=self.by_class, coverage=self.coverage)
+        return {"ca": match.accuracy} | parameters
+
+    def run(self, replication: Replication, generator: Generator | None) -> Iterator[Outcome]:
+        bench, truth = self.bench(replication, sizes(self.classes)), replication.truth
+        for criterion in self.criteria:
+            try:
+                found = PROCEDURES[self.procedure](replace(bench, criterion=criterion))
+                best, first = found.winner, found.steps[0].choice.fit
+            except EstimationError:
+                # A procedure that finds no admissible model has not found the right one.
+                best = first = None
+            metrics: Metrics = {"finished": best is not None}
+            if best:
+                metrics |= {"classes_retained": best.classes, "factors_retained": best.factors or 0} | health(best)
+            if truth:
+                metrics["msa"] = bool(best and best.classes == truth.classes and has_true_structure(best, truth))
+                if first and self.procedure == "1":
+                    metrics["msa_first_step"] = has_true_structure(first, truth)
+                elif first and self.procedure in ("2", "2-lpa"):
+                    metrics["msa_first_step"] = first.classes == truth.classes
+            if best and metrics.get("msa"):
+                key = (best, self.by_class, self.coverage)
+                metrics |= bench.remember(key, partial(self._recovered, best, replication))
+            yield criterion, best, metrics
