@@ -1,0 +1,207 @@
+"""Scikit-learn estimators over the models; they need the `sklearn` extra. Classes are numbered from zero."""
+
+# Scikit-learn ships no types.
+# mypy: disable-error-code="import-untyped,misc"
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, DensityMixin, TransformerMixin
+from sklearn.preprocessing import OrdinalEncoder
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
+
+from latentmix.data import MISSING, Dataset, Schema, Variable, limits
+from latentmix.data.dataset import Floats
+from latentmix.models.factor import Rotation, efa, fmm
+from latentmix.models.fits import Fits
+from latentmix.models.gom import Method, gom
+from latentmix.models.job import watching
+from latentmix.models.lca import Covariances, Variances, lca, lpa
+from latentmix.models.model import Labels, Prediction
+from latentmix.models.structure import StructureLike
+
+__all__ = ["ExploratoryFactors", "FactorMixture", "GradeOfMembership", "LatentClasses", "LatentProfiles"]
+
+
+def _distinct(data: Dataset, weights: Floats) -> Dataset:
+    """Each distinct row once, sorted, so that random starts depend on neither the rows' order nor their repeats."""
+    cells = data.codes if data.codes.size else data.values
+    _, first, places = np.unique(cells.view(f"V{cells[0].nbytes}").ravel(), return_index=True, return_inverse=True)
+    totals = np.bincount(places, weights).astype(np.float64)
+    return replace(data, codes=data.codes[first], values=data.values[first], weights=totals)
+
+
+@dataclass(eq=False, repr=False)
+class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, BaseEstimator):
+    """NaN is a missing answer. After `fit`, `result_` is the `latentmix.Fit` of the distinct rows."""
+
+    _categorical = False
+    _least_items = 1
+
+    _: KW_ONLY
+    starts: int | None = None
+    random_state: int | None = None
+    threads: int | None = None
+
+    def _fits(self, data: Dataset, **options: Any) -> Fits:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.categorical = tags.input_tags.string = self._categorical
+        return tags
+
+    def _checked(self, X: ArrayLike, **options: Any) -> Any:
+        kind = None if self._categorical else np.float64
+        return validate_data(self, X, dtype=kind, ensure_all_finite="allow-nan", **options)
+
+    def _dataset(self, X: Any) -> Dataset:
+        if not self._categorical:
+            return Dataset(self._schema, np.empty((len(X), 0), np.uint8), np.ascontiguousarray(X))
+        codes = np.ascontiguousarray(self._encoder.transform(X), np.uint8)
+        return Dataset(self._schema, codes, np.empty((len(X), 0)))
+
+    def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
+        """Weights are frequencies."""
+        rows = self._checked(X, ensure_min_samples=2, ensure_min_features=self._least_items)
+        weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
+        rows, weights = rows[weights > 0], weights[weights > 0]
+        names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))
+        if self._categorical:
+            # An answer that training never saw tells nothing about the class, so it counts as missing.
+            unseen = {"handle_unknown": "use_encoded_value", "unknown_value": MISSING, "encoded_missing_value": MISSING}
+            self._encoder = OrdinalEncoder(**unseen).fit(rows)
+            answers = [tuple(str(v) for v in own if v == v) for own in self._encoder.categories_]
+            limits.check(max(map(len, answers)), limits.CATEGORIES, "categories in a column")
+            self._schema = Schema(categorical=tuple(map(Variable, names, answers)))
+        else:
+            self._schema = Schema(continuous=tuple(map(Variable, names)))
+        search = {"starts": self.starts, "seed": self.random_state, "threads": self.threads}
+        (self.result_,) = self._fits(_distinct(self._dataset(rows), weights), **search)
+        self._n_features_out = self._features(self._predicted(rows[:1])).shape[1]
+        return self
+
+    def _predicted(self, rows: Any) -> Prediction:
+        with watching(None, self.threads):
+            found = self.result_.score(self._dataset(rows))
+        # A row without answers has a likelihood of one, and keeps the prior.
+        blank = np.isnan(found.loglik)
+        posterior = np.where(blank[:, None], self.result_.class_proportions, found.posterior)
+        return Prediction(posterior, np.nan_to_num(found.factor_scores), np.where(blank, 0.0, found.loglik))
+
+    def _prediction(self, X: ArrayLike) -> Prediction:
+        check_is_fitted(self, "result_")
+        return self._predicted(self._checked(X, reset=False))
+
+    def _features(self, prediction: Prediction) -> Floats:
+        return prediction.posterior
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """(rows, classes): class probabilities or grades of membership. For EFA, (rows, factors): factor scores."""
+        return self._features(self._prediction(X))
+
+    def score_samples(self, X: ArrayLike) -> Floats:
+        """(rows,): each row's log-likelihood."""
+        return self._prediction(X).loglik
+
+    def score(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> float:
+        """The mean log-likelihood of a row."""
+        return float(
+            np.average(self.score_samples(X), weights=np.asarray(sample_weight) if sample_weight is not None else None)
+        )
+
+    def _deviance(self, X: ArrayLike, sample_weight: ArrayLike | None) -> tuple[float, float]:
+        """−2ℓ, and n without the rows that have no answer."""
+        loglik = self.score_samples(X)
+        weights = _check_sample_weight(sample_weight, loglik, ensure_non_negative=True)
+        return float(-2 * weights @ loglik), float(weights[loglik != 0].sum())
+
+    def aic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        return self._deviance(X, sample_weight)[0] + 2 * self.result_.n_parameters
+
+    def bic(self, X: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        deviance, n = self._deviance(X, sample_weight)
+        return deviance + float(np.log(n)) * self.result_.n_parameters
+
+
+@dataclass(eq=False, repr=False)
+class _Mixture(_Estimator):
+    n_classes: int = 2
+
+    def predict(self, X: ArrayLike) -> Labels:
+        """(rows,): the likeliest class, or the profile of the largest grade."""
+        return self._prediction(X).classes
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """(rows, classes)"""
+        return self._prediction(X).posterior
+
+    def fit_predict(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Labels:
+        return self.fit(X, sample_weight=sample_weight).predict(X)
+
+
+class LatentClasses(_Mixture):
+    """`latentmix.lca`, for categorical items with any labels."""
+
+    _categorical = True
+
+    def _fits(self, data: Dataset, **options: Any) -> Fits:
+        return lca(data, [self.n_classes], **options)
+
+
+@dataclass(eq=False, repr=False)
+class GradeOfMembership(_Mixture):
+    """`latentmix.gom`, for categorical items with any labels."""
+
+    _categorical = True
+
+    method: Method = "ml"
+
+    def _fits(self, data: Dataset, **options: Any) -> Fits:
+        return gom(data, [self.n_classes], method=self.method, **options)
+
+
+@dataclass(eq=False, repr=False)
+class LatentProfiles(_Mixture):
+    """`latentmix.lpa`."""
+
+    variances: Variances = "equal"
+    covariances: Covariances = "zero"
+
+    def _fits(self, data: Dataset, **options: Any) -> Fits:
+        return lpa(data, [self.n_classes], variances=self.variances, covariances=self.covariances, **options)
+
+
+@dataclass(eq=False, repr=False)
+class FactorMixture(_Mixture):
+    """`latentmix.fmm`. `structure` names a frame's columns, or x0, x1, …; by default all load on one factor."""
+
+    _least_items = 3
+
+    structure: StructureLike | None = None
+    vary: str | None = None
+
+    def _fits(self, data: Dataset, **options: Any) -> Fits:
+        structure = self.structure or {"f1": [item.name for item in data.schema.items]}
+        return fmm(data, structure, [self.n_classes], vary=self.vary, **options)
+
+
+@dataclass(eq=False, repr=False)
+class ExploratoryFactors(_Estimator):
+    """`latentmix.efa`, as a transformer to factor scores."""
+
+    _least_items = 3
+
+    n_factors: int = 1
+    rotation: Rotation = "geomin"
+
+    def _fits(self, data: Dataset, **options: Any) -> Fits:
+        return efa(data, [self.n_factors], rotation=self.rotation, **options)
+
+    def _features(self, prediction: Prediction) -> Floats:
+        return prediction.factor_scores
