@@ -1,1 +1,23 @@
 """Results for people: documents of tables and text, shown in a terminal, a notebook or a page, with plots."""
+
+from __future__ import annotations
+
+from os import PathLike
+from pathlib import Path
+
+from latentmix.display import Displayable
+
+__all__ = ["write_report"]
+
+
+def write_report(result: Displayable, folder: str | PathLike[str], *, overwrite: bool = False) -> Path:
+    """Write any result's `report.html`, with its `figures` and `tables`, and return the page's path.
+
+    `overwrite` replaces an earlier report there. No other file is ever replaced.
+    """
+    from latentmix.report import owned, page, presenter
+
+    manifest = Path(folder) / "report.json"
+    earlier = owned.earlier(manifest, overwrite)
+    owned.replace(manifest, {}, page.files(result, presenter.describe(result, details=True)), earlier)
+    return Path(folder) / page.NAME

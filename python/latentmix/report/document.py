@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import groupby, zip_longest
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,28 @@ class Table:
     note: str = ""
     marked: int | None = None
     """The row of the chosen model."""
+    spans: Sequence[str] = ()
+    """For each column, the heading that it shares with its neighbours."""
+    folded: bool = False
+    """Detail that a page shows only when asked."""
+
+    @property
+    def full_header(self) -> list[str]:
+        """Each column's name after its shared heading."""
+        return [f"{span}: {name}" if span else name for span, name in zip_longest(self.spans, self.header)]
+
+    @property
+    def runs(self) -> list[tuple[str, int]]:
+        """Each shared heading, with the number of columns under it."""
+        return [(span, len(list(columns))) for span, columns in groupby(self.spans)]
+
+    @property
+    def printed_rows(self) -> list[list[str]]:
+        """The rows without the outer labels that repeat those above."""
+        return [
+            ["" if at < self.labels - 1 and row[: at + 1] == above[: at + 1] else cell for at, cell in enumerate(row)]
+            for above, row in zip([[], *self.rows], self.rows, strict=False)
+        ]
 
 
 @dataclass(frozen=True)
@@ -32,7 +59,32 @@ class Text:
     warning: bool = False
 
 
+@dataclass(frozen=True)
+class Picture:
+    """A figure that is drawn only when it is wanted."""
+
+    kind: str
+    title: str
+    draw: Callable[[], Figure]
+    note: str = ""
+    in_report: bool = True
+
+
+BAYES, PAPER = "Bayes limit", "paper"
+"""The yardsticks that stand among the methods of a table or a figure."""
+
 Document = list[Heading | Text | Table]
+Cell = tuple[tuple[str, ...], str | tuple[str, str], str]
+"""Row labels, a column or (shared heading, column), and text."""
+
+
+def printable(text: str) -> str:
+    """Text without the codes that steer a terminal, reverse the reading order or break XML."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]", "\ufffd", text)
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -56,22 +108,30 @@ def significant(value: float | None) -> str:
     return number(value)
 
 
+def count(value: float | None) -> str:
+    """A number of rows, which weights can make fractional."""
+    return number(value).removesuffix(".000")
+
+
 def p_value(value: float | None) -> str:
     return "<0.001" if value is not None and value < 0.0005 else number(value)
 
 
-def pivot(title: str, names: Sequence[str], cells: Iterable[tuple[tuple[str, ...], str, str]], note: str = "") -> Table:
-    """A table from (row labels, column, text), with rows and columns in order of first appearance."""
-    rows: dict[tuple[str, ...], dict[str, str]] = {}
-    columns: dict[str, None] = {}
+def pivot(title: str, names: Sequence[str], cells: Iterable[Cell], note: str = "") -> Table:
+    """A table with rows and columns in order of first appearance."""
+    rows: dict[tuple[str, ...], dict[tuple[str, str], str]] = {}
+    columns: dict[tuple[str, str], None] = {}
     for labels, column, text in cells:
-        rows.setdefault(labels, {})[column], columns[column] = text, None
+        key = ("", column) if isinstance(column, str) else column
+        rows.setdefault(labels, {})[key], columns[key] = text, None
     body = [[*labels, *(row.get(column, "") for column in columns)] for labels, row in rows.items()]
-    return Table(title, [*names, *columns], body, len(names), note)
+    spans = [""] * len(names) + [span for span, _ in columns]
+    return Table(title, [*names, *(name for _, name in columns)], body, len(names), note, spans=spans * any(spans))
 
 
 def listing(title: str, rows: Sequence[Mapping[str, Any]], labels: int = 1, note: str = "") -> Table:
     """A table with a column for each key of the rows."""
     keys = list(dict.fromkeys(key for row in rows for key in row))
-    body = [[(p_value if key in ("p", "p_adjusted") else number)(row.get(key)) for key in keys] for row in rows]
+    shown: dict[str, Callable[[Any], str]] = {"p": p_value, "p_adjusted": p_value, "rows": count, "observed": count}
+    body = [[shown.get(key, number)(row.get(key)) for key in keys] for row in rows]
     return Table(title, [key.replace("_", " ") for key in keys], body, labels, note)

@@ -7,7 +7,19 @@ from collections.abc import Sequence
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
 from latentmix.models.three_step import Relation
-from latentmix.report.document import Document, Heading, Table, Text, listing, number, p_value, pivot, significant
+from latentmix.report.document import (
+    Document,
+    Heading,
+    Table,
+    Text,
+    capital,
+    count,
+    listing,
+    number,
+    p_value,
+    pivot,
+    significant,
+)
 
 _MODELS = {"lca": "LCA", "lpa": "latent profiles", "gom": "GoM", "efa": "EFA", "cfa": "CFA", "fmm": "factor mixture"}
 _TITLES = {
@@ -100,7 +112,9 @@ def _exploratory(fit: Fit) -> list[Table]:
 
 def describe_fit(fit: Fit) -> Document:
     title, rows = name(fit), fit.estimates["rows"]
-    document: Document = [Heading(title[0].upper() + title[1:])]
+    document: Document = [Heading(capital(title))]
+    size = f"n = {count(fit.n)}, {fit.n_parameters} parameters"
+    document.append(Text(f"{size}, log-likelihood {number(fit.loglik)}, BIC {number(fit.bic, 1)}."))
     document += [Text(f"Note: {flag.message}.", flag.kind != "boundary") for flag in fit.flags]
     document += [Text(f"Structure: {structure}") for structure in fit.structures]
     for row in (row for row in rows if row["block"] == "alpha0"):

@@ -1,12 +1,16 @@
-"""How any result prints, shows in a notebook and plots: the `Presenter` that results are given."""
+"""How any result prints, shows in a notebook and plots: the `Presenter` that results are given.
+
+Studies, pages and plots are imported where they are used, so that printing a fit stays quick.
+"""
 
 from __future__ import annotations
 
 import io
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from rich.console import Console
 
+from latentmix.errors import ModelError
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.procedures.exploration import Exploration
@@ -16,24 +20,43 @@ from latentmix.report.document import Document
 from latentmix.report.estimates import describe_fit
 
 if TYPE_CHECKING:
-    pass
+    from matplotlib.figure import Figure
+
+    from latentmix.study.study import Study
 
 
-def describe(result: object) -> Document:
+def describe(result: object, *, details: bool = False) -> Document:
+    """With `details`, the chosen model's estimates, or a study's ANOVA and design."""
     if isinstance(result, Fit):
         return describe_fit(result)
     if isinstance(result, Fits):
-        return describe_fits(result, details=False)
+        return describe_fits(result, details=details)
     if isinstance(result, Exploration):
-        return describe_exploration(result, details=False)
+        return describe_exploration(result, details=details)
     from latentmix.report.studies import describe_study
-    from latentmix.study.study import Study
 
-    assert isinstance(result, Study)
-    return describe_study(result)
+    return describe_study(cast("Study", result), details=details)
 
 
 def text(result: object) -> str:
     buffer = io.StringIO()
     terminal.show(describe(result), Console(file=buffer, width=120, force_jupyter=False, color_system=None))
     return buffer.getvalue().strip("\n")
+
+
+def html(result: object) -> str:
+    from latentmix.report.markup import fragment
+
+    return fragment(describe(result))
+
+
+def plot(result: object, kind: str | None) -> Figure:
+    from latentmix.report.plots.catalogue import pictures
+
+    offered = pictures(result)
+    for picture in offered:
+        if kind in (None, picture.kind):
+            return picture.draw()
+    if not offered:
+        raise ModelError("This result has nothing to plot.")
+    raise ModelError(f"This result has no plot {kind!r}; choose from {', '.join(own.kind for own in offered)}.")

@@ -2,88 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from types import ModuleType
 
 import polars as pl
 
-from latentmix.report import finch, su_chen
-from latentmix.report.document import Document, Heading, Table, Text, listing, number, pivot
+from latentmix.report import finch, state, su_chen
+from latentmix.report.document import Document, Heading, Table, Text, pivot
+from latentmix.report.effects import Question, describe_effects
+from latentmix.report.outcomes import entry, margins, metrics, outcomes
 from latentmix.study.study import Study
 
 MAX_CELL_ROWS = 60
 """With more cells than this, a metric is shown by each factor's levels."""
+MAX_SATURATED = 800
+"""An ANOVA of every interaction takes time as the cube of cells × methods; above this, it stops at pairs."""
 
 
-def status(study: Study) -> Document:
-    """What is there, what is missing, and what failed."""
-    progress, document = study.progress, Document()
-    if len(progress):
-        document.append(
-            Text(f"{progress['n_done'].sum():,} replications in {len(progress):,} cells, seed {study.design['seed']}.")
-        )
-    if study.missing:
-        lacking = progress.filter(pl.col("n_missing") > 0)
-        document.append(
-            Text(
-                f"Missing: {study.missing:,} replications in {len(lacking):,} cells. The same command finishes them.",
-                True,
-            )
-        )
-        document.append(
-            listing(
-                "Unfinished cells" + " (the first 20)" * (len(lacking) > 20),
-                lacking.head(20).to_dicts(),
-                len(study.factors),
-            )
-        )
-    if len({(request["package_version"], request["instruction_set"]) for request in study.requests}) > 1:
-        document.append(
-            Text(
-                "Parts were run by different versions or kinds of CPU, so a rerun may differ in its last digits.", True
-            )
-        )
-    if len(study.failures):
-        document.append(
-            listing("Failed analyses, which the other metrics leave out", study.failures.head(10).to_dicts(), 2)
-        )
-    return document
+def paper_of(study: Study) -> ModuleType | None:
+    """The module with the tables of the study's paper. Those have no place for a user's own metrics."""
+    return next((paper for paper in (finch, su_chen) if not study.design["metrics"] and paper.matches(study)), None)
 
 
-def metric_table(study: Study, metric: str) -> Table:
-    rows = study.select(metric)
-    if len(study.factors) > 1 and rows.select(study.factors).n_unique() > MAX_CELL_ROWS:
-        return finch.margins(metric, rows, study.factors, "method")
+def _metric_table(rows: pl.DataFrame, factors: list[str], metric: str) -> Table:
+    if len(factors) > 1 and rows.select(factors).n_unique() > MAX_CELL_ROWS:
+        return pivot(metric, ["factor", "level"], margins(rows, factors), "Means over the cells at each level.")
     cells = (
-        (
-            tuple(str(row[name]) for name in study.factors) or ("all",),
-            row["method"],
-            number(row["value"]) + (f" ({number(row['mcse'])})" if row["mcse"] is not None else ""),
-        )
+        (tuple(str(row[name]) for name in factors) or ("all",), row["method"], entry(row["value"], row["mcse"]))
         for row in rows.iter_rows(named=True)
     )
-    return pivot(metric, study.factors or ["cell"], cells)
+    return pivot(metric, factors or ["cell"], cells)
 
 
-def metrics(study: Study) -> Sequence[str]:
-    """Every metric worth a table: all but the rates of trouble that never occurred."""
-    calm = {"failed": 0, "converged": 1, "admissible": 1, "finished": 1}
-    ranges = study.summary.group_by("metric", maintain_order=True).agg(
-        low=pl.col("value").min(), high=pl.col("value").max()
-    )
-    return [metric for metric, low, high in ranges.iter_rows() if not low == high == calm.get(metric)]
+def _tables(study: Study) -> Document:
+    rows = outcomes(study)
+    tables = [_metric_table(rows.filter(metric=metric), study.factors, metric) for metric in metrics(rows)]
+    return [Heading("Tables"), Text("In brackets: Monte Carlo standard errors."), *tables]
 
 
-def describe_study(study: Study) -> Document:
-    document: Document = [
-        Heading(study.design["name"]),
-        *[Text(study.design["description"])] * bool(study.design["description"]),
-        *status(study),
-    ]
-    for paper in (finch, su_chen):
-        if paper.matches(study):
-            return document + paper.tables(study)
+def _questions(study: Study) -> list[Question]:
+    if paper_of(study) is finch:
+        rows = finch.results(study)
+        return [
+            Question(f"{title}, {groups} groups", metric, {"ratio": own["ratio"].unique().to_list()})
+            for groups in sorted(rows["groups"].unique())
+            for metric, title in finch.OUTCOMES.items()
+            if len(own := rows.filter(groups=groups, metric=metric))
+        ]
+    rows = outcomes(study)
+    wanted = ("msa", "ca", "classes_retained", "factors_retained") if paper_of(study) else metrics(rows)
     return [
-        *document,
-        Text("In brackets: Monte Carlo standard errors."),
-        *(metric_table(study, metric) for metric in metrics(study)),
+        Question(metric, metric, order=2 if count > MAX_SATURATED else None)
+        for metric in wanted
+        if (count := len(rows.filter(metric=metric))) and not metric.endswith("relative_bias_median")
     ]
+
+
+def describe_study(study: Study, *, details: bool = False) -> Document:
+    """With `details`, also the health of the fits, the ANOVAs and the design."""
+    description = study.design["description"]
+    document: Document = [Heading(study.design["name"]), *[Text(description)] * bool(description), *state.status(study)]
+    if state.replications(study):
+        paper = paper_of(study)
+        document += state.trouble(study) if details else []
+        document += paper.tables(study) if paper else _tables(study)
+        document += describe_effects(study, _questions(study)) if details else []
+    return document + (state.describe_design(study) if details else [])

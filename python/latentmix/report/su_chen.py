@@ -1,18 +1,25 @@
-"""Tables 2 to 5 of Su and Chen's study."""
+"""Tables 2 to 5 of Su and Chen's study, with the paper's numbers beside them."""
 
 from __future__ import annotations
 
-from latentmix.report.document import Document, Table, Text, number, pivot
+from collections.abc import Iterator
+
+import polars as pl
+
+from latentmix.report import published
+from latentmix.report.document import PAPER, Cell, Document, Heading, Table, Text, number, pivot
+from latentmix.report.outcomes import entry
 from latentmix.study.study import Study
 
-Values = dict[tuple[str, str, str, str], float]
-"""By situation, analysis, criterion and metric."""
+Values = dict[tuple[str, str], dict[str, dict[str, float]]]
+"""By situation and analysis, then criterion, then metric. The paper stands as one more criterion."""
 
-BLOCKS = {
-    "Λ": "standardized_loadings",
-    "η": "standardized_factor_means",
-    "ψ": "factor_correlations",
-    "ε": "standardized_residual_variances",
+PROCEDURES = {"procedure1": "1", "procedure2": "2", "procedure3": "3"}
+_BLOCKS = {
+    "Λ": ("standardized_loadings", "loadings"),
+    "η": ("standardized_factor_means", "factor_means"),
+    "ψ": ("factor_correlations", "correlations"),
+    "ε": ("standardized_residual_variances", "residuals"),
 }
 
 
@@ -24,62 +31,101 @@ def matches(study: Study) -> bool:
         and isinstance(levels, dict)
         and all(isinstance(own.get("means"), list) for own in levels.values())
     )
-    return study.design["name"] == "fmm-procedures" and named and "msa" in study.summary["metric"]
+    searches = all(isinstance(own, dict) and own.get("model") == "explore" for own in study.design["analyses"].values())
+    return study.design["name"] == "fmm-procedures" and named and searches and "msa" in study.summary["metric"]
+
+
+def _paper(situation: str, procedure: str) -> dict[str, float]:
+    """The paper's numbers under the names of our metrics."""
+    found: dict[str, float] = {}
+    for row in published.numbers("su-chen-selection"):
+        if (row["situation"], row["procedure"]) == (situation, procedure):
+            found |= {
+                ours: float(row[key]) / 100
+                for ours, key in (("msa", "msa"), ("msa_first_step", "first_step"))
+                if row[key]
+            }
+    for row in published.numbers("su-chen-recovery"):
+        if (row["situation"], row["procedure"]) == (situation, procedure.replace("3", "1")):
+            names = {"ca": "ca"} | {
+                f"{kind}_{block}_class{row['class']}": f"{key}_{theirs}"
+                for block, key in _BLOCKS.values()
+                for kind, theirs in (("bias", "md"), ("rmse", "rmsd"))
+            }
+            found |= {ours: float(row[key]) for ours, key in names.items() if row[key]}
+    return found
 
 
 def values(study: Study) -> Values:
-    columns = study.summary.drop_nulls("criterion").select("situation", "analysis", "criterion", "metric", "value")
-    return {
-        (situation, analysis, criterion, metric): value
-        for situation, analysis, criterion, metric, value in columns.iter_rows()
-    }
+    found: Values = {}
+    rows = study.summary.filter(pl.col("criterion").is_not_null())
+    for situation, analysis, criterion, metric, value, _, count in rows.iter_rows():
+        own = found.setdefault((situation, analysis), {}).setdefault(criterion, {})
+        own |= {metric: value} | ({"right": count} if metric == "ca" else {})
+    unchanged = published.unchanged_levels(study)["situation"]
+    for (situation, analysis), criteria in found.items():
+        if situation in unchanged and analysis in PROCEDURES:
+            criteria[PAPER] = _paper(situation, PROCEDURES[analysis])
+    return found
+
+
+def title(analysis: str, word: str = "P") -> str:
+    return word + PROCEDURES[analysis] if analysis in PROCEDURES else analysis
+
+
+def label(criterion: str) -> str:
+    return criterion if criterion == PAPER else criterion.upper()
 
 
 def _selection(found: Values) -> Table:
-    cells = []
-    for (situation, analysis, criterion, metric), value in found.items():
-        if metric == "msa":
-            first = found.get((situation, analysis, criterion, "msa_first_step"))
-            label = f"{analysis.replace('procedure', 'P')} {criterion.upper()}"
-            cells.append(((situation,), label, (f"{first:.0%} → " if first is not None else "") + f"{value:.0%}"))
-    note = "Before an arrow: the rate at which the first step was right. summary.csv has the Monte Carlo errors."
-    return pivot("Table 2. Model selection accuracy", ["situation"], cells, note)
-
-
-def _recovery(found: Values, title: str, situations: list[str], classes: int) -> Table:
-    cells = []
-    for situation, analysis, criterion, metric in found:
-        if metric == "ca" and situation in situations and criterion in ("bic", "blrt"):
-            for index in range(1, classes + 1):
-                labels = (situation, analysis, str(index))
-                for symbol, block in BLOCKS.items():
-                    pair = [
-                        found.get((situation, analysis, criterion, f"{kind}_{block}_class{index}"))
-                        for kind in ("bias", "rmse")
-                    ]
-                    cells.append(
-                        (labels, symbol, "" if pair[0] is None else "/".join(number(value, 2) for value in pair))
-                    )
-                cells.append((labels, "CA", number(found[situation, analysis, criterion, metric], 2) * (index == 1)))
+    cells: list[Cell] = [
+        (
+            (situation,),
+            (title(analysis), label(criterion)),
+            " → ".join(f"{100 * own[key]:.0f}" for key in ("msa_first_step", "msa") if key in own),
+        )
+        for (situation, analysis), criteria in found.items()
+        for criterion, own in criteria.items()
+    ]
     note = (
-        "MD/RMSD of standardised loadings, factor means, correlations and residuals, where BIC chose the right model."
+        "Before an arrow: the rate at which the first step was right. The paper selects by BIC. "
+        "summary.csv has the Monte Carlo errors."
     )
-    return pivot(title, ["situation", "analysis", "class"], cells, note)
+    return pivot("Table 2. Model selection accuracy, in percent", ["situation"], cells, note)
+
+
+def _recovery(found: Values, classes: int) -> Iterator[Cell]:
+    for (situation, analysis), criteria in found.items():
+        ours = criteria.get("bic") or next(iter(criteria.values()))
+        sources = {"ours": ours} | ({PAPER: criteria[PAPER]} if PAPER in criteria else {})
+        for index in range(1, classes + 1) if any("ca" in own for own in sources.values()) else ():
+            labels = (situation, title(analysis), str(index))
+            yield labels, "right", str(ours.get("right", 0)) * (index == 1)
+            for source, own in sources.items():
+                yield labels, ("CA", source), number(own.get("ca"), 2) * (index == 1)
+            for symbol, (block, _) in _BLOCKS.items():
+                for source, own in sources.items() if symbol != "η" or classes > 1 else ():
+                    bias, rmse = (own.get(f"{kind}_{block}_class{index}") for kind in ("bias", "rmse"))
+                    yield labels, (symbol, source), "" if bias is None else entry(bias, rmse, 2)
 
 
 def tables(study: Study) -> Document:
     found, levels = values(study), study.design["factors"]["situation"]
-    document: Document = [_selection(found)]
-    for classes, words in ((1, "one class"), (2, "two classes"), (3, "three classes")):
-        situations = [name for name, own in levels.items() if len(own["means"]) == classes]
-        table = _recovery(
-            found, f"Table {classes + 2}. Parameter recovery and classification with {words}", situations, classes
-        )
-        document += [table] * bool(table.rows)
-    zero = [
-        name for name, own in study.design["analyses"].items() if isinstance(own, dict) and own.get("zero_intercepts")
-    ]
-    warning = (
-        f"Intercepts are held at zero in {', '.join(zero)}, so a mean away from zero is enough to find a second class."
+    zero = ", ".join(name for name, own in study.design["analyses"].items() if own.get("zero_intercepts"))
+    warning = f"Intercepts are held at zero in {zero}, so a mean away from zero is enough to find a second class."
+    document: Document = [Text(warning, True)] * bool(zero)
+    if any(PAPER in criteria for criteria in found.values()):
+        document += [Text(published.credit(f"su-chen-{name}")) for name in ("selection", "recovery")]
+    if len(published.unchanged_levels(study)["situation"]) < len(levels):
+        document.append(Text("The paper's numbers are left out where this design's data differ from the paper's."))
+    document += [Heading("Tables"), _selection(found)]
+    note = (
+        "MD (RMSD) of standardised loadings Λ, factor means η, correlations ψ and residual variances ε, and the "
+        "classification accuracy CA, over the replications that chose the right model (right), by BIC if it was run."
     )
-    return document + [Text(warning)] * bool(zero)
+    for classes in sorted({len(own["means"]) for own in levels.values()}):
+        part = {key: own for key, own in found.items() if len(levels[key[0]]["means"]) == classes}
+        heading = f"Table {classes + 2}. Recovery and classification with {classes} class{'es' * (classes > 1)}"
+        table = pivot(heading, ["situation", "analysis", "class"], _recovery(part, classes), note)
+        document += [table] * bool(table.rows)
+    return document

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from rich import box
@@ -11,7 +10,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from latentmix.report.document import Document, Heading, Table
+from latentmix.report.document import Document, Heading, Table, printable
 
 MAX_ROWS = 300
 PIPED_WIDTH = 200
@@ -19,7 +18,7 @@ PIPED_WIDTH = 200
 
 
 def literal(text: str, style: str = "") -> RichText:
-    return RichText(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text), style)
+    return RichText(printable(text), style)
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -30,17 +29,21 @@ def console(*, stderr: bool = False) -> Console:
 def _panels(table: Table, width: int) -> Iterator[list[int]]:
     """The columns of each part, where a table is too wide to show whole. No number is ever cut short."""
     widths = [
-        max(cell_len(row[column]) for row in [table.header, *table.rows[:MAX_ROWS]]) + 2
+        max(cell_len(row[column]) for row in [table.header, table.spans or table.header, *table.rows[:MAX_ROWS]]) + 2
         for column in range(len(table.header))
     ]
     labels = list(range(table.labels))
-    room, part = width - 3 - min(sum(widths[: table.labels]), width // 2), []
+    room, part = width - 3 - min(sum(widths[: table.labels]), width // 2), list[int]()
     for column in range(table.labels, len(widths)):
         if part and sum(widths[own] for own in part) + widths[column] > room:
             yield labels + part
             part = []
         part.append(column)
     yield labels + part
+
+
+def _heading(table: Table, column: int) -> str:
+    return f"{table.spans[column]}\n{table.header[column]}" if table.spans else table.header[column]
 
 
 def _show_table(table: Table, out: Console) -> None:
@@ -51,7 +54,7 @@ def _show_table(table: Table, out: Console) -> None:
         for column in columns:
             is_label = column < table.labels
             drawn.add_column(
-                literal(table.header[column]),
+                literal(_heading(table, column)),
                 justify="left" if is_label else "right",
                 overflow="fold",
                 no_wrap=not is_label,

@@ -1,0 +1,53 @@
+"""The pictures that each result offers, its default first."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+from latentmix.models.fit import Fit
+from latentmix.models.fits import Fits
+from latentmix.procedures.exploration import Exploration
+from latentmix.report.document import Picture
+from latentmix.report.plots.categories import categories
+from latentmix.report.plots.criteria import Comparison, criteria
+from latentmix.report.plots.loadings import loadings
+from latentmix.report.plots.people import memberships, scores
+from latentmix.report.plots.profiles import is_polytomous, profiles
+
+if TYPE_CHECKING:
+    from latentmix.study.study import Study
+
+
+def _of_fit(fit: Fit) -> list[Picture]:
+    factors, mixture, rows = fit.family == "fmm", fit.classes > 1, fit.source is not None
+    latent = mixture and not fit.schema.group
+    offers = (
+        (loadings, factors and not latent),
+        (profiles, mixture or not factors),
+        (categories, is_polytomous(fit)),
+        (loadings, factors and latent),
+        (scores, factors and mixture and rows),
+        (memberships, latent and rows),
+    )
+    return [picture(fit) for picture, applies in offers if applies]
+
+
+def _of_search(comparisons: Sequence[Comparison], chosen: Fit | None) -> list[Picture]:
+    several = [(title, fits, best) for title, fits, best in comparisons if len(fits) > 1]
+    return ([criteria(several)] if several else []) + (_of_fit(chosen) if chosen else [])
+
+
+def pictures(result: object) -> list[Picture]:
+    if isinstance(result, Fit):
+        return _of_fit(result)
+    if isinstance(result, Fits):
+        chosen = shown.fit if (shown := result.shown) else None
+        return _of_search([("", result, chosen)], chosen)
+    if isinstance(result, Exploration):
+        steps = [(f"Step {at}. {step.title}", step.fits, step.choice.fit) for at, step in enumerate(result.steps, 1)]
+        return _of_search(steps, result.winner)
+    # Studies bring in Polars and pydantic, which a fit's figures do not need.
+    from latentmix.report.plots.studies import study_pictures
+
+    return study_pictures(cast("Study", result))

@@ -1,0 +1,137 @@
+"""How each class answers each item."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from latentmix.models.fit import Fit
+from latentmix.models.table import Row
+from latentmix.report.document import Picture
+from latentmix.report.plots.lines import Panel, Point, line_figure
+
+PANEL_POSITIONS = 40
+MAX_POSITIONS = 240
+SMALL_POSITIONS = 6
+"""What a panel holds where three stand side by side."""
+MAX_ITEM_PANELS = 24
+MAX_LINES = 6
+"""More classes than this get a panel each."""
+UNLIKE_SCALES = 3
+"""Above this ratio of standard deviations, items cannot share an axis in their own units."""
+
+Slot = tuple[str, list[Row]]
+"""A position's label, and each class's estimate there."""
+
+
+def class_names(fit: Fit) -> list[str]:
+    unit = "Profile" if fit.kind == "gom" else "Class"
+    names = (fit.schema.group and fit.schema.group.categories) or [f"{unit} {k + 1}" for k in range(fit.classes)]
+    return [f"{own} ({share:.{int(share < 0.01)}%})" for own, share in zip(names, fit.class_proportions, strict=True)]
+
+
+def is_polytomous(fit: Fit) -> bool:
+    return any(len(item.categories or ()) > 2 for item in fit.schema.categorical)
+
+
+def by_item(fit: Fit, block: str) -> dict[tuple[str, str | None], list[Row]]:
+    """Each class's row, by item and category."""
+    found: dict[tuple[str, str | None], list[Row]] = {}
+    for row in fit.estimates["rows"]:
+        if row["block"] == block:
+            found.setdefault((row["item"], row["category"]), []).append(row)
+    return found
+
+
+def values(rows: list[Row]) -> np.ndarray:
+    return np.array([row["value"] for row in rows], float)
+
+
+def _telling(items: list[list[Slot]], most: int) -> list[list[Slot]]:
+    """In their own order, the items that differ most between classes, as far as `most` positions hold them."""
+    ranked = sorted(range(len(items)), key=lambda j: -max(np.ptp(values(rows)) for _, rows in items[j]))
+    count = max(1, int((np.cumsum([len(items[j]) for j in ranked]) <= most).sum()))
+    return [items[j] for j in sorted(ranked[:count])]
+
+
+def _panels(fit: Fit, items: list[list[Slot]], blank: Panel, room: int) -> list[Panel]:
+    """Panels of up to `room` positions. Lines join items with one position each, or else an item's categories."""
+    kept = _telling(items, MAX_POSITIONS)
+    apart = any(len(item) > 1 for item in kept)
+    slots = [(text, rows, j * apart) for j, item in enumerate(kept) for text, rows in item]
+    length, names, panels = ceil(len(slots) / ceil(len(slots) / room)), class_names(fit), []
+    for start in range(0, len(slots), length):
+        part = slots[start : start + length]
+        title = f"The {len(kept)} of {len(items)} items that differ most" * (len(kept) < len(items) and not start)
+        panels.append(replace(blank, ticks=[text for text, _, _ in part], series={}, title=blank.title or title))
+        for position, (_, rows, run) in enumerate(part):
+            for own, row in zip(names, rows, strict=True):
+                panels[-1].add(own, Point(position, row["value"], row.get("lower"), row.get("upper"), run))
+    return panels
+
+
+def _probabilities(fit: Fit, room: int) -> list[Panel]:
+    """Where panels are small, each item has its own."""
+    found, items = by_item(fit, "item_probabilities"), fit.schema.categorical
+    blank = Panel((), y="Probability", limits=(-0.03, 1.03))
+    if room == SMALL_POSITIONS:
+        each = {item.name: [(own, found[item.name, own]) for own in item.categories or ()] for item in items}
+        return [_panels(fit, [own], replace(blank, title=name), len(own))[0] for name, own in each.items()]
+    shown = [own[1:] if len(own := item.categories or ()) == 2 else own for item in items]
+    same = len(set(shown)) == 1 and len(shown[0]) == 1
+    slots = [
+        [(item.name + f": {answer}" * (not same), found[item.name, answer]) for answer in answers]
+        for item, answers in zip(items, shown, strict=True)
+    ]
+    return _panels(fit, slots, replace(blank, y=blank.y + f" of “{shown[0][0]}”" * same), room)
+
+
+def _means(fit: Fit, room: int) -> list[Panel]:
+    keys, shares = [(item.name, None) for item in fit.schema.continuous], np.array(fit.class_proportions)
+    if fit.family == "fmm":
+        means = [[{"value": value} for value in column] for column in fit.item_means.T]
+        raw, standard = (by_item(fit, f"{kind}residual_variances") for kind in ("", "standardized_"))
+        within = np.array([values(raw[key]) / values(standard[key]) for key in keys])
+    else:
+        found, variances = by_item(fit, "means"), by_item(fit, "variances")
+        means, within = [found[key] for key in keys], np.array([values(variances[key]) for key in keys])
+    centres = fit.item_means.T @ shares
+    spreads = np.sqrt((within + (fit.item_means.T - centres[:, None]) ** 2) @ shares)
+    unlike = max(spreads.max(), np.ptp(centres) / UNLIKE_SCALES) > UNLIKE_SCALES * spreads.min()
+    if unlike:
+        ends = ("value", "lower", "upper")
+        means = [
+            [{end: (row[end] - centre) / spread for end in ends if row.get(end) is not None} for row in rows]
+            for rows, centre, spread in zip(means, centres, spreads, strict=True)
+        ]
+    slots = [[(item, rows)] for (item, _), rows in zip(keys, means, strict=True)]
+    return _panels(fit, slots, Panel((), y="Standardised mean", level=0) if unlike else Panel((), y="Mean"), room)
+
+
+def _draw(fit: Fit) -> Figure:
+    items, crowded = fit.schema.categorical, fit.classes > MAX_LINES
+    small = is_polytomous(fit) and len(items) <= MAX_ITEM_PANELS
+    room = MAX_POSITIONS if crowded else SMALL_POSITIONS if small else PANEL_POSITIONS
+    panels = (_probabilities(fit, room) if items else []) + (_means(fit, room) if fit.schema.continuous else [])
+    if not crowded:
+        return line_figure(panels, min(3, len(panels)) if small else 1)
+    apart = [
+        replace(panel, series={"": points}, title=". ".join(filter(None, (name, panel.title))))
+        for panel in panels
+        for name, points in panel.series.items()
+    ]
+    longest = max(len(panel.ticks) for panel in panels)
+    return line_figure(apart, 3 if longest <= 10 else 2 if longest <= 20 else 1, shared=len(panels) == 1)
+
+
+def profiles(fit: Fit) -> Picture:
+    note = "Bars are 95% intervals, where an estimate has one."
+    return Picture(
+        "profiles",
+        "Profiles",
+        lambda: _draw(fit),
+        "Item means that the model implies." if fit.family == "fmm" else note,
+    )
