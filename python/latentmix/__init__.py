@@ -15,7 +15,7 @@ from latentmix.display import Displayable, Presenter
 from latentmix.errors import DataError, DesignError, EstimationError, LatentmixError, ModelError, StorageError
 
 if TYPE_CHECKING:
-    from latentmix import datasets
+    from latentmix import datasets, report
     from latentmix.models import VERSION as __version__
     from latentmix.models.factor import cfa, efa, fmm
     from latentmix.models.fit import Fit, load
@@ -74,6 +74,7 @@ __all__ = [
     "lca",
     "load",
     "lpa",
+    "report",
     "simulate",
 ]
 
@@ -82,8 +83,8 @@ Displayable.presenter = lambda: cast(Presenter, import_module("latentmix.report.
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name == "datasets":
-            return import_module("latentmix.datasets")
+        if name in ("datasets", "report"):
+            return import_module(f"latentmix.{name}")
         if name == "__version__":
             return import_module("latentmix.models").VERSION
         for module, names in _HOMES.items():

@@ -21,10 +21,10 @@ from latentmix.report.estimates import describe_diagnostics, describe_relations
 
 def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[str, Any]) -> None:
     as_json, out, diagnostics = (options.pop(key, None) for key in ("json", "out", "diagnostics"))
-    earlier = export.replaceable(out, [file], options.pop("overwrite", False)) if out else []
+    overwrite = options.pop("overwrite", False)
+    earlier = export.replaceable(out, [file], overwrite) if out else []
     correction: Any = options.pop("correction", None)
     correction = correction and one_of("--correction", correction, ("ml", "bch", "naive"))
-    options.pop("overwrite", None)
     if options.pop("no_se", False):
         options["se"] = "none"
     began = time.perf_counter()
@@ -36,7 +36,7 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
 
     with output.progress("Fitting") as poll, watching(poll, options.get("threads"), on_read):
         result = model(file, **options)
-        fit = result.winner if isinstance(result, Exploration) else result.shown and result.shown.fit
+        fit = result.winner if isinstance(result, Exploration) else (shown.fit if (shown := result.shown) else None)
         summary = result.to_dict() if as_json or out else {}
         relations = fit.three_step(correction) if fit and fit.classes > 1 else []
         summary |= {"fit_seconds": time.perf_counter() - began}
@@ -54,7 +54,8 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
     else:
         output.show(document)
     if out:
-        export.write(out, earlier, result, fit, summary, document)
+        with watching(None, options.get("threads")):
+            export.write(out, earlier, result, fit, summary, document)
         output.say(f"Wrote the results to {out}.")
 
 

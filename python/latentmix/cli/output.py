@@ -50,7 +50,7 @@ def write_table(table: pl.DataFrame, out: Path | None, overwrite: bool, inputs: 
 
 @contextmanager
 def progress(label: str, *, in_logs: bool = False) -> Iterator[Callable[[int, int], None]]:
-    """A bar with the time left, drawn from the first call. A log gets a line at every tenth if `in_logs`."""
+    """A bar with the time left, drawn once there is work to count. A log gets a line at every tenth if `in_logs`."""
     bar: Any = None
     tenths = 0
 
@@ -60,6 +60,8 @@ def progress(label: str, *, in_logs: bool = False) -> Iterator[Callable[[int, in
             if in_logs and total and 10 * done // total > tenths:
                 tenths = 10 * done // total
                 say(f"{label}: {done:,} of {total:,}")
+            return
+        if not total:
             return
         if bar is None:
             from rich.progress import MofNCompleteColumn, Progress
@@ -71,7 +73,7 @@ def progress(label: str, *, in_logs: bool = False) -> Iterator[Callable[[int, in
                 Progress(*columns, console=terminal.console(stderr=True), transient=True, speed_estimate_period=600)
             )
             bar.add_task(label)
-        bar.update(bar.task_ids[0], completed=done, total=total or None)
+        bar.update(bar.task_ids[0], completed=done, total=total)
 
     with ExitStack() as stack:
         yield update

@@ -1,8 +1,11 @@
 """The commands of Monte Carlo studies."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -27,6 +30,24 @@ def _show(study: "lm.Study", as_json: bool) -> None:
         output.show(describe_study(study))
 
 
+def _show_size(size: dict[str, Any]) -> None:
+    time = f"{'At least' if size['at_least'] else 'About'} {timedelta(seconds=round(size['seconds']))}"
+    print(f"{size['cells']:,} cells, {size['replications']:,} replications, analyses {', '.join(size['analyses'])}.")
+    print(f"{time} on {size['threads']} threads, from {size['timed']} timed replications.")
+    for error in size["errors"][:5]:
+        output.say(f"Failed in the trial: {error}", "yellow")
+
+
+@contextmanager
+def _stopping_at_once() -> Iterator[None]:
+    """Every file of a study is whole at all times, so Ctrl-C need not wait for the replications under way."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        output.say("Stopped. The same command resumes.")
+        os._exit(130)
+
+
 def simulate(
     study: Design,
     out: Annotated[Path | None, Option(metavar="DIR", help="The study's folder. The same command resumes it.")] = None,
@@ -48,20 +69,13 @@ def simulate(
     Example: latentmix simulate gom-vs-lca --reps 20 --where items=10 --out runs/finch
     """
     if dry_run:
-        from latentmix.study.simulate import Plan
+        from latentmix.study.plan import Plan
 
         size = Plan.of(lm.Design.of(study, reps=reps, seed=seed, analyses=analyses), where, shard).estimate(threads)
-        if json:
-            return output.print_json(size)
-        print(
-            f"{size['cells']:,} cells, {size['replications']:,} replications, analyses {', '.join(size['analyses'])}."
-        )
-        return print(
-            f"About {timedelta(seconds=round(size['seconds']))} on {size['threads']} threads, from {size['timed']} timed replications."
-        )
+        return output.print_json(size) if json else _show_size(size)
     if out is None:
         raise lm.DesignError("Name the study's folder with --out.")
-    with output.progress("Replications", in_logs=True) as progress:
+    with _stopping_at_once(), output.progress("Replications", in_logs=True) as progress:
         done = lm.simulate(
             study,
             out=out,
@@ -87,8 +101,11 @@ def report(folder: Folder, json: Json = False) -> None:
     \b
     Example: latentmix report runs/finch
     """
+    from latentmix.report import write_report
+
     study = lm.Study(folder)
     output.say(f"Wrote {study.write_summary()}.")
+    output.say(f"Wrote {write_report(study, folder, overwrite=True)}, with its figures and tables.")
     _show(study, json)
 
 

@@ -17,6 +17,7 @@ from latentmix.models.fits import Fits
 from latentmix.models.job import Job, SearchOptions, announce, whole
 from latentmix.models.selection import bootstrap_test, check_criterion, vlmr_test
 from latentmix.models.structure import Structure
+from latentmix.models.table import Row
 
 Sizes = int | str | Iterable[int]
 """`3`, `range(1, 7)`, `"1-6"` or `"2,4-6"`."""
@@ -178,7 +179,7 @@ def fit_range(request: Callable[[int], Request], classes: Sizes, given: Dataset,
     results = dict(zip(needed, fit_each([request(count) for count in needed], data, options), strict=True))
     notes = []
     for count in counts:
-        fit, null, tests = results[count], results.get(count - 1), {}
+        fit, null, tests = results[count], results.get(count - 1), Row()
         if not isinstance(fit, Fit):
             continue
         try:

@@ -14,7 +14,7 @@ from latentmix.data import Dataset
 from latentmix.errors import ModelError
 
 Poll = Callable[[int, int], None]
-"""Called twenty times a second with the units done and planned. What it raises stops the work."""
+"""Called at the outset and twenty times a second, with the units done and planned. What it raises stops the work."""
 
 MAX_THREADS = 1024
 

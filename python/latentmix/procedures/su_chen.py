@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -47,11 +48,7 @@ def _within_classes(name: str, bench: Workbench, classes: Step) -> Exploration:
     mixture, steps = classes.choice.fit, [classes]
     assigned = mixture.prediction.classes
     for index in range(mixture.classes):
-        own = (
-            bench
-            if mixture.classes == 1
-            else bench.on((mixture, index), lambda k=index: bench.data.take(assigned == k))
-        )  # type: ignore[misc]
+        own = bench if mixture.classes == 1 else bench.on((mixture, index), partial(bench.data.take, assigned == index))
         try:
             steps.append(own.step(f"Factors in class {index + 1}, by EFA", own.efas()))
         except (DataError, EstimationError) as error:

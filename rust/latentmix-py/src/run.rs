@@ -47,6 +47,12 @@ impl Job<'_> {
     ) -> PyResult<T> {
         let (pool, Plain(search), (sender, receiver)) = (pool(self.threads)?, self.search, mpsc::channel());
         let (control, receiver) = (search.control.clone(), Mutex::new(receiver));
+        let watch = || {
+            py.check_signals()
+                .and_then(|()| self.poll.iter().try_for_each(|poll| poll.call1(control.progress()).map(drop)))
+        };
+        // Once at the outset, so that a series of short calls can be stopped too.
+        watch()?;
         pool.spawn(move || {
             let result = catch_unwind(AssertUnwindSafe(|| work(&search)));
             // Nobody is listening after an interrupt.
@@ -62,10 +68,7 @@ impl Job<'_> {
                 POOL.set(Some((std::process::id(), pool)));
                 return result.map_err(exception);
             }
-            let watched = py
-                .check_signals()
-                .and_then(|()| self.poll.iter().try_for_each(|poll| poll.call1(control.progress()).map(drop)));
-            if let Err(error) = watched {
+            if let Err(error) = watch() {
                 // The work owns all that it uses, so it can wind down on its own.
                 control.cancel();
                 return Err(error);

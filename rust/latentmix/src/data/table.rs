@@ -69,6 +69,7 @@ pub struct Data {
     pub(super) condensed: OnceLock<Box<Data>>,
     pub(super) correlations: OnceLock<Matrix>,
     pub(super) complete_moments: OnceLock<Vec<[f64; 2]>>,
+    pub(super) tie_variances: OnceLock<Vec<f64>>,
     ln_jacobian: OnceLock<f64>,
 }
 
@@ -135,6 +136,7 @@ impl Data {
             correlations: OnceLock::new(),
             complete_moments: OnceLock::new(),
             ln_jacobian: OnceLock::new(),
+            tie_variances: OnceLock::new(),
             codes,
             scales,
             covariate_scales,
@@ -281,11 +283,11 @@ impl Data {
         sums.into_iter().reduce(add).unwrap_or_default()
     }
 
-    /// Joins a pass's row-by-row output into patterns × `width`.
+    /// Joins a pass's output of tiles × `width` × rows into patterns × `width`.
     pub(crate) fn by_pattern(&self, width: usize, pass: impl Fn(Range<usize>) -> Vec<f64> + Sync) -> Matrix {
         let parts: Vec<Vec<f64>> = self.chunks().collect::<Vec<_>>().into_par_iter().map(&pass).collect();
         Matrix::from_fn(self.patterns.len(), width, |pattern, column| {
-            parts[pattern / (CHUNK * ROWS)][pattern % (CHUNK * ROWS) * width + column]
+            parts[pattern / (CHUNK * ROWS)][(pattern / ROWS % CHUNK * width + column) * ROWS + pattern % ROWS]
         })
     }
 

@@ -52,7 +52,7 @@ struct Secant {
     coefficient: f64,
 }
 
-struct Climber<'a, M> {
+struct Climber<'a, M: ?Sized> {
     model: &'a M,
     here: Position,
     trial: Position,
@@ -66,7 +66,12 @@ struct Climber<'a, M> {
 }
 
 /// Climbs from `point` until the objective stops rising. It never falls.
-pub(crate) fn climb(model: &impl Model, point: Vec<f64>, limits: Limits, control: &Control) -> Result<Summit> {
+pub(crate) fn climb(
+    model: &(impl Model + ?Sized),
+    point: Vec<f64>,
+    limits: Limits,
+    control: &Control,
+) -> Result<Summit> {
     control.check()?;
     let mut climber = Climber::new(model, point);
     let mut status = if climber.here.objective.is_finite() { Status::Unconverged } else { Status::Failed };
@@ -93,7 +98,7 @@ pub(crate) fn climb(model: &impl Model, point: Vec<f64>, limits: Limits, control
     Ok(Summit { objective: climber.here.objective, point: climber.here.point, passes: climber.passes, status })
 }
 
-impl<'a, M: Model> Climber<'a, M> {
+impl<'a, M: Model + ?Sized> Climber<'a, M> {
     fn new(model: &'a M, point: Vec<f64>) -> Self {
         let len = point.len();
         let position = |point| Position { point, objective: f64::NEG_INFINITY, step: Step::new(len) };
@@ -151,7 +156,7 @@ impl<'a, M: Model> Climber<'a, M> {
 
 /// Sets the direction by the two-loop recursion, and gives the objective's slope along it.
 #[simd]
-fn aim<S: Simd, M>(simd: S, climber: &mut Climber<M>) -> f64 {
+fn aim<S: Simd, M: ?Sized>(simd: S, climber: &mut Climber<M>) -> f64 {
     let Climber { here, history, direction, work, scale, .. } = climber;
     work.copy_from_slice(&here.step.gradient);
     direction.copy_from_slice(&here.step.next);
@@ -172,7 +177,7 @@ fn aim<S: Simd, M>(simd: S, climber: &mut Climber<M>) -> f64 {
 
 /// Remembers the last move, if the objective curved downward along it.
 #[simd]
-fn learn<S: Simd, M>(simd: S, climber: &mut Climber<M>) -> bool {
+fn learn<S: Simd, M: ?Sized>(simd: S, climber: &mut Climber<M>) -> bool {
     let Climber { here, trial: before, history, spare, .. } = climber;
     let len = here.point.len();
     for (target, a, b) in [

@@ -252,7 +252,7 @@ fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], search: &Sea
         // Where most starts agree, there is little else to find.
         let agreeing = ranked.iter().filter(|(_, candidate)| candidate.is_within(10.0 * SAME, ranked[0].1)).count();
         let (best, hoppers) =
-            (ranked[0].0, if 5 * agreeing > 3 * ranked.len() { 0 } else { REPLICATIONS.min(ranked.len()) });
+            (ranked[0].0, if 5 * agreeing > 3 * ranked.len() { 0 } else { REPLICATIONS.min(1 + ranked.len() / 5) });
         let mut fresh: Vec<_> = ranked[..hoppers].iter_mut().filter(|(_, candidate)| !candidate.hopped).collect();
         if fresh.is_empty() {
             return Ok(best);

@@ -102,7 +102,7 @@ impl Estimates {
     pub(super) fn new(table: Vec<Parameter>, left: Matrix, jacobian: Matrix, singular: impl Fn(usize) -> bool) -> Self {
         let se = |row: usize| inner(left.row(row), jacobian.row(row)).max(0.0).sqrt();
         // What rounding leaves of a derivative that is zero.
-        let still = |row: usize| jacobian.row(row).iter().all(|slope| slope.abs() <= 1e-9 * table[row].value.abs());
+        let still = |row: usize| jacobian.row(row).iter().all(|slope| slope.abs() <= 1e-7 * table[row].value.abs());
         let floored: Vec<&Parameter> = (0..table.len())
             .filter(|&row| table[row].block == Block::ResidualVariances && still(row))
             .map(|row| &table[row])
@@ -221,7 +221,7 @@ pub(super) fn at_surface(surface: Surface, data: &Data, estimator: Estimator, co
     // visible part of its own error is not identified.
     let (drift, spread) = (jacobian.times(flat), jacobian.times(&information.inverse));
     let singular: Vec<bool> = (0..jacobian.rows())
-        .map(|row| inner(drift.row(row), drift.row(row)) > 1e-6 * inner(spread.row(row), jacobian.row(row)))
+        .map(|row| inner(drift.row(row), drift.row(row)) > 1e-4 * inner(spread.row(row), jacobian.row(row)))
         .collect();
     Ok(Estimates::new(model.table(point), jacobian.times(&covariance), jacobian, |row| singular[row]))
 }

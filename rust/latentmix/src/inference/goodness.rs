@@ -52,7 +52,7 @@ struct Saturated<'a> {
 impl Saturated<'_> {
     fn probabilities(&self, point: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let mut cells = vec![0.0; self.cells];
-        simplex::unpack(point, &mut cells);
+        simplex::unpack(&[self.cells], point, &mut cells);
         (self.compatible.iter().map(|own| own.iter().map(|&cell| cells[cell]).sum()).collect(), cells)
     }
 }
@@ -68,7 +68,7 @@ impl Model for Saturated<'_> {
             loglik += self.data.weight(pattern) * patterns[pattern].ln();
             own.iter().for_each(|&cell| counts[cell] += self.data.weight(pattern) * cells[cell] / patterns[pattern]);
         }
-        simplex::step(&counts, step.at(point));
+        simplex::step(&[self.cells], &counts, step.at(point));
         loglik
     }
 }

@@ -1,16 +1,19 @@
 //! The observed information and the rows' scores, over a model's free coordinates.
 
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use crate::error::ensure;
 use crate::estimate::Step;
-use crate::numeric::{ROWS, pick};
+use crate::numeric::{ROWS, Tile, pick, vectorized};
 use crate::{Control, Data, Error, Matrix, Result, Surface, Weights};
 
 /// The most free parameters for which an information matrix is formed.
-const MAX_PARAMETERS: usize = 4000;
+const MAX_PARAMETERS: usize = 2500;
 /// An eigenvalue of the information, scaled to a unit diagonal, below which its direction is not identified.
-const SINGULAR: f64 = 1e-7;
+/// Along a ridge, what is left of the gradient at convergence gives eigenvalues a little below this.
+const SINGULAR: f64 = 1e-5;
 /// Tiles whose scores are held at once.
 const BATCH: usize = 16;
 
@@ -24,7 +27,7 @@ pub(super) struct Information<'a> {
 }
 
 impl<'a> Information<'a> {
-    /// By central differences of the analytic gradient.
+    /// By differences of the analytic gradient.
     pub fn new(surface: Surface<'a>, control: &Control) -> Result<Self> {
         let free: Vec<usize> =
             (0..).zip(surface.model.free(&surface.point)).filter_map(|(index, free)| free.then_some(index)).collect();
@@ -61,15 +64,13 @@ pub(super) fn differences(
     control: &Control,
     function: impl Fn(&[f64]) -> Vec<f64> + Sync,
 ) -> Result<Matrix> {
-    const STEP: f64 = 1e-5;
+    const STEP: f64 = 1e-7;
+    let base = function(point);
     let row = |&index: &usize| {
         control.check()?;
-        let [high, low] = [STEP, -STEP].map(|shift| {
-            let mut moved = point.to_vec();
-            moved[index] += shift;
-            function(&moved)
-        });
-        Ok(high.iter().zip(low).map(|(high, low)| (high - low) / (2.0 * STEP)).collect())
+        let mut moved = point.to_vec();
+        moved[index] += STEP;
+        Ok(function(&moved).iter().zip(&base).map(|(value, base)| (value - base) / STEP).collect())
     };
     free.par_iter().map(row).collect::<Result<Vec<Vec<f64>>>>()?.try_into()
 }
@@ -79,29 +80,70 @@ pub(super) fn variance_weight(data: &Data, weight: f64) -> f64 {
     if matches!(data.responses().weights, Weights::Sampling(_)) { weight * weight } else { weight }
 }
 
+impl Information<'_> {
+    /// For each free coordinate, the statistics that its score is a sum of, with their factors.
+    fn score_terms(&self, control: &Control) -> Result<Vec<Vec<(usize, f64)>>> {
+        let Surface { model, point } = &self.surface;
+        let (mut unit, mut step, mut terms) =
+            (vec![0.0; model.stats(point)], Step::new(point.len()), vec![Vec::new(); self.free.len()]);
+        for stat in 0..unit.len() {
+            control.check()?;
+            unit[stat] = 1.0;
+            model.step_from(point, &unit, &mut step);
+            unit[stat] = 0.0;
+            let factors = self.free.iter().map(|&index| step.gradient[index]);
+            terms
+                .iter_mut()
+                .zip(factors)
+                .filter(|(_, factor)| factor.abs() > 1e-100)
+                .for_each(|(terms, factor)| terms.push((stat, factor)));
+        }
+        Ok(terms)
+    }
+}
+
+/// Writes some tiles' scores, each times its row's `roots`, into rows of `scores` from `first`.
+#[simd]
+fn combine<S: Simd>(
+    simd: S,
+    terms: &[Vec<(usize, f64)>],
+    stats: &[f64],
+    roots: &[[f64; ROWS]],
+    scores: &mut Matrix,
+    first: usize,
+) {
+    let stats = stats.as_chunks::<ROWS>().0;
+    for (tile, (stats, roots)) in stats.chunks_exact(stats.len() / roots.len()).zip(roots).enumerate() {
+        for (index, terms) in terms.iter().enumerate() {
+            let mut score = Tile::zero(simd);
+            for &(stat, factor) in terms {
+                score = Tile::load(simd, &stats[stat]).scale_add(factor, score);
+            }
+            scores.row_mut(first + index)[tile * ROWS..][..ROWS]
+                .copy_from_slice(&(score * Tile::load(simd, roots)).to_array());
+        }
+    }
+}
+
 /// S′S, for the scores of several models side by side.
 pub(super) fn score_products(models: &[&Information], data: &Data, control: &Control) -> Result<Matrix> {
-    let mut weights = vec![0.0; data.tiles() * ROWS];
-    data.used_rows().for_each(|(_, pattern, weight)| weights[pattern] += variance_weight(data, weight));
-    let width: usize = models.iter().map(|model| model.free.len()).sum();
+    let mut roots = vec![0.0; data.tiles() * ROWS];
+    data.used_rows().for_each(|(_, pattern, weight)| roots[pattern] += variance_weight(data, weight));
+    roots.iter_mut().for_each(|weight| *weight = weight.sqrt());
+    let terms: Vec<_> = models.iter().map(|model| model.score_terms(control)).collect::<Result<_>>()?;
+    let width: usize = terms.iter().map(Vec::len).sum();
     let chunk = |tiles: std::ops::Range<usize>| {
         let mut products = Matrix::zeros(width, width);
         for first in tiles.clone().step_by(BATCH).take_while(|_| control.check().is_ok()) {
             let batch = first..tiles.end.min(first + BATCH);
-            let (mut scores, mut offset) = (Matrix::zeros(batch.len() * ROWS, width), 0);
-            for Information { surface, free, .. } in models {
-                let mut row = 0;
-                surface.model.scores(&surface.point, batch.clone(), &mut |gradient| {
-                    let root = weights[first * ROWS + row].sqrt();
-                    scores.row_mut(row)[offset..]
-                        .iter_mut()
-                        .zip(free)
-                        .for_each(|(score, &index)| *score = root * gradient[index]);
-                    row += 1;
-                });
-                offset += free.len();
+            let (mut scores, mut offset) = (Matrix::zeros(width, batch.len() * ROWS), 0);
+            for (Information { surface, .. }, terms) in models.iter().zip(&terms) {
+                let (stats, roots) =
+                    (surface.model.row_stats(&surface.point, batch.clone()), &roots.as_chunks().0[batch.clone()]);
+                vectorized!(simd => combine(simd, terms, &stats, roots, &mut scores, offset));
+                offset += terms.len();
             }
-            products.add_scaled(1.0, &scores.cross(&scores));
+            products.add_lower_products(&scores);
         }
         products
     };
@@ -110,5 +152,5 @@ pub(super) fn score_products(models: &[&Information], data: &Data, control: &Con
     for chunks in data.chunks().collect::<Vec<_>>().chunks(16) {
         chunks.par_iter().cloned().map(chunk).collect::<Vec<_>>().iter().for_each(|part| total.add_scaled(1.0, part));
     }
-    control.check().map(|()| total)
+    control.check().map(|()| total.map(|a, b, _| total[(a.max(b), a.min(b))]))
 }

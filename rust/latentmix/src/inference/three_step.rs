@@ -145,8 +145,16 @@ impl Scored for Held<'_> {
         free
     }
 
-    fn scores(&self, point: &[f64], tiles: Range<usize>, take: &mut dyn FnMut(&[f64])) {
-        self.model.scores(point, tiles, take);
+    fn stats(&self, point: &[f64]) -> usize {
+        self.model.stats(point)
+    }
+
+    fn row_stats(&self, point: &[f64], tiles: std::ops::Range<usize>) -> Vec<f64> {
+        self.model.row_stats(point, tiles)
+    }
+
+    fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step) {
+        self.model.step_from(point, stats, step);
     }
 }
 

@@ -209,7 +209,7 @@ impl<'a> MembershipForm<'a> {
     pub fn unpack(&self, point: &[f64]) -> Membership {
         let mut membership = Membership::from(vec![0.0; self.classes]);
         match &self.kind {
-            Kind::Proportions => simplex::unpack(&point[..self.classes], &mut membership.proportions),
+            Kind::Proportions => simplex::unpack(&[self.classes], &point[..self.classes], &mut membership.proportions),
             Kind::Regression(_) => {
                 membership.logits =
                     Some(Matrix::from_fn(self.classes, self.terms(), |class, term| point[class * self.terms() + term]))
@@ -232,7 +232,7 @@ impl<'a> MembershipForm<'a> {
     pub fn step(&self, stats: &[f64], mut part: Part) {
         let (sizes, scores) = stats[SIZES..].split_at(self.classes);
         match &self.kind {
-            Kind::Proportions => simplex::step(sizes, part),
+            Kind::Proportions => simplex::step(&[self.classes], sizes, part),
             Kind::Known(_) => {}
             // The information is about diag(sizes) ⊗ X′X / n, apart from the shift that all classes share.
             Kind::Regression(gram) => {

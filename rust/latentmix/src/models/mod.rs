@@ -11,6 +11,8 @@ mod patterns;
 mod sample;
 mod surface;
 mod table;
+#[cfg(test)]
+mod tests;
 
 pub use efa::{Efa, Rotation};
 pub use fit::{Fit, Flag, FlagKind};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::Parameter;
-use crate::estimate::Model;
+use crate::estimate::{Model, Step};
 
 /// A model whose objective is a sum over rows.
 pub(crate) trait Scored: Model {
@@ -13,8 +13,14 @@ pub(crate) trait Scored: Model {
     /// Which coordinates are neither redundant nor on a boundary.
     fn free(&self, point: &[f64]) -> Vec<bool>;
 
-    /// Gives `take` the gradient of each row of the tiles in turn.
-    fn scores(&self, point: &[f64], tiles: Range<usize>, take: &mut dyn FnMut(&[f64]));
+    /// The number of statistics that a pass gathers.
+    fn stats(&self, point: &[f64]) -> usize;
+
+    /// Tiles × statistics × rows.
+    fn row_stats(&self, point: &[f64], tiles: Range<usize>) -> Vec<f64>;
+
+    /// The step from any statistics. Its gradient is linear in them, so a row's own give its score.
+    fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step);
 }
 
 /// A model's log-likelihood around some parameters.

@@ -167,6 +167,25 @@ impl Matrix {
         product
     }
 
+    /// Adds the lower triangle of `other other′`.
+    pub(crate) fn add_lower_products(&mut self, other: &Self) {
+        use faer::linalg::matmul::triangular::{
+            BlockStructure::{Rectangular, TriangularLower},
+            matmul,
+        };
+        matmul(
+            self.view_mut(),
+            TriangularLower,
+            Accum::Add,
+            other.view(),
+            Rectangular,
+            other.view().transpose(),
+            Rectangular,
+            1.0,
+            Par::Seq,
+        );
+    }
+
     /// `self middle self′`
     pub(crate) fn sandwich(&self, middle: &Self) -> Self {
         self.times(middle).times(&self.transpose())

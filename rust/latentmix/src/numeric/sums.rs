@@ -5,7 +5,7 @@
 
 use fearless_simd::{f64x8, prelude::*};
 
-use super::tile::{Lanes, ROWS, Tile};
+use super::tile::{Lanes, Tile};
 
 /// What a pass over the rows returns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,15 +84,14 @@ impl<S: Simd> Sums<S> {
     #[inline(always)]
     pub fn end_tile(&mut self) {
         if self.by_row {
-            for row in 0..ROWS {
-                let half = &self.cells[row / 8 * self.len..][..self.len];
-                self.finished.extend(half.iter().map(|cell| cell[row % 8]));
+            for (low, high) in self.cells[..self.len].iter().zip(&self.cells[self.len..]) {
+                self.finished.extend(Tile([*low, *high]).to_array());
             }
             self.cells.fill(f64x8::splat(self.simd, 0.0));
         }
     }
 
-    /// The totals, or each row's statistics one row after another.
+    /// The totals, or tiles × statistics × rows.
     #[inline(always)]
     pub fn finish(mut self) -> Vec<f64> {
         if !self.by_row {

@@ -95,6 +95,12 @@ impl Fmm {
 }
 
 impl FmmModel<'_> {
+    fn with_rows<T: Default>(&self, point: &[f64], work: impl FnOnce(&Conditional) -> T) -> T {
+        Conditional::new(self.form.rows, &self.form.unpack(point), &self.form.layout)
+            .map(|model| work(&model))
+            .unwrap_or_default()
+    }
+
     /// A user's parameters as a point.
     pub(super) fn accept(&self, parameters: &FmmParameters) -> Result<Vec<f64>> {
         let shape = (self.form.spec.classes, self.form.factors.variables);
@@ -152,13 +158,15 @@ impl Scored for FmmModel<'_> {
         self.form.free(point)
     }
 
-    fn scores(&self, point: &[f64], tiles: std::ops::Range<usize>, take: &mut dyn FnMut(&[f64])) {
-        let (rows, parameters, mut step) = (self.form.rows, self.form.unpack(point), Step::new(point.len()));
-        let layout = pass::Layout::new(&self.form.spec.structures, self.form.layout.items.len(), rows);
-        let Some(model) = Conditional::new(rows, &parameters, &layout) else { return };
-        for stats in model.by_lanes(tiles, Detail::Rows).chunks(model.stats()) {
-            self.step(&model, stats, point, &mut step);
-            take(&step.gradient);
-        }
+    fn stats(&self, point: &[f64]) -> usize {
+        self.with_rows(point, |model| model.stats())
+    }
+
+    fn row_stats(&self, point: &[f64], tiles: std::ops::Range<usize>) -> Vec<f64> {
+        self.with_rows(point, |model| model.by_lanes(tiles, Detail::Rows))
+    }
+
+    fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step) {
+        self.with_rows(point, |model| self.step(model, stats, point, step));
     }
 }

@@ -32,7 +32,7 @@ pub struct FmmParameters {
 
 impl FmmParameters {
     /// An item's variance within a class.
-    fn item_variance(&self, class: usize, item: usize) -> f64 {
+    pub(super) fn item_variance(&self, class: usize, item: usize) -> f64 {
         let loadings = self.loadings[class].row(item);
         inner(loadings, &self.factors.covariance_matrix(class).apply(loadings)) + self.residual_variances[(class, item)]
     }

@@ -141,6 +141,10 @@ impl Seed {
             let nearest =
                 falling_order(&centres.iter().map(|centre| -squared_distance(centre, &zero)).collect::<Vec<_>>());
             centres.swap(reference, nearest[if index % 2 == 0 { 0 } else { (index / 2 + 1) % classes }]);
+        } else if vary.loadings {
+            // The likelihood depends on which class is at the origin here too.
+            let ranked = falling_order(&centres.iter().map(|centre| centre[0]).collect::<Vec<_>>());
+            centres.swap(reference, ranked[(index + index / (3 * classes)) % classes]);
         }
         for (class, centre) in centres.iter().enumerate() {
             if vary.intercepts {

@@ -171,12 +171,14 @@ impl Model for FmmModel<'_> {
         if classes == 1 || form.membership.is_known() {
             return None;
         }
-        let collapsed = parameters.residual_variances.values().iter().position(|&variance| at_floor(variance));
+        let items = form.regressions.len();
+        let on_ties = |at: usize| {
+            vary.residuals && parameters.item_variance(at / items, at % items) < form.rows.tie_variances()[at % items]
+        };
+        let collapsed =
+            (0..classes * items).find(|&at| at_floor(parameters.residual_variances.values()[at]) || on_ties(at));
         if let Some(position) = collapsed.filter(|_| vary.residuals || vary.intercepts || vary.loadings) {
-            return Some(format!(
-                "the residual variance of item {} collapsed within a class",
-                position % form.regressions.len() + 1
-            ));
+            return Some(format!("the residual variance of item {} collapsed within a class", position % items + 1));
         }
         let lost =
             |factor: &usize| (0..classes).any(|class| at_floor(parameters.factors.covariance(class, *factor, *factor)));

@@ -53,11 +53,6 @@ impl<'a> LikelihoodModel<'a> {
         let (nodes, slopes) = (self.rule.nodes(&parameters.alpha), self.rule.slopes(&parameters.alpha));
         work(Integral { data: self.form.items.data, parameters: &parameters, nodes: &nodes, slopes: &slopes })
     }
-
-    fn step(&self, parameters: &GomParameters, length_slope: f64, stats: &[f64], point: &[f64], step: &mut Step) {
-        let (by_alpha, item_stats) = stats[1 + parameters.alpha.len()..].split_at(parameters.alpha.len());
-        self.form.step(parameters, by_alpha, length_slope, item_stats, step.at(point));
-    }
 }
 
 impl Model for LikelihoodModel<'_> {
@@ -66,11 +61,9 @@ impl Model for LikelihoodModel<'_> {
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
-        self.with_integral(point, |integral| {
-            let stats = integral.data.sum(|tiles| integral.totals(tiles));
-            self.step(integral.parameters, self.form.length_terms(integral.parameters.alpha0()).1, &stats, point, step);
-            stats[0]
-        })
+        let stats = self.with_integral(point, |integral| integral.data.sum(|tiles| integral.totals(tiles)));
+        self.step_from(point, &stats, step);
+        stats[0]
     }
 
     fn project(&self, point: &mut [f64]) {
@@ -100,13 +93,23 @@ impl Scored for LikelihoodModel<'_> {
             .collect()
     }
 
-    fn scores(&self, point: &[f64], tiles: std::ops::Range<usize>, take: &mut dyn FnMut(&[f64])) {
-        let mut step = Step::new(point.len());
-        self.with_integral(point, |integral| {
-            for stats in integral.general(tiles, Detail::Rows).chunks(integral.stats()) {
-                self.step(integral.parameters, 1.0, stats, point, &mut step);
-                take(&step.gradient);
-            }
-        });
+    fn stats(&self, _: &[f64]) -> usize {
+        1 + 2 * self.form.spec.classes + self.form.items.stats()
+    }
+
+    fn row_stats(&self, point: &[f64], tiles: std::ops::Range<usize>) -> Vec<f64> {
+        self.with_integral(point, |integral| integral.general(tiles, Detail::Rows))
+    }
+
+    fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step) {
+        let parameters = self.form.unpack(point);
+        let (by_alpha, item_stats) = stats[1 + parameters.alpha.len()..].split_at(parameters.alpha.len());
+        self.form.step(
+            &parameters,
+            by_alpha,
+            self.form.length_terms(parameters.alpha0()).1,
+            item_stats,
+            step.at(point),
+        );
     }
 }

@@ -12,7 +12,7 @@ use super::local::RUN;
 use super::rule::{Nodes, Plan};
 use crate::data::cells;
 use crate::models::items::Independent;
-use crate::numeric::{Detail, Matrix, Sums, Tile, softmax, vectorized};
+use crate::numeric::{Detail, Matrix, ROWS, Sums, Tile, softmax, vectorized};
 use crate::{Control, Data, Result};
 
 /// The independent shifts of a sampled rule, whose spread gives its error.
@@ -88,7 +88,9 @@ pub(super) fn integrate(data: &Data, parameters: &GomParameters, control: &Contr
 
 /// Patterns × (log-likelihood, then the posterior mean grades).
 pub(super) fn memberships(data: &Data, parameters: &GomParameters) -> Matrix {
-    let (plan, budget) = final_plan(data, parameters);
+    // A grade raises the polynomial's degree as one more answer would.
+    let budget = final_plan(data, parameters).1;
+    let plan = Plan::new(parameters.alpha.len(), parameters.items.count() + 1, budget);
     let nodes = plan.rule(&parameters.alpha, budget, 0).nodes(&parameters.alpha);
     let integral = Integral { data, parameters, nodes: &nodes, slopes: &[] };
     // The likelihood under the weights times a grade, over the likelihood, is that grade's posterior mean.
@@ -103,16 +105,19 @@ pub(super) fn memberships(data: &Data, parameters: &GomParameters) -> Matrix {
             tilted.iter().map(|nodes| Integral { nodes, ..integral }.likelihoods(tiles.clone())).collect();
         let Some(parts) = parts else { return integral.general(tiles, Detail::Posteriors) };
         let mut stats = Vec::new();
-        for row in 0..parts[0].len() {
-            let total: f64 = parts.iter().map(|part| part[row]).sum();
-            stats.extend(std::iter::once(total.ln()).chain(parts.iter().map(|part| part[row] / total)));
+        for first in (0..parts[0].len()).step_by(ROWS) {
+            let totals: [f64; ROWS] = std::array::from_fn(|row| parts.iter().map(|part| part[first + row]).sum());
+            stats.extend(totals.map(f64::ln));
+            stats.extend(
+                parts.iter().flat_map(|part| part[first..].iter().zip(totals).map(|(part, total)| part / total)),
+            );
         }
         stats
     })
 }
 
 impl Integral<'_> {
-    pub fn stats(&self) -> usize {
+    fn stats(&self) -> usize {
         let (profiles, items) = self.parameters.items.continuous.means.shape();
         1 + profiles * (2 + self.parameters.items.categorical.probabilities.columns() + 1 + 3 * items)
     }
@@ -125,9 +130,13 @@ impl Integral<'_> {
     fn ln_probabilities(self, tiles: Range<usize>) -> Vec<f64> {
         match self.likelihoods(tiles.clone()) {
             Some(likelihoods) => likelihoods.into_iter().map(f64::ln).collect(),
-            None => {
-                self.general(tiles, Detail::Posteriors).into_iter().step_by(1 + self.parameters.alpha.len()).collect()
-            }
+            None => self
+                .general(tiles, Detail::Posteriors)
+                .chunks(ROWS)
+                .step_by(1 + self.parameters.alpha.len())
+                .flatten()
+                .copied()
+                .collect(),
         }
     }
 

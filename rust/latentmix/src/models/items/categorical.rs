@@ -53,15 +53,13 @@ impl Categorical {
     #[inline]
     pub(super) fn unpack(categories: &[usize], classes: usize, point: &[f64]) -> Self {
         let mut probabilities = Matrix::zeros(classes, point.len() / classes);
-        simplexes(categories, classes)
-            .for_each(|cells| simplex::unpack(&point[cells.clone()], &mut probabilities.values_mut()[cells]));
+        simplex::unpack(categories, point, probabilities.values_mut());
         Self { categories: categories.to_vec(), probabilities }
     }
 
     /// The weighted update, from classes × categories expected counts.
-    pub(super) fn step(&self, counts: &[f64], mut part: Part) {
-        simplexes(&self.categories, self.probabilities.rows())
-            .for_each(|cells| simplex::step(&counts[cells.clone()], part.take(cells.len())));
+    pub(super) fn step(&self, counts: &[f64], part: Part) {
+        simplex::step(&self.categories, counts, part);
     }
 
     pub(super) fn draw(

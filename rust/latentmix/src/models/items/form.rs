@@ -5,7 +5,7 @@
 use rand::RngExt;
 
 use super::categorical::simplexes;
-use super::{Categorical, Covariance, Gaussian, GaussianForm, Items, Spread, simplex};
+use super::{Categorical, Covariance, Gaussian, GaussianForm, Items, Sharing, Spread, simplex};
 use crate::data::cells;
 use crate::error::ensure;
 use crate::estimate::Part;
@@ -106,7 +106,14 @@ impl<'a> ItemForm<'a> {
     /// Why these items, in classes of these expected sizes, are a degenerate solution, if they are.
     pub fn degeneracy(&self, items: &Items, sizes: &[f64]) -> Option<String> {
         let needed = self.gaussian.rows_needed();
-        if let Some(item) = (0..self.classes).find_map(|class| self.gaussian.collapsed(class, &items.continuous)) {
+        let on_ties = |class: usize| {
+            let own = self.classes > 1 && self.gaussian.structure.variances == Sharing::Varying;
+            (0..self.gaussian.variables)
+                .find(|&item| own && items.continuous.covariance(class, item, item) < self.data.tie_variances()[item])
+        };
+        if let Some(item) =
+            (0..self.classes).find_map(|class| self.gaussian.collapsed(class, &items.continuous).or(on_ties(class)))
+        {
             return Some(format!(
                 "the variance of item {} collapsed within a class",
                 self.data.categories().len() + item + 1

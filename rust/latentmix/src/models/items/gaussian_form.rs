@@ -167,6 +167,9 @@ impl GaussianForm {
     }
 
     pub fn step(&self, stats: &[f64], mut part: Part) {
+        if self.variables == 0 {
+            return;
+        }
         part.next.copy_from_slice(part.point);
         part.gradient.fill(0.0);
         if self.structure.covariances.is_none() {

@@ -5,7 +5,7 @@
 use crate::Result;
 use crate::error::ensure;
 use crate::estimate::Part;
-use crate::numeric::argmax;
+use crate::numeric::{argmax, vectorized};
 
 /// Added to every u², so that no answer is impossible.
 const FLOOR: f64 = 1e-14;
@@ -26,25 +26,48 @@ pub(crate) fn pack(probabilities: &[f64]) -> impl Iterator<Item = f64> + '_ {
     probabilities.iter().map(|p| p.max(FLOOR).sqrt())
 }
 
-#[inline]
-pub(crate) fn unpack(point: &[f64], probabilities: &mut [f64]) {
-    let per_total = point.iter().map(|u| u * u + FLOOR).sum::<f64>().recip();
-    for (probability, u) in probabilities.iter_mut().zip(point) {
-        *probability = (u * u + FLOOR) * per_total;
+/// Several simplexes lie one after another, and their `sizes` repeat to the end of the point.
+pub(crate) fn unpack(sizes: &[usize], point: &[f64], probabilities: &mut [f64]) {
+    probabilities.iter_mut().zip(point).for_each(|(probability, u)| *probability = u * u + FLOOR);
+    for_each(sizes, point.len(), |cells| {
+        let own = &mut probabilities[cells];
+        let per_total = own.iter().sum::<f64>().recip();
+        own.iter_mut().for_each(|probability| *probability *= per_total);
+    });
+}
+
+#[inline(always)]
+fn for_each(sizes: &[usize], len: usize, mut work: impl FnMut(std::ops::Range<usize>)) {
+    let mut first = 0;
+    while first < len {
+        for &size in sizes {
+            // A literal length unrolls the loops of binary items.
+            if size == 2 {
+                work(first..first + 2)
+            } else {
+                work(first..first + size)
+            }
+            first += size;
+        }
     }
 }
 
 /// The step toward the shares of the expected `counts`.
-#[inline]
-pub(crate) fn step(counts: &[f64], part: Part) {
-    let total = counts.iter().sum::<f64>() + 1e-200;
-    let norm: f64 = part.point.iter().map(|u| u * u + FLOOR).sum();
-    let (expected, per_expected) = (total / norm, norm / total);
-    for (((&u, count), next), gradient) in part.point.iter().zip(counts).zip(part.next).zip(part.gradient) {
-        let observed = (count + 1e-200 / counts.len() as f64) / (u * u + FLOOR);
-        *gradient = 2.0 * u * (observed - expected);
-        *next = (u * u * observed * per_expected).max(FLOOR).sqrt().copysign(u);
-    }
+pub(crate) fn step(sizes: &[usize], counts: &[f64], Part { point, next, gradient }: Part) {
+    for_each(sizes, point.len(), |cells| {
+        let norm: f64 = point[cells.clone()].iter().map(|u| u * u + FLOOR).sum();
+        let expected = counts[cells.clone()].iter().sum::<f64>() / norm;
+        gradient[cells].fill(expected);
+    });
+    vectorized!(_ => {
+        for (((&u, count), next), gradient) in point.iter().zip(counts).zip(next).zip(gradient) {
+            let (observed, expected) = (count / (u * u + FLOOR), *gradient);
+            *gradient = 2.0 * u * (observed - expected);
+            // With no counts at all, a probability stays.
+            let square = u * u * (observed + 1e-200) / (expected + 1e-200);
+            *next = (if square > FLOOR { square } else { FLOOR }).sqrt().copysign(u);
+        }
+    });
 }
 
 /// Lifts probabilities that sit near zero but would grow: EM needs hundreds of steps to show that gain.

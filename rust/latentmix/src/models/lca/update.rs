@@ -124,13 +124,15 @@ impl Scored for LcaModel<'_> {
         [self.membership.free(point), self.items.free(&point[self.membership.len()..])].concat()
     }
 
-    fn scores(&self, point: &[f64], tiles: std::ops::Range<usize>, take: &mut dyn FnMut(&[f64])) {
-        let (parameters, mut step) = (self.unpack(point), Step::new(point.len()));
-        for stats in pass::general(self.items.data, &parameters, tiles, Detail::Rows)
-            .chunks(parameters.membership.stats() + self.items.stats())
-        {
-            self.step(&parameters, stats, point, &mut step);
-            take(&step.gradient);
-        }
+    fn stats(&self, point: &[f64]) -> usize {
+        self.membership.unpack(point).stats() + self.items.stats()
+    }
+
+    fn row_stats(&self, point: &[f64], tiles: std::ops::Range<usize>) -> Vec<f64> {
+        pass::general(self.items.data, &self.unpack(point), tiles, Detail::Rows)
+    }
+
+    fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step) {
+        self.step(&self.unpack(point), stats, point, step);
     }
 }

@@ -1,0 +1,160 @@
+//! Latent class and factor models, through the public interface.
+
+mod common;
+
+use common::*;
+use latentmix::*;
+
+#[test]
+fn large_samples_recover_the_generator() {
+    let truth = lca(&[0.5, 0.3, 0.2], 9);
+    assert!(distance(&Lca::new(3).fit(&data(&truth, 50_000), &starts(3)).unwrap().parameters, &truth) < 0.02);
+    let truth = fmm(&[0.7, 0.3]);
+    let fit = Fmm::new(Structure::blocks(2, 3), 2).fit(&data(&truth, 50_000), &starts(2)).unwrap();
+    assert!(distance(&fit.parameters, &truth) < 0.05);
+}
+
+#[test]
+fn the_likelihood_matches_plain_code() {
+    let truth = lca(&[0.3, 0.2, 0.2, 0.1, 0.1, 0.1], 13);
+    let mut responses = draw(&truth, 300);
+    responses.codes.iter_mut().step_by(11).for_each(|code| *code = MISSING);
+    let fit = Lca::new(6).fit(&Data::new(responses.clone()).unwrap(), &starts(1)).unwrap();
+    let LcaParameters { membership, items } = &fit.parameters;
+    let row = |codes: &[u8]| {
+        let answered = || codes.iter().enumerate().filter(|(_, code)| **code != MISSING);
+        let class = |class: usize| {
+            answered()
+                .map(|(item, &code)| items.categorical.probabilities[(class, 2 * item + usize::from(code))])
+                .product::<f64>()
+        };
+        membership.proportions.iter().enumerate().map(|(index, share)| share * class(index)).sum::<f64>().ln()
+    };
+    assert!((responses.codes.chunks(13).map(row).sum::<f64>() - fit.loglik).abs() < 1e-8);
+}
+
+#[test]
+fn a_factor_mixture_has_the_likelihood_of_its_implied_normals() {
+    let truth = fmm(&[0.6, 0.4]);
+    let values = draw(&truth, 100).values;
+    let data = Data::new(Responses::continuous(Matrix::from_fn(100, 6, |row, item| {
+        if (row + item) % 7 == 0 { f64::NAN } else { values[(row, item)] }
+    })))
+    .unwrap();
+    let [factored, full] =
+        [truth.predict(&data), truth.as_profiles().predict(&data)].map(|prediction| prediction.unwrap().loglik);
+    assert!(factored.iter().zip(full).all(|(a, b)| (a - b).abs() < 1e-10));
+}
+
+#[test]
+fn weights_equal_repeated_rows() {
+    fn compare<S: Spec>(spec: S, once: Responses) {
+        let copies: Vec<usize> = (0..once.rows()).flat_map(|row| vec![row; row % 3]).collect();
+        let items = once.categories.len();
+        let repeated = Responses {
+            codes: copies.iter().flat_map(|row| once.codes[row * items..][..items].to_vec()).collect(),
+            values: Matrix::from_fn(copies.len(), once.values.columns(), |row, item| once.values[(copies[row], item)]),
+            ..once.clone()
+        };
+        let weighted =
+            Responses { weights: Weights::Frequency((0..once.rows()).map(|row| (row % 3) as f64).collect()), ..once };
+        let [(a, a_errors), (b, b_errors)] = [weighted, repeated].map(|responses| {
+            let data = Data::new(responses).unwrap();
+            let fit = spec.fit(&data, &starts(4)).unwrap();
+            let errors =
+                standard_errors(&spec, &fit.parameters, &data, Estimator::Robust, &Control::default()).unwrap().errors;
+            (fit, errors)
+        });
+        assert!((a.bic() - b.bic()).abs() < 1e-5 && distance(&a.parameters, &b.parameters) < 1e-3);
+        assert!((a.entropy.unwrap_or(0.0) - b.entropy.unwrap_or(0.0)).abs() < 1e-4);
+        assert!((a_errors[0].unwrap().se / b_errors[0].unwrap().se - 1.0).abs() < 1e-3);
+    }
+    compare(Lca::new(2), draw(&lca(&[0.6, 0.4], 6), 400));
+    compare(Gom::new(2, GomMethod::Ml), draw(&gom(&[0.5, 0.3], 10), 900));
+    compare(Fmm::new(Structure::blocks(2, 3), 2), draw(&fmm(&[0.6, 0.4]), 400));
+}
+
+#[test]
+fn a_one_class_factor_mixture_equals_cfa() {
+    // A covariate that cannot matter to one class keeps the mixture's pass over the rows, where CFA uses moments.
+    let responses = draw(&fmm(&[1.0]), 300);
+    let by_rows = Responses { covariates: Some(Matrix::from_fn(300, 1, |row, _| row as f64)), ..responses.clone() };
+    let [cfa, mixture] = [responses, by_rows]
+        .map(|responses| Fmm::new(Structure::blocks(2, 3), 1).fit(&Data::new(responses).unwrap(), &starts(1)).unwrap());
+    assert!((cfa.loglik - mixture.loglik).abs() < 1e-6 && distance(&cfa.parameters, &mixture.parameters) < 1e-4);
+    assert_eq!((cfa.n_parameters, cfa.indices.unwrap().df), (19, 8));
+}
+
+#[test]
+fn results_do_not_depend_on_the_number_of_threads() {
+    // Enough distinct rows for a pass to be split.
+    let data = data(&lca(&[0.6, 0.4], 24), 20_000);
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| Lca::new(3).fit(&data, &starts(3)).unwrap())
+    });
+    assert_eq!((one.parameters, one.starts), (three.parameters, three.starts));
+}
+
+#[test]
+fn posteriors_are_right_at_five_thousand_items() {
+    let sample = lca(&[0.6, 0.4], 5000).sample(Rows::Quota(40), 1).unwrap();
+    let data = Data::new(Responses { categories: vec![2; 5000], ..sample.responses }).unwrap();
+    let posterior = Lca::new(2).fit(&data, &starts(2)).unwrap().parameters.predict(&data).unwrap().posterior;
+    assert!(sample.classes.iter().enumerate().all(|(row, &class)| posterior[(row, class)] > 0.999));
+}
+
+#[test]
+fn a_failed_model_leaves_the_others_standing() {
+    let fits = fit_all(&[Lca::new(2), Lca::new(30)], &data(&lca(&[0.6, 0.4], 6), 20), &starts(2));
+    assert!(fits[0].is_ok() && matches!(fits[1], Err(Error::Model(_))));
+}
+
+#[test]
+fn bad_input_gives_typed_errors() {
+    let good = draw(&lca(&[0.6, 0.4], 4), 30);
+    let bad = [
+        Responses::default(),
+        Responses { codes: vec![5; 120], ..good.clone() },
+        Responses { codes: vec![0; 7], ..good.clone() },
+        Responses { weights: Weights::Frequency(vec![-1.0; 30]), ..good.clone() },
+        Responses::categorical(&[[0, 0], [0, 1]]).unwrap(),
+        Responses::continuous(Matrix::filled(3, 2, f64::INFINITY)),
+    ];
+    assert!(bad.into_iter().all(|responses| matches!(Data::new(responses), Err(Error::Data(_)))));
+    let constant = Data::new(Responses::continuous(Matrix::filled(9, 3, 0.1))).unwrap();
+    assert_eq!(Lca::new(2).fit(&constant, &starts(1)).unwrap_err(), Error::Data("item 1 does not vary".into()));
+    let unbalanced = LcaParameters { membership: vec![0.5, 0.6].into(), items: patterned(2, 3) };
+    assert!(matches!(unbalanced.sample(Rows::Random(5), 0), Err(Error::Model(_))));
+}
+
+#[test]
+fn cancelled_work_stops() {
+    let search = Search::default();
+    search.control.cancel();
+    assert_eq!(Lca::new(2).fit(&data(&lca(&[0.6, 0.4], 6), 50), &search).unwrap_err(), Error::Cancelled);
+}
+
+#[test]
+fn only_identified_structures_pass() {
+    let passes = |factors: &[&[usize]], items| {
+        Structure(factors.iter().map(|items| items.to_vec()).collect()).check(items).is_ok()
+    };
+    assert!(passes(&[&[0, 1, 2]], 3) && passes(&[&[0, 1], &[2, 3]], 4));
+    // One item of its own is enough for a factor whose other items share theirs.
+    assert!(passes(&[&[0, 1, 2, 3, 4], &[1, 2, 3, 4, 5]], 6));
+    assert!(!passes(&[&[0, 1]], 2) && !passes(&[&[0, 1, 2], &[3]], 4));
+    assert!(!passes(&[&[0, 1, 2, 3, 4, 5, 6, 7], &[4, 5, 6, 7]], 8));
+}
+
+#[test]
+fn a_lone_item_moves_to_its_next_best_factor() {
+    let loadings = Matrix::try_from(vec![
+        vec![0.1, 0.8, 0.0],
+        vec![0.0, -0.7, 0.1],
+        vec![0.9, 0.1, 0.3],
+        vec![0.0, 0.0, 0.6],
+        vec![0.1, 0.2, 0.7],
+    ]);
+    assert_eq!(Structure::from_loadings(&loadings.unwrap()).0, [vec![0, 1], vec![2, 3, 4]]);
+}

@@ -1,0 +1,146 @@
+"""Estimates and standard errors against other programs' published results, where those files are at hand."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+import latentmix as lm
+import numpy as np
+import pytest
+from latentmix.data import load
+from latentmix.models import best_assignment, gom
+from latentmix.models.fitting import Request, fit_each
+
+FOLDER = Path(__file__).parents[2] / "shared" / "reference"
+pytestmark = pytest.mark.skipif(not FOLDER.exists(), reason="the reference results are not here")
+
+WITH_ERRORS = [
+    "ex7.3", "ex7.6", "lca_bully_2c", "lca_bully_4c", "lca_election_2c", "cheating_r3step", "lsay_mixed_2c", "lpa_pisa_m1_2c",
+    "lpa_pisa_m1_3c", "lpa_pisa_m2_2c", "lpa_pisa_m3_2c", "lpa_pisa_m6_2c", "ex5.1", "hs_missing_mlr",
+]  # fmt: skip
+
+
+def published(name):
+    return json.loads((FOLDER / "estimates.json").read_text())[name]
+
+
+def fit_case(name, **options):
+    _, model, path, *flags = next(
+        case for case in json.loads((FOLDER / "cases.json").read_text()) if case["name"] == name
+    )["args"]
+    given = {flag.removeprefix("--"): value for flag, value in zip(flags[::2], flags[1::2], strict=True)}
+    return getattr(lm, model)(FOLDER / path, **given, **options).fits[0]
+
+
+def on_mplus_scale(fit):
+    """(estimate, error) by class, operator and names. Mplus gives the logit of P(y ≤ category)."""
+    found = {}
+    for row in fit.parameters.iter_rows(named=True):
+        block, own, value, se = row["block"], row["class"] - 1, row["value"], row["se"]
+        if block == "item_probabilities":
+            labels = next(item.categories for item in fit.schema.items if item.name == row["item"])
+            # The first and last thresholds are functions of one probability each.
+            for label, threshold, sign in ((labels[0], 1, 1), (labels[-1], len(labels) - 1, -1)):
+                if row["category"] == label:
+                    logit = sign * math.log(value / (1 - value)) if se else math.copysign(15, sign * (value - 0.5))
+                    found[own, "Thresholds", row["item"], str(threshold)] = (logit, se and se / (value * (1 - value)))
+        elif operator := {
+            "means": "Means",
+            "variances": "Variances",
+            "intercepts": "Intercepts",
+            "factor_variances": "Variances",
+            "residual_variances": "Residual Variances",
+        }.get(block):
+            found[own, operator, row["item"] or row["factor"], None] = (value, se)
+        elif block == "loadings":
+            found[own, "BY", row["factor"], row["item"]] = (value, se)
+        elif block in ("covariances", "factor_covariances"):
+            name = row["item"] or row["factor"]
+            found[own, "WITH", name, row["with"]] = found[own, "WITH", row["with"], name] = (value, se)
+    return found
+
+
+def paired(fit, rows):
+    """Each of Mplus's rows with our (estimate, error), under the matching of classes that agrees best."""
+    ours = on_mplus_scale(fit)
+
+    def find(own, row):
+        left, _, threshold = row["lhs"].lower().partition("$")
+        right = threshold or (row["rhs"] or "").lower()
+        for (index, operator, a, b), pair in ours.items():
+            if (
+                (index, operator) == (own, row["op"])
+                and a.lower().startswith(left)
+                and (b or "").lower().startswith(right)
+            ):
+                return pair
+
+    def theirs(row):
+        return int(re.sub(r"\D", "", row["block"]) or 1) - 1
+
+    rows = [row for row in rows if find(0, row)]
+    closeness = np.zeros((fit.classes, fit.classes))
+    for row in rows:
+        closeness[theirs(row)] -= [abs(find(own, row)[0] - row["est"]) for own in range(fit.classes)]
+    order = best_assignment(closeness)
+    return [(row, *find(order[theirs(row)], row)) for row in rows]
+
+
+@pytest.mark.parametrize("name", WITH_ERRORS)
+def test_standard_errors_are_within_two_percent_of_mplus(name):
+    case = published(name)
+    fit = fit_case(name, se="robust" if case["estimator"] == "MLR" else "observed")
+    pairs = [pair for pair in paired(fit, case["estimates"]) if pair[0]["se"] > 0]
+    assert len(pairs) >= 8
+    for row, value, se in pairs:
+        assert value == pytest.approx(row["est"], abs=0.001 + 0.02 * row["se"]), row
+        assert se == pytest.approx(row["se"], rel=0.02, abs=0.0006), row
+
+
+def test_three_step_coefficient_and_outcome_match_mplus():
+    case = published("cheating_r3step")
+    (covariates,) = fit_case("cheating_r3step", covariates="gpa", three_step=True).three_step()
+    slope = covariates.parameters.row(1, named=True)
+    assert (covariates.n, slope["value"], slope["se"]) == pytest.approx((315, -0.698, 0.255), abs=0.001)
+    (outcome,) = fit_case("cheating_r3step", distal="gpa").three_step("ml")
+    for row, theirs in zip(outcome.rows, reversed(case["du3step"]["means"]), strict=True):
+        assert (row["value"], row["se"]) == pytest.approx((theirs["est"], theirs["se"]), abs=0.005)
+    assert outcome.test_rows[0]["chisq"] == pytest.approx(case["du3step"]["overall"]["chisq"], rel=0.01)
+
+
+@pytest.mark.parametrize("name", ["ex7.3", "ex7.6", "lca_bully_2c", "cheating_r3step"])
+def test_chi_squares_and_classification_match_mplus(name):
+    case, diagnostics = published(name), fit_case(name).diagnostics
+    for ours, theirs in (("pearson", "pearson"), ("likelihood_ratio", "lr_chisq")):
+        assert diagnostics.chi_square[ours] == pytest.approx(case["tests"][theirs]["value"], abs=0.01)
+        assert diagnostics.chi_square["df"] == case["tests"][theirs]["df"]
+    ours = np.sort(diagnostics.classification.drop("class").to_numpy().diagonal())
+    assert ours == pytest.approx(np.sort(np.diagonal(case["classification_probs"])), abs=0.002)
+
+
+@pytest.mark.parametrize("factors", [2, 3, 4])
+def test_geomin_solutions_match_mplus(factors):
+    theirs = published("ex4.1_efa")["solutions"][factors - 1]
+    fit = lm.efa(FOLDER / "data" / "ex4_1.csv", factors).fits[0]
+    ours, loadings = fit.standardized_loadings(), np.array(theirs["loadings"])
+    assert ours[:, best_assignment(np.abs(loadings.T @ ours))] == pytest.approx(loadings, abs=0.001)
+    indices = [theirs["tests"]["cfi"], theirs["tests"]["tli"], theirs["tests"]["rmsea"]["est"], theirs["tests"]["srmr"]]
+    assert [fit.statistics[key] for key in ("cfi", "tli", "rmsea", "srmr")] == pytest.approx(indices, abs=0.001)
+
+
+@pytest.mark.parametrize("profiles", [2, 3])
+def test_variational_gom_stays_at_the_optimum_of_mixedmem(profiles):
+    theirs, data = published(f"anes_gom_{profiles}"), load(FOLDER / "data" / "anes1983.csv", kind="categorical")
+    probabilities = np.hstack(theirs["item_probabilities"])
+    categories = [len(item[0]) for item in theirs["item_probabilities"]]
+    none = [[] for _ in range(profiles)]
+    items = {
+        "categorical": {"categories": categories, "probabilities": probabilities.tolist()},
+        "continuous": {"means": none, "spread": {"variances": none}},
+    }
+    spec = gom.request(profiles, "variational", plain_starts=True).spec
+    (fit,) = fit_each(
+        [Request("gom", spec, starts=({"gom": {"alpha": theirs["alpha"], "items": items}},))], data, {"starts": 1}
+    )
+    assert fit.statistics["elbo"] == pytest.approx(theirs["elbo"], abs=0.05)
