@@ -46,7 +46,7 @@ class Flag:
     """A warning about a fit."""
 
     kind: str
-    """`not_converged`, `not_replicated`, `boundary`, `degenerate`, `underidentified`, `alpha_at_bound` or `not_mixed`."""
+    """Such as `boundary`, `degenerate` or `not_converged`; docs/methods.md lists them."""
     message: str
 
 

@@ -89,6 +89,8 @@ class Job:
         for key, least, most in (("starts", 1, 100_000), ("seed", 0, 2**64 - 1), ("max_iterations", 1, 10**9)):
             if key in search:
                 search[key] = whole(key.capitalize(), search[key], least, most)
+        if not isinstance(tolerance := search.get("tolerance", 0.5), float) or not 0 < tolerance < 1:
+            raise ModelError(f"The tolerance must lie between 0 and 1, not {tolerance!r}.")
         return cls(search, threads)
 
     def searching(self, **changes: int | float | None) -> Job:

@@ -94,8 +94,8 @@ def _parse(text: str) -> dict[str, list[str]]:
         words = [word.strip() for word in [left, *right.split("+")]]
         if not operator or not all(words) or any(re.search(r"[~*]|.`|`.", word) for word in words):
             raise ModelError(
-                f"Cannot read {' '.join(statement.split())!r}: write 'factor =~ item + item', with ';' between factors. "
-                "Fixed values, labels, ~ and ~~ are not supported."
+                f"Cannot read {' '.join(statement.split())!r}: write 'factor =~ item + item', "
+                "with ';' between factors. Fixed values, labels, ~ and ~~ are not supported."
             )
         name, *items = (literals.pop(0) if word == "`" else word for word in words)
         factors.setdefault(name, []).extend(items)

@@ -209,19 +209,14 @@ pub fn standard_errors<S: Spec>(
 }
 
 pub(super) fn at_surface(surface: Surface, data: &Data, estimator: Estimator, control: &Control) -> Result<Estimates> {
-    let information = Information::new(surface, control)?;
+    let information = Information::new(surface, data, control)?;
     let covariance = match estimator {
         Estimator::Observed => information.inverse.clone(),
         Estimator::Robust => information.inverse.sandwich(&score_products(&[&information], data, control)?),
     };
-    let Information { surface: Surface { model, point }, free, flat, .. } = &information;
+    let Information { surface: Surface { model, point }, free, .. } = &information;
     let jacobian = differences(point, free, control, |point| model.table(point).iter().map(|row| row.value).collect())?
         .transpose();
-    // A flat direction has the length of one conditional standard error, so a parameter that it moves by a
-    // visible part of its own error is not identified.
-    let (drift, spread) = (jacobian.times(flat), jacobian.times(&information.inverse));
-    let singular: Vec<bool> = (0..jacobian.rows())
-        .map(|row| inner(drift.row(row), drift.row(row)) > 1e-4 * inner(spread.row(row), jacobian.row(row)))
-        .collect();
+    let singular: Vec<bool> = (0..jacobian.rows()).map(|row| information.leaves_open(jacobian.row(row))).collect();
     Ok(Estimates::new(model.table(point), jacobian.times(&covariance), jacobian, |row| singular[row]))
 }

@@ -6,14 +6,16 @@ use rayon::prelude::*;
 
 use crate::error::ensure;
 use crate::estimate::Step;
+use crate::numeric::vector::inner;
 use crate::numeric::{ROWS, Tile, pick, vectorized};
 use crate::{Control, Data, Error, Matrix, Result, Surface, Weights};
 
 /// The most free parameters for which an information matrix is formed.
 const MAX_PARAMETERS: usize = 2500;
-/// An eigenvalue of the information, scaled to a unit diagonal, below which its direction is not identified.
-/// Along a ridge, what is left of the gradient at convergence gives eigenvalues a little below this.
-const SINGULAR: f64 = 1e-5;
+/// With the information scaled to a unit diagonal, an eigenvalue below this is lost in the error of its differences.
+const SINGULAR: f64 = 1e-6;
+/// An eigenvalue below this may belong to a ridge, curved only by what is left of the gradient at convergence.
+const SUSPECT: f64 = 1e-3;
 /// Tiles whose scores are held at once.
 const BATCH: usize = 16;
 
@@ -22,13 +24,15 @@ pub(super) struct Information<'a> {
     pub free: Vec<usize>,
     /// The inverse within the identified directions.
     pub inverse: Matrix,
-    /// Free coordinates × directions in which the likelihood is flat or curves upward.
-    pub flat: Matrix,
+    /// Each free coordinate's standard error with all others held.
+    units: Vec<f64>,
+    /// Free coordinates × directions of unit length in those units, in which the likelihood does not fall.
+    flat: Matrix,
 }
 
 impl<'a> Information<'a> {
     /// By differences of the analytic gradient.
-    pub fn new(surface: Surface<'a>, control: &Control) -> Result<Self> {
+    pub fn new(surface: Surface<'a>, data: &Data, control: &Control) -> Result<Self> {
         let free: Vec<usize> =
             (0..).zip(surface.model.free(&surface.point)).filter_map(|(index, free)| free.then_some(index)).collect();
         ensure!(
@@ -42,19 +46,48 @@ impl<'a> Information<'a> {
             surface.model.improve(point, &mut step);
             pick(&step.gradient, &free)
         })?;
-        let size: Vec<f64> = (0..free.len()).map(|index| columns[(index, index)].abs().sqrt().max(1e-4)).collect();
-        let scaled = columns.map(|a, b, value| -0.5 * (value + columns[(b, a)]) / (size[a] * size[b]));
-        let (values, vectors) =
-            scaled.eigen().ok_or_else(|| Error::Estimation("the information matrix is not finite".into()))?;
-        let (vectors, kept) =
-            (vectors.map(|index, _, value| value / size[index]), values.partition_point(|&value| value > SINGULAR));
-        let root = Matrix::from_fn(kept, free.len(), |direction, index| {
-            vectors[(index, direction)] / values[direction].sqrt()
+        let units: Vec<f64> =
+            (0..free.len()).map(|index| columns[(index, index)].abs().sqrt().max(1e-4).recip()).collect();
+        let scaled = columns.map(|a, b, value| -0.5 * (value + columns[(b, a)]) * units[a] * units[b]);
+        let mut information = Self { surface, free, units, inverse: Matrix::default(), flat: Matrix::default() };
+        let (mut values, mut vectors) = eigen(&scaled)?;
+        if values.last().is_some_and(|&least| least < SUSPECT) {
+            // Along a ridge no row's likelihood moves at all, wherever the climb happened to stop.
+            let products = score_products(&[&information], data, control)?
+                .map(|a, b, value| value * information.units[a] * information.units[b]);
+            let still = directions_below(1e-11, eigen(&products)?);
+            let ridges = still.times(&directions_below(SUSPECT, eigen(&still.transpose().sandwich(&scaled))?));
+            (values, vectors) = eigen(
+                &ridges.times(&ridges.transpose()).map(|a, b, value| f64::from(a == b) - value).sandwich(&scaled),
+            )?;
+        }
+        let kept = values.partition_point(|&value| value >= SINGULAR);
+        let root = Matrix::from_fn(kept, values.len(), |direction, index| {
+            vectors[(index, direction)] * information.units[index] / values[direction].sqrt()
         });
-        let flat =
-            Matrix::from_fn(free.len(), free.len() - kept, |index, direction| vectors[(index, kept + direction)]);
-        Ok(Self { surface, free, inverse: root.cross(&root), flat })
+        (information.inverse, information.flat) = (root.cross(&root), directions_below(SINGULAR, (values, vectors)));
+        Ok(information)
     }
+
+    /// Whether a function with these derivatives changes along a flat direction, and so is not identified.
+    pub fn leaves_open(&self, slopes: &[f64]) -> bool {
+        let slopes: Vec<f64> = slopes.iter().zip(&self.units).map(|(slope, unit)| slope * unit).collect();
+        let along = |direction: usize| {
+            self.flat.column(direction).zip(&slopes).map(|(step, slope)| step * slope).sum::<f64>().powi(2)
+        };
+        (0..self.flat.columns()).map(along).sum::<f64>() > 1e-8 * inner(&slopes, &slopes)
+    }
+}
+
+fn eigen(matrix: &Matrix) -> Result<(Vec<f64>, Matrix)> {
+    let found = if matrix.rows() == 0 { Some((Vec::new(), Matrix::default())) } else { matrix.eigen() };
+    found.ok_or_else(|| Error::Estimation("the information matrix is not finite".into()))
+}
+
+/// The eigenvectors whose eigenvalues are below a limit.
+fn directions_below(limit: f64, (values, vectors): (Vec<f64>, Matrix)) -> Matrix {
+    let first = values.partition_point(|&value| value >= limit);
+    Matrix::from_fn(vectors.rows(), values.len() - first, |index, direction| vectors[(index, first + direction)])
 }
 
 /// Free coordinates × the function's values: its derivatives.

@@ -29,7 +29,7 @@ pub fn vlmr<S: Spec>(
 ) -> Result<Vlmr> {
     ensure!(alternative.1.n_parameters > null.1.n_parameters, Model, "the null model must have fewer parameters");
     let information =
-        |(spec, fit): (&S, &Fit<S::Parameters>)| Information::new(spec.surface(data, &fit.parameters)?, control);
+        |(spec, fit): (&S, &Fit<S::Parameters>)| Information::new(spec.surface(data, &fit.parameters)?, data, control);
     let (larger, smaller) = (information(alternative)?, information(null)?);
     let products = score_products(&[&larger, &smaller], data, control)?;
     let split = larger.free.len();

@@ -6,11 +6,11 @@ use statrs::function::gamma::{digamma, ln_gamma};
 
 use super::{Gom, GomParameters};
 use crate::error::ensure;
-use crate::estimate::{Limits, Model, Part, climb};
+use crate::estimate::{Effort, Limits, Model, Part, climb, maximize};
 use crate::models::items::ItemForm;
 use crate::models::lca::LcaModel;
 use crate::numeric::random::{Stream, normal};
-use crate::{Control, Covariance, Data, Lca, Parameters, Result};
+use crate::{Control, Covariance, Data, Lca, Parameters, Result, Search};
 
 pub(super) const MAX_PROFILES: usize = 20;
 /// ln 1e-4 and ln 1e4.
@@ -25,6 +25,8 @@ pub(super) struct GomForm<'a> {
     /// Each number of answers that rows give, with those rows' weight.
     lengths: Vec<(f64, f64)>,
     classes: LcaModel<'a>,
+    /// The best latent class fit, which the first starts come from.
+    limit: Option<Vec<f64>>,
 }
 
 impl<'a> GomForm<'a> {
@@ -49,9 +51,19 @@ impl<'a> GomForm<'a> {
             spec: *spec,
             items: ItemForm::new(data, spec.classes, covariance)?,
             control: control.clone(),
+            limit: None,
             lengths: lengths.into_iter().map(|(answers, weight)| (answers as f64, weight)).collect(),
             classes: LcaModel::new(&Lca { classes: spec.classes, covariance }, data)?,
         })
+    }
+
+    /// Finds the best latent class fit. As α₀ → 0 it is a GoM too, and often near the best one.
+    pub fn find_limit(&mut self, search: &Search) -> Result<()> {
+        let search =
+            Search { control: search.control.uncounted(), tolerance: search.tolerance.max(1e-8), ..search.clone() };
+        let optimum = maximize(&self.classes, &[], Effort::for_mixture(self.spec.classes, self.items.data), &search)?;
+        self.limit = Some(optimum.point);
+        Ok(())
     }
 
     pub fn len(&self) -> usize {
@@ -148,16 +160,20 @@ impl<'a> GomForm<'a> {
         if plain_starts || classes == 1 || index % 5 == 4 {
             return plain(stream);
         }
-        let rough = Limits { tolerance: 1e-5, passes: 100 };
-        let Ok(summit) = climb(&self.classes, self.classes.start(index / 5 + index, stream), rough, &self.control)
-        else {
+        let own = |stream: &mut Stream| {
+            let rough = Limits { tolerance: 1e-5, passes: 100 };
+            climb(&self.classes, self.classes.start(index / 5 + index, stream), rough, &self.control)
+                .ok()
+                .map(|summit| summit.point)
+        };
+        let Some(point) = self.limit.clone().filter(|_| index < 5).or_else(|| own(stream)) else {
             return plain(stream);
         };
-        let mut fit = self.classes.unpack(&summit.point);
+        let mut fit = self.classes.unpack(&point);
         // Off the boundary, where EM could hardly move a probability again.
         let lifted = fit.items.categorical.probabilities.map(|_, _, probability| probability + 0.005);
         fit.items.categorical.probabilities = lifted;
-        let alpha0 = [0.5, 0.1, 1.5, 0.02][index % 5];
+        let alpha0 = [0.5, 0.005, 1.5, 0.1][index % 5];
         let start = GomParameters {
             alpha: fit.membership.proportions.iter().map(|share| alpha0 * (share + 0.01)).collect(),
             items: fit.items,

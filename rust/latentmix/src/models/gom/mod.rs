@@ -79,7 +79,11 @@ impl Spec for Gom {
     type Parameters = GomParameters;
 
     fn fit_from(&self, data: &Data, search: &Search, starts: &[GomParameters]) -> Result<Fit<GomParameters>> {
-        let form = Arc::new(GomForm::new(self, data, &search.control)?);
+        let mut form = GomForm::new(self, data, &search.control)?;
+        if self.classes > 1 && !self.plain_starts && search.starts.is_none_or(|count| count > starts.len()) {
+            form.find_limit(search)?;
+        }
+        let form = Arc::new(form);
         let starts: Vec<GomParameters> = starts.iter().map(|start| form.accept(start)).collect::<Result<_>>()?;
         let single = Search { starts: None, ..search.clone() };
         let (effort, search) = if self.classes == 1 {

@@ -15,7 +15,7 @@ use crate::numeric::random::Stream;
 use crate::numeric::{Detail, Lanes, ROWS, Sums, Tile, vectorized};
 
 /// Enough for rows to take sides before the shared parameters move.
-const ROUGHLY: Seating = Seating { sweeps: 10, corners: false };
+const FIRST_SWEEPS: usize = 10;
 
 pub(super) struct VariationalModel<'a> {
     form: &'a GomForm<'a>,
@@ -36,17 +36,22 @@ impl<'a> VariationalModel<'a> {
 
     /// A start at given parameters in standard units, with the rows settled there.
     pub fn pack(&self, parameters: &GomParameters) -> Vec<f64> {
-        self.seated(parameters, Seating { sweeps: 300, corners: !self.form.spec.plain_starts })
+        self.seated(parameters, 300)
     }
 
-    fn seated(&self, parameters: &GomParameters, seating: Seating) -> Vec<f64> {
+    fn seated(&self, parameters: &GomParameters, sweeps: usize) -> Vec<f64> {
+        // Rows have several optima only where some α is below one.
+        let seating = Seating {
+            sweeps,
+            corners: !self.form.spec.plain_starts && parameters.alpha.iter().any(|&alpha| alpha < 1.0),
+        };
         [self.form.pack(parameters), seat(self.form.items.data, parameters, seating, None)].concat()
     }
 }
 
 impl Model for VariationalModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
-        self.seated(&self.form.start(index, stream), ROUGHLY)
+        self.seated(&self.form.start(index, stream), FIRST_SWEEPS)
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
@@ -93,7 +98,7 @@ impl Model for VariationalModel<'_> {
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
-        Some(self.seated(&self.form.hop(point, stream)?, ROUGHLY))
+        Some(self.seated(&self.form.hop(point, stream)?, FIRST_SWEEPS))
     }
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
