@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import latentmix as lm
@@ -10,7 +11,7 @@ import numpy as np
 import pytest
 from latentmix.data import load
 from latentmix.models import best_assignment, gom
-from latentmix.models.fitting import Request, fit_each
+from latentmix.models.fitting import fit_each
 
 FOLDER = Path(__file__).parents[2] / "shared" / "reference"
 pytestmark = pytest.mark.skipif(not FOLDER.exists(), reason="the reference results are not here")
@@ -130,7 +131,8 @@ def test_geomin_solutions_match_mplus(factors):
 
 
 @pytest.mark.parametrize("profiles", [2, 3])
-def test_variational_gom_has_the_elbo_of_mixedmem_at_its_estimates(profiles):
+def test_variational_gom_brackets_the_elbo_of_mixedmem_at_its_estimates(profiles):
+    # Its rows' variational parameters are not published, and at so small an α each row has several optima.
     theirs, data = published(f"anes_gom_{profiles}"), load(FOLDER / "data" / "anes1983.csv", kind="categorical")
     # One item has no answer in one of the three categories that mixedMem was given.
     answered = [[int(label) for label in item.categories] for item in data.schema.items]
@@ -141,13 +143,12 @@ def test_variational_gom_has_the_elbo_of_mixedmem_at_its_estimates(profiles):
         "categorical": {"categories": categories, "probabilities": probabilities.tolist()},
         "continuous": {"means": none, "spread": {"variances": none}},
     }
-    spec = gom.request(profiles, "variational", plain_starts=True).spec
-    (fit,) = fit_each(
-        [Request("gom", spec, starts=({"gom": {"alpha": theirs["alpha"], "items": items}},))],
-        data,
-        {"starts": 1, "max_iterations": 1},
-    )
-    assert fit.statistics["elbo"] == pytest.approx(theirs["elbo"], abs=0.05)
+    start = {"gom": {"alpha": theirs["alpha"], "items": items}}
+    requests = [
+        replace(gom.request(profiles, "variational", plain_starts=plain), starts=(start,)) for plain in (True, False)
+    ]
+    even, best = fit_each(requests, data, {"starts": 1, "max_iterations": 1})
+    assert even.statistics["elbo"] < theirs["elbo"] < best.statistics["elbo"] < best.loglik
 
 
 @pytest.mark.parametrize("covariances", ["zero", "varying"])

@@ -126,8 +126,8 @@ def test_a_class_on_tied_answers_never_wins():
 
 
 def test_a_model_with_only_degenerate_starts_is_left_out_of_selection():
-    data = np.column_stack([np.arange(200) % 2 * 10, np.random.default_rng(0).normal(size=200)])
-    fits = lm.lpa(data, "1-2", starts=1)
+    sides = np.arange(200) % 2 * 10
+    fits = lm.lpa(np.column_stack([sides, np.random.default_rng(0).normal(sides)]), "1-2", starts=1)
     assert fits[2].has("degenerate") and fits[2].bic < fits[1].bic
     assert fits.best().classes == 1
 

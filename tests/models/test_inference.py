@@ -51,8 +51,9 @@ def test_a_failed_bootstrap_leaves_the_fit():
 
 
 @pytest.mark.parametrize("criterion", ["blrt", "vlmr", "lmr"])
-def test_tests_select_the_true_number_of_classes(answers, with_gaps, criterion):
-    fits = lm.lca(with_gaps(answers, 0.05), "2-3", criterion=criterion, draws=39, blrt_starts=4)
+def test_tests_select_the_true_number_of_classes(generate, criterion):
+    data = generate(model="lca", n=600, items=6, shares=[0.6, 0.4], gap=0.6, missing={"rate": 0.1}).drop("true_class")
+    fits = lm.lca(data, "2-3", criterion=criterion, draws=39, blrt_starts=4)
     significant, spare = fits.table[f"{criterion}_p"]
     assert significant == (1 / 40 if criterion == "blrt" else pytest.approx(0, abs=1e-6))
     assert spare > 0.05 and fits.best().classes == 2
