@@ -11,7 +11,6 @@ os.environ.update(dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"), "1"
 
 import argparse
 import importlib.util
-
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -233,9 +232,8 @@ def main() -> None:
     if not options.data.is_dir():
         parser.error(f"{options.data} is not a folder; name the benchmark data with --data")
     warnings.simplefilter("ignore")
-    print(
-        f"latentmix {lm.__version__} on {instruction_set()}. Lead: our median objective less the peer's, at the worst size.\n"
-    )
+    print(f"latentmix {lm.__version__} on {instruction_set()}.")
+    print("Lead: our median objective less the peer's, at the worst size.\n")
     print("| task | sizes | ours | peer | peer's time | ratio | lead |\n| --- | --- | --- | --- | --- | --- | --- |")
     for name in options.groups or GROUPS:
         for case in GROUPS[name](options.data, options.slow_seeds):

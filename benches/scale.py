@@ -55,10 +55,12 @@ def measure(model: str, case: dict[str, Any]) -> str:
         "fmm": lambda: lm.fmm(drawn.data, drawn.truth.structures[0], classes, **options),
         "efa": lambda: lm.efa(drawn.data, factors, **options),
     }
-    fit_one = calls[model]
+    # Looking the function up first keeps its import out of the time.
+    fit_one, _ = calls[model], (lm.lca, lm.gom, lm.fmm)
     began = time.process_time()
     passes = sum(start["iterations"] for start in fit_one().fits[0].record["starts"])
-    return f"{time.process_time() - began:.3g} s, {passes}, {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024} MB"
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    return f"{time.process_time() - began:.3g} s, {passes}, {peak} MB"
 
 
 def in_a_process(model: str, change: dict[str, Any]) -> str:

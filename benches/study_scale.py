@@ -7,8 +7,9 @@ import subprocess
 import sys
 import tempfile
 
-import latentmix as lm
 import numpy as np
+
+import latentmix as lm
 from latentmix.files import write_whole
 from latentmix.study.cell import Cell
 from latentmix.study.plan import Plan

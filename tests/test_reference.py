@@ -6,9 +6,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import latentmix as lm
 import numpy as np
 import pytest
+
+import latentmix as lm
 from latentmix.data import load
 from latentmix.models import best_assignment, gom
 from latentmix.models.fitting import fit_each

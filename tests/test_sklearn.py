@@ -1,13 +1,14 @@
 """The estimators agree with the models, pass scikit-learn's checks, and work in its pipelines and searches."""
 
-import latentmix as lm
 import numpy as np
 import pytest
-from latentmix.sklearn import ExploratoryFactors, FactorMixture, GradeOfMembership, LatentClasses, LatentProfiles
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
+
+import latentmix as lm
+from latentmix.sklearn import ExploratoryFactors, FactorMixture, GradeOfMembership, LatentClasses, LatentProfiles
 
 TWO_COLUMNS = {
     "check_estimators_fit_returns_self",

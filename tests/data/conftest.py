@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+
 from latentmix.data import load
 from latentmix.errors import DataError
 

@@ -8,6 +8,7 @@ import polars as pl
 import pyreadstat
 import pytest
 import xlsxwriter
+
 from latentmix import datasets
 from latentmix.data import MISSING, Variable, column_names, load, to_frame
 

@@ -6,6 +6,7 @@ from unittest.mock import patch
 import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+
 from latentmix.data import describe, load, load_like, to_frame
 from latentmix.errors import DataError
 

@@ -4,6 +4,7 @@ import gzip
 
 import numpy as np
 import pytest
+
 from latentmix.data import limits
 
 ROWS = "1,2\n2,1\n" * 3

@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
+
 from latentmix.data import MISSING, Variable, describe, load, load_like
 from latentmix.errors import DataError
 

@@ -1,9 +1,10 @@
 """Small results that several tests look at, and ways to read what is written of them."""
 
-import latentmix as lm
 import numpy as np
 import polars as pl
 import pytest
+
+import latentmix as lm
 
 QUICK = {"starts": 4, "threads": 1}
 

@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
-import latentmix as lm
 import polars as pl
 import pytest
+
+import latentmix as lm
 from latentmix.cli.analysis import analyse
 from latentmix.report import tabular, write_report
 from latentmix.report.document import Table

@@ -3,10 +3,11 @@
 import subprocess
 import sys
 
-import latentmix as lm
 import numpy as np
 import polars as pl
 import pytest
+
+import latentmix as lm
 
 QUICK = {"starts": 2, "threads": 1}
 

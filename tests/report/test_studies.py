@@ -3,14 +3,15 @@
 import json
 import tomllib
 
-import latentmix as lm
 import polars as pl
 import pytest
+from typer.testing import CliRunner
+
+import latentmix as lm
 from latentmix.cli.app import app
 from latentmix.report import presenter, write_report
 from latentmix.report.document import Table
 from latentmix.study.design import preset_text
-from typer.testing import CliRunner
 
 SLICE = {"items": 5, "n": 200, "gap": 0.3, "ratio": ["0.5/0.5", "0.25/0.25/0.25/0.25"]}
 

@@ -4,8 +4,9 @@ import subprocess
 import sys
 import tomllib
 
-import latentmix as lm
 import pytest
+
+import latentmix as lm
 
 DESIGN = """
 reps = 45

@@ -1,12 +1,13 @@
 """The ANOVA from cell summaries is that of the replications themselves."""
 
-import latentmix as lm
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from statsmodels.formula.api import ols
 from statsmodels.stats.anova import anova_lm
+
+import latentmix as lm
 
 
 def generator(settings, random):

@@ -2,8 +2,9 @@
 
 import subprocess
 
-import latentmix as lm
 import pytest
+
+import latentmix as lm
 
 distributed = pytest.importorskip("distributed")
 

@@ -5,15 +5,16 @@ import tomllib
 from contextlib import suppress
 from pathlib import Path
 
-import latentmix as lm
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from typer.testing import CliRunner
+
+import latentmix as lm
 from latentmix.cli.app import app
 from latentmix.study.cell import GENERATORS, KINDS
 from latentmix.study.design import PRESETS, preset_text
 from latentmix.study.plan import Plan
-from typer.testing import CliRunner
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.toml"))
 FMM = {"model": "fmm", "n": 50, "classes": 2, "factors": 2, "distance": 2}

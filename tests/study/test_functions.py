@@ -1,8 +1,9 @@
 """Users' own generators, analyses and metrics, and what becomes of their failures."""
 
-import latentmix as lm
 import polars as pl
 import pytest
+
+import latentmix as lm
 
 
 def two_groups(settings, random):

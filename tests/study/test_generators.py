@@ -1,9 +1,10 @@
 """Generators make the data that their settings claim."""
 
-import latentmix as lm
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+
+import latentmix as lm
 
 
 def draw(**generator):

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-import latentmix as lm
 import numpy as np
 import pytest
+
+import latentmix as lm
 from latentmix.study.cell import Cell
 from latentmix.study.metrics import Match, assess
 

@@ -4,10 +4,11 @@ import random
 import signal
 import sys
 
-import latentmix as lm
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+
+import latentmix as lm
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 

@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from threading import Barrier
 
-import latentmix as lm
 import pytest
+
+import latentmix as lm
 from latentmix.files import write_once
 
 VERSION_1 = Path(__file__).parent / "format-1"

@@ -2,11 +2,13 @@
 
 mod lookup;
 mod moments;
+mod passes;
 mod responses;
+mod scale;
 mod table;
 
 pub(crate) use lookup::{Classes, Lookup};
 pub(crate) use responses::cells;
 pub use responses::{MISSING, Responses, Weights};
+pub(crate) use scale::Scale;
 pub use table::Data;
-pub(crate) use table::Scale;

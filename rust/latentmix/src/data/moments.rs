@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
+use super::scale::moments;
 use super::{Data, Responses, Weights};
 use crate::numeric::random::invert;
-use crate::numeric::vector::{add_scaled, inner};
-use crate::numeric::{Matrix, ROWS};
+use crate::numeric::vector::inner;
+use crate::numeric::{Lanes, Matrix, ROWS, vectorized};
 
 impl Data {
     /// Data with the same likelihood under any model that is one normal distribution per group.
@@ -27,14 +28,14 @@ impl Data {
     /// Each continuous item's weighted Σy and Σy² over the tiles with no missing answer.
     pub(crate) fn complete_moments(&self) -> &[[f64; 2]] {
         self.complete_moments.get_or_init(|| {
-            let mut moments = vec![[0.0; 2]; self.scales.len()];
-            for tile in (0..self.tiles()).filter(|&tile| self.complete[tile]) {
-                for ([sum, squares], y) in moments.iter_mut().zip(self.values(tile)) {
-                    let weighted: [f64; ROWS] = std::array::from_fn(|row| self.weights[tile].0[row] * y.0[row]);
-                    (*sum, *squares) = (*sum + weighted.iter().sum::<f64>(), *squares + inner(&weighted, &y.0));
-                }
-            }
-            moments
+            let weights: Vec<Lanes> = self
+                .weights
+                .iter()
+                .zip(&self.complete)
+                .map(|(&weights, &complete)| if complete { weights } else { Lanes::default() })
+                .collect();
+            let sums = vectorized!(simd => moments(simd, &self.values, &vec![0.0; self.scales.len()], &weights));
+            sums.into_iter().map(|[_, sum, squares]| [sum, squares]).collect()
         })
     }
 
@@ -115,17 +116,23 @@ impl Data {
     fn moments(&self, patterns: &[usize]) -> (f64, Vec<f64>, Matrix) {
         let items = self.scales.len();
         let total: f64 = patterns.iter().map(|&pattern| self.weight(pattern)).sum();
-        let mut rows = Matrix::zeros(patterns.len(), items);
-        let mut means = vec![0.0; items];
-        for (row, &pattern) in patterns.iter().enumerate() {
-            rows.row_mut(row).iter_mut().zip(self.filled_values(pattern)).for_each(|(slot, value)| *slot = value);
-            add_scaled(&mut means, self.weight(pattern) / total, rows.row(row));
+        // Standard units keep the means small, so one pass loses nothing to cancellation.
+        let mut products = Matrix::zeros(1 + items, 1 + items);
+        for batch in patterns.chunks(256) {
+            let mut columns = Matrix::zeros(1 + items, batch.len());
+            for (column, &pattern) in batch.iter().enumerate() {
+                let root = (self.weight(pattern) / total).sqrt();
+                std::iter::once(1.0)
+                    .chain(self.filled_values(pattern))
+                    .enumerate()
+                    .for_each(|(row, value)| columns[(row, column)] = root * value);
+            }
+            products.add_lower_products(&columns);
         }
-        for (row, &pattern) in patterns.iter().enumerate() {
-            let root = (self.weight(pattern) / total).sqrt();
-            rows.row_mut(row).iter_mut().zip(&means).for_each(|(value, mean)| *value = root * (*value - mean));
-        }
-        (total, means, rows.cross(&rows))
+        let means: Vec<f64> = products.column(0).skip(1).collect();
+        let covariance =
+            Matrix::from_fn(items, items, |a, b| products[(1 + a.max(b), 1 + a.min(b))] - means[a] * means[b]);
+        (total, means, covariance)
     }
 
     /// The patterns' total weight, and equally weighted points with their moments: the corners of a regular

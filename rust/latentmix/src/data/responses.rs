@@ -80,7 +80,8 @@ impl Responses {
 
     /// Whether a model can say anything about this row.
     pub(crate) fn is_usable(&self, row: usize) -> bool {
-        self.answers(row) > 0
+        (self.codes(row).iter().any(|&code| code != MISSING)
+            || self.values.row(row).iter().any(|value| !value.is_nan()))
             && self.covariates.as_ref().is_none_or(|covariates| covariates.row(row).iter().all(|value| !value.is_nan()))
             && self.groups.as_ref().is_none_or(|groups| groups[row] != MISSING)
     }

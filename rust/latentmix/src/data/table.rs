@@ -1,54 +1,20 @@
 //! Responses prepared for the kernels: equal patterns counted once, values standardised, rows in tiles.
 
-use std::ops::Range;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Lookup, MISSING, Responses, Weights};
+use super::{Lookup, MISSING, Responses, Scale, Weights};
 use crate::Result;
 use crate::error::ensure;
-use crate::numeric::vector::add_scaled;
 use crate::numeric::{Lanes, Matrix, ROWS};
-
-/// Passes split at this many tiles whatever the number of threads, so sums are always added in one order.
-const CHUNK: usize = 512;
-
-/// The origin and unit in which a column is fitted, so that floors and starts are free of the user's.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Scale {
-    pub centre: f64,
-    pub spread: f64,
-    varies: bool,
-}
-
-impl Scale {
-    fn of(column: impl Iterator<Item = (f64, f64)> + Clone) -> Self {
-        let present = column.filter(|&(value, weight)| !value.is_nan() && weight > 0.0);
-        let first = present.clone().next().map_or(0.0, |(value, _)| value);
-        let (total, sum) = present.clone().fold((1e-300, 0.0), |(n, sum), (x, w)| (n + w, sum + w * (x - first)));
-        let centre = first + sum / total;
-        let spread = (present.map(|(x, w)| w * (x - centre).powi(2)).sum::<f64>() / total).sqrt();
-        Self { centre, spread: if spread > 0.0 { spread } else { 1.0 }, varies: spread > 0.0 }
-    }
-
-    /// The scale that undoes this one.
-    pub fn inverse(self) -> Self {
-        Self { centre: -self.centre / self.spread, spread: self.spread.recip(), ..self }
-    }
-
-    pub fn apply(self, value: f64) -> f64 {
-        (value - self.centre) / self.spread
-    }
-}
 
 /// Checked responses, ready for any number of fits.
 #[derive(Debug)]
 pub struct Data {
     responses: Responses,
     /// Each input row's pattern; `u32::MAX` if it is left out.
-    pattern_of: Vec<u32>,
+    pub(super) pattern_of: Vec<u32>,
     /// Each pattern's first input row.
     pub(crate) patterns: Vec<usize>,
     /// Per tile. The last tile is filled out with copies of the last pattern, at weight zero.
@@ -60,7 +26,7 @@ pub struct Data {
     pub(crate) scales: Vec<Scale>,
     pub(crate) covariate_scales: Vec<Scale>,
     codes: Vec<[u8; ROWS]>,
-    values: Vec<Lanes>,
+    pub(super) values: Vec<Lanes>,
     covariates: Vec<Lanes>,
     /// What a weight is multiplied by.
     unit: f64,
@@ -70,7 +36,6 @@ pub struct Data {
     pub(super) correlations: OnceLock<Matrix>,
     pub(super) complete_moments: OnceLock<Vec<[f64; 2]>>,
     pub(super) tie_variances: OnceLock<Vec<f64>>,
-    ln_jacobian: OnceLock<f64>,
 }
 
 impl Data {
@@ -96,35 +61,28 @@ impl Data {
         let rows_of = |tile: usize| -> [usize; ROWS] {
             std::array::from_fn(|lane| patterns[(tile * ROWS + lane).min(patterns.len() - 1)])
         };
-        let scales_of = |matrix: &Matrix| -> Vec<Scale> {
-            let weight = |pattern: usize| weights[pattern / ROWS].0[pattern % ROWS];
-            let column =
-                |item| patterns.iter().enumerate().map(move |(pattern, &row)| (matrix[(row, item)], weight(pattern)));
-            (0..matrix.columns()).map(|item| Scale::of(column(item))).collect()
-        };
-        let standardized = |matrix: &Matrix, scales: &[Scale]| -> Vec<Lanes> {
-            let mut lanes = Vec::with_capacity(tiles * scales.len());
+        let standardized = |matrix: &Matrix, scales: Option<Vec<Scale>>| {
+            let mut lanes = Vec::with_capacity(tiles * matrix.columns());
             for rows in (0..tiles).map(rows_of) {
-                lanes.extend(
-                    scales
-                        .iter()
-                        .enumerate()
-                        .map(|(item, scale)| Lanes(rows.map(|row| scale.apply(matrix[(row, item)])))),
-                );
+                let rows = rows.map(|row| matrix.row(row));
+                lanes.extend((0..matrix.columns()).map(|item| Lanes(std::array::from_fn(|lane| rows[lane][item]))));
             }
-            lanes
+            let scales = scales.unwrap_or_else(|| Scale::of_columns(&lanes, matrix.columns(), &weights));
+            Scale::standardize(&scales, &mut lanes);
+            (lanes, scales)
         };
         let items = responses.categories.len();
         let mut codes = Vec::with_capacity(tiles * items);
         for rows in (0..tiles).map(rows_of) {
             codes.extend((0..items).map(|item| rows.map(|row| responses.codes[row * items + item])));
         }
-        let scales = scales.unwrap_or_else(|| scales_of(&responses.values));
-        let covariate_scales = responses.covariates.as_ref().map(scales_of).unwrap_or_default();
+        let (values, scales) = standardized(&responses.values, scales);
+        let (covariates, covariate_scales) =
+            responses.covariates.as_ref().map(|matrix| standardized(matrix, None)).unwrap_or_default();
         let is_complete = |row: &usize| responses.values.row(*row).iter().all(|value| !value.is_nan());
         Self {
-            values: standardized(&responses.values, &scales),
-            covariates: responses.covariates.as_ref().map(|x| standardized(x, &covariate_scales)).unwrap_or_default(),
+            values,
+            covariates,
             complete: (0..tiles).map(|tile| rows_of(tile).iter().all(is_complete)).collect(),
             groups: responses
                 .groups
@@ -135,7 +93,7 @@ impl Data {
             condensed: OnceLock::new(),
             correlations: OnceLock::new(),
             complete_moments: OnceLock::new(),
-            ln_jacobian: OnceLock::new(),
+
             tie_variances: OnceLock::new(),
             codes,
             scales,
@@ -248,55 +206,7 @@ impl Data {
 
     /// What turns the whole log-likelihood in standard units into the user's units.
     pub(crate) fn total_ln_jacobian(&self) -> f64 {
-        let answers = |item: usize| -> f64 {
-            let in_tile = |tile: usize| self.values(tile)[item].0.into_iter().zip(self.weights[tile].0);
-            (0..self.tiles()).flat_map(in_tile).filter(|(value, _)| !value.is_nan()).map(|(_, weight)| weight).sum()
-        };
-        *self.ln_jacobian.get_or_init(|| {
-            -self.scales.iter().enumerate().map(|(item, scale)| answers(item) * scale.spread.ln()).sum::<f64>()
-        })
-    }
-
-    /// The ranges of tiles into which a pass is split.
-    pub(crate) fn chunks(&self) -> impl Iterator<Item = Range<usize>> + '_ {
-        (0..self.tiles()).step_by(CHUNK).map(|first| first..self.tiles().min(first + CHUNK))
-    }
-
-    /// Adds up the statistics of every chunk, in parallel if there are several.
-    pub(crate) fn sum(&self, pass: impl Fn(Range<usize>) -> Vec<f64> + Sync) -> Vec<f64> {
-        Self::sum_parts(self.chunks(), pass)
-    }
-
-    /// As [`Self::sum`], for chunks that bring their own outputs.
-    pub(crate) fn sum_parts<T: Send>(parts: impl Iterator<Item = T>, pass: impl Fn(T) -> Vec<f64> + Sync) -> Vec<f64> {
-        let mut parts = parts.peekable();
-        let Some(first) = parts.next() else { return Vec::new() };
-        if parts.peek().is_none() {
-            return pass(first);
-        }
-        let parts: Vec<T> = std::iter::once(first).chain(parts).collect();
-        let sums: Vec<Vec<f64>> = parts.into_par_iter().map(&pass).collect();
-        let add = |mut total: Vec<f64>, part: Vec<f64>| {
-            add_scaled(&mut total, 1.0, &part);
-            total
-        };
-        sums.into_iter().reduce(add).unwrap_or_default()
-    }
-
-    /// Joins a pass's output of tiles × `width` × rows into patterns × `width`.
-    pub(crate) fn by_pattern(&self, width: usize, pass: impl Fn(Range<usize>) -> Vec<f64> + Sync) -> Matrix {
-        let parts: Vec<Vec<f64>> = self.chunks().collect::<Vec<_>>().into_par_iter().map(&pass).collect();
-        Matrix::from_fn(self.patterns.len(), width, |pattern, column| {
-            parts[pattern / (CHUNK * ROWS)][(pattern / ROWS % CHUNK * width + column) * ROWS + pattern % ROWS]
-        })
-    }
-
-    /// One row per input row from a value per pattern and column; NaN for rows that are left out.
-    pub(crate) fn by_row(&self, width: usize, value: impl Fn(usize, usize) -> f64) -> Matrix {
-        Matrix::from_fn(self.responses.rows(), width, |row, column| match self.pattern_of[row] {
-            u32::MAX => f64::NAN,
-            pattern => value(pattern as usize, column),
-        })
+        -self.scales.iter().map(|scale| scale.weight * scale.spread.ln()).sum::<f64>()
     }
 }
 

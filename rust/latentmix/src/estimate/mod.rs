@@ -1,6 +1,7 @@
 //! The one driver: the iteration, its acceleration, many starts, the convergence report and cancellation.
 
 mod ascent;
+mod candidate;
 mod control;
 mod search;
 

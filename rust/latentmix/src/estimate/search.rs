@@ -4,18 +4,17 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::ascent::{Limits, Summit, climb};
+use super::ascent::{Limits, climb};
+use super::candidate::{Candidate, finish_leaders};
 use super::{Control, Model};
 use crate::error::ensure;
 use crate::numeric::random::{Purpose, stream};
 use crate::{Data, Error, Result};
 
 /// Starts whose objectives lie within this of each other have reached the same optimum.
-const SAME: f64 = 0.01;
+pub(super) const SAME: f64 = 0.01;
 /// By default, rounds of starts go on until this many have reached the best optimum.
-const REPLICATIONS: usize = 3;
-/// A leading start stops hopping after this many hops in a row have led nowhere better.
-const HOPS: usize = 4;
+pub(super) const REPLICATIONS: usize = 3;
 const MOST_STARTS: usize = 100_000;
 
 /// How hard to look for the best optimum.
@@ -48,7 +47,7 @@ impl Search {
     }
 
     /// Where the first stage stops.
-    fn rough(&self) -> Limits {
+    pub(super) fn rough(&self) -> Limits {
         Limits { tolerance: self.tolerance.max(1e-6), passes: self.max_iterations.min(200) }
     }
 
@@ -121,72 +120,6 @@ pub(crate) struct Optimum {
     pub replications: usize,
 }
 
-struct Candidate {
-    summit: Summit,
-    degeneracy: Option<String>,
-    hopped: bool,
-}
-
-impl Candidate {
-    fn new(model: &impl Model, summit: Summit) -> Self {
-        let degeneracy = (summit.status != Status::Failed).then(|| model.degeneracy(&summit.point)).flatten();
-        Self { summit, degeneracy, hopped: false }
-    }
-
-    /// Better candidates sort first, and any admissible one before any degenerate one.
-    fn compare(&self, other: &Self) -> std::cmp::Ordering {
-        let kind = |candidate: &Self| (candidate.summit.status == Status::Failed, candidate.degeneracy.is_some());
-        kind(self).cmp(&kind(other)).then(other.summit.objective.total_cmp(&self.summit.objective))
-    }
-
-    fn is_within(&self, margin: f64, best: &Self) -> bool {
-        self.degeneracy.is_some() == best.degeneracy.is_some()
-            && self.summit.objective >= best.summit.objective - margin
-    }
-
-    /// Climbs from `point`, and moves there if that is better. Says whether it is another optimum.
-    fn try_from(&mut self, model: &impl Model, point: Vec<f64>, limits: Limits, search: &Search) -> Result<bool> {
-        let passes = limits.passes.min(search.max_iterations.saturating_sub(self.summit.passes));
-        let mut other = Self::new(model, climb(model, point, Limits { passes, ..limits }, &search.control)?);
-        other.summit.passes += self.summit.passes;
-        self.summit.passes = other.summit.passes;
-        let (better, elsewhere) = (other.compare(self).is_lt(), !self.is_within(0.1 * SAME, &other));
-        if better {
-            *self = Self { hopped: self.hopped, ..other };
-        }
-        Ok(better && elsewhere)
-    }
-
-    /// Climbs to full precision, and on from wherever the model sees a way out.
-    fn finish(&mut self, model: &impl Model, search: &Search) -> Result<()> {
-        let limits =
-            Limits { tolerance: search.tolerance, passes: search.max_iterations.saturating_sub(self.summit.passes) };
-        let summit = climb(model, std::mem::take(&mut self.summit.point), limits, &search.control)?;
-        *self = Self {
-            hopped: self.hopped,
-            ..Self::new(model, Summit { passes: summit.passes + self.summit.passes, ..summit })
-        };
-        while let Some(point) = model.escape(&self.summit.point).filter(|_| self.summit.status == Status::Converged) {
-            if !self.try_from(model, point, limits, search)? {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Tries random changes until several in a row lead nowhere better.
-    fn hop(&mut self, model: &impl Model, index: usize, search: &Search) -> Result<()> {
-        let (stream, mut failures, mut moved) = (&mut stream(search.seed, Purpose::Hop, index), 0, false);
-        while failures < HOPS && 2 * self.summit.passes < search.max_iterations {
-            let Some(point) = model.hop(&self.summit.point, stream) else { break };
-            let better = self.try_from(model, point, search.rough(), search)?;
-            (failures, moved) = (if better { 0 } else { failures + 1 }, moved || better);
-        }
-        self.hopped = true;
-        if moved { self.finish(model, search) } else { Ok(()) }
-    }
-}
-
 /// Searches from the `given` points and then from the model's own starts.
 pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, search: &Search) -> Result<Optimum> {
     search.check()?;
@@ -230,33 +163,4 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
     }
     let converged = summit.status == Status::Converged;
     Ok(Optimum { point: summit.point, objective: summit.objective, converged, degeneracy, starts, replications })
-}
-
-/// Takes the starts that could still win to full precision, and gives the position of the best.
-fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], search: &Search) -> Result<usize> {
-    let places = REPLICATIONS.max(candidates.len() / 5);
-    loop {
-        let mut ranked: Vec<(usize, &mut Candidate)> = candidates.iter_mut().enumerate().collect();
-        ranked.sort_by(|a, b| a.1.compare(b.1));
-        let best = &*ranked[0].1;
-        // A rough climb may have stalled on a plateau, but seldom far below the top.
-        let margin = 2.0 + 1e-5 * best.summit.objective.abs();
-        let close = ranked.iter().take(places).take_while(|(_, candidate)| candidate.is_within(margin, best)).count();
-        let leaders = &mut ranked[..close];
-        if leaders.iter().any(|(_, candidate)| candidate.summit.status == Status::Screened) {
-            let unfinished =
-                leaders.par_iter_mut().filter(|(_, candidate)| candidate.summit.status == Status::Screened);
-            unfinished.try_for_each(|(_, candidate)| candidate.finish(model, search))?;
-            continue;
-        }
-        // Where most starts agree, there is little else to find.
-        let agreeing = ranked.iter().filter(|(_, candidate)| candidate.is_within(10.0 * SAME, ranked[0].1)).count();
-        let (best, hoppers) =
-            (ranked[0].0, if 5 * agreeing > 3 * ranked.len() { 0 } else { REPLICATIONS.min(1 + ranked.len() / 5) });
-        let mut fresh: Vec<_> = ranked[..hoppers].iter_mut().filter(|(_, candidate)| !candidate.hopped).collect();
-        if fresh.is_empty() {
-            return Ok(best);
-        }
-        fresh.par_iter_mut().try_for_each(|(index, candidate)| candidate.hop(model, *index, search))?;
-    }
 }

@@ -9,6 +9,7 @@ mod lca;
 mod membership;
 mod patterns;
 mod sample;
+mod seeds;
 mod surface;
 mod table;
 #[cfg(test)]

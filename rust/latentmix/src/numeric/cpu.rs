@@ -36,7 +36,7 @@ pub fn instruction_set() -> &'static str {
 /// Runs an expression that is generic over its `simd` token with the chosen instructions.
 macro_rules! vectorized {
     ($simd:pat => $body:expr) => {
-        fearless_simd::dispatch!($crate::numeric::vector::level(), $simd => $body)
+        fearless_simd::dispatch!($crate::numeric::cpu::CHOSEN.1, $simd => $body)
     };
 }
 pub(crate) use vectorized;

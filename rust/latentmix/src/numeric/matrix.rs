@@ -6,6 +6,7 @@ use std::ops::{Index, IndexMut};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 use serde::{Deserialize, Serialize};
 
+use super::Cholesky;
 use super::vector::{add_scaled, inner};
 use crate::{Error, error::ensure};
 
@@ -224,54 +225,6 @@ impl Matrix {
 
     fn view_mut(&mut self) -> MatMut<'_, f64> {
         MatMut::from_row_major_slice_mut(&mut self.values, self.rows, self.columns)
-    }
-}
-
-/// The lower triangular L of a matrix LL′.
-#[derive(Clone, Debug)]
-pub(crate) struct Cholesky(pub Matrix);
-
-impl Cholesky {
-    pub fn ln_determinant(&self) -> f64 {
-        (0..self.0.rows).map(|index| 2.0 * self.0[(index, index)].ln()).sum()
-    }
-
-    /// LL′
-    pub fn product(&self) -> Matrix {
-        self.0.times(&self.0.transpose())
-    }
-
-    /// L⁻¹
-    pub fn inverse_factor(&self) -> Matrix {
-        let order = self.0.rows;
-        let mut inverse = Matrix::identity(order);
-        for row in 0..order {
-            let (above, current) = inverse.values.split_at_mut(row * order);
-            for earlier in 0..row {
-                add_scaled(&mut current[..=earlier], -self.0[(row, earlier)], &above[earlier * order..]);
-            }
-            let per_pivot = self.0[(row, row)].recip();
-            current[..=row].iter_mut().for_each(|value| *value *= per_pivot);
-        }
-        inverse
-    }
-
-    /// (LL′)⁻¹
-    pub fn inverse(&self) -> Matrix {
-        let inverse = self.inverse_factor();
-        inverse.transpose().times(&inverse)
-    }
-
-    /// Replaces b by the x of LL′x = b.
-    pub fn solve(&self, b: &mut [f64]) {
-        for row in 0..b.len() {
-            b[row] = (b[row] - inner(&self.0.row(row)[..row], b)) / self.0[(row, row)];
-        }
-        for row in (0..b.len()).rev() {
-            b[row] /= self.0[(row, row)];
-            let solved = b[row];
-            add_scaled(&mut b[..row], -solved, self.0.row(row));
-        }
     }
 }
 

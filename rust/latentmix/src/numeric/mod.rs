@@ -1,7 +1,8 @@
 //! Vector kernels and CPU dispatch, special functions, small matrices, quadrature and random streams.
 
 mod assignment;
-mod cpu;
+mod cholesky;
+pub(crate) mod cpu;
 mod matrix;
 pub(crate) mod quadrature;
 pub(crate) mod random;
@@ -11,9 +12,9 @@ mod tile;
 pub(crate) mod vector;
 
 pub use assignment::best_assignment;
+pub(crate) use cholesky::Cholesky;
 pub use cpu::instruction_set;
 pub(crate) use cpu::vectorized;
-pub(crate) use matrix::Cholesky;
 pub use matrix::Matrix;
 pub(crate) use special::softmax;
 pub(crate) use sums::{Detail, Sums};

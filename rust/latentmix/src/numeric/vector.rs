@@ -1,11 +1,6 @@
 //! Operations on long slices, for use inside a vectorised region.
 
-use fearless_simd::{Level, f64x8, prelude::*};
-
-#[inline]
-pub(crate) fn level() -> Level {
-    super::cpu::CHOSEN.1
-}
+use fearless_simd::{f64x8, prelude::*};
 
 #[inline(always)]
 pub(crate) fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {

@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::form::FmmForm;
 use super::{FmmParameters, Structure};
-use crate::models::items::spread_seeds;
+use crate::models::seeds::spread_seeds;
 use crate::numeric::random::{Stream, normal};
 use crate::numeric::vector::{add_scaled, inner, normalize, squared_distance};
 use crate::numeric::{argmax, falling_order};

@@ -1,9 +1,11 @@
 //! Grade-of-membership models: each person blends the profiles, and answers each item from one of them.
 
 mod form;
+mod general_pass;
 mod gibbs;
 mod likelihood;
 mod local;
+mod lookup_pass;
 mod marginal;
 mod rule;
 mod variational;

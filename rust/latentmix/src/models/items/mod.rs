@@ -9,7 +9,7 @@ pub(crate) mod simplex;
 
 pub use categorical::Categorical;
 pub(crate) use density::{Densities, Independent, add_moments};
-pub(crate) use form::{ItemForm, spread_seeds};
+pub(crate) use form::ItemForm;
 pub use gaussian::{Gaussian, Spread};
 pub use gaussian_form::{Covariance, Sharing};
 pub(crate) use gaussian_form::{GaussianForm, INERTIA, LEAST_DEVIATION, at_floor, step_deviation};
