@@ -17,6 +17,10 @@ use crate::numeric::vectorized;
 /// Plain steps before the first extrapolation, which lets the classes take shape.
 const WARM_UP: usize = 4;
 
+/// An extrapolation moves a coordinate by at most this many times its size, or this many standard units. On a
+/// plateau a secant can point so far that the objective there is all rounding error, and may look like a gain.
+const REACH: f64 = 5.0;
+
 /// When a climb stops.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
@@ -82,7 +86,8 @@ pub(crate) fn climb(
         let enough = limits.tolerance * before.abs().max(1.0);
         let plain = climber.history.is_empty() && stretch == 1.0;
         let slope = vectorized!(simd => aim(simd, &mut climber));
-        let moved = climber.advance(slope, stretch, if plain { 12 } else { 3 }, enough, control)?;
+        let length = if plain { 1.0 } else { climber.within_reach(stretch) };
+        let moved = climber.advance(slope, length, if plain { 12 } else { 3 }, enough, control)?;
         if moved && climber.passes > WARM_UP {
             // Where the objective curves upward the secant is no use, but a longer stride is safe.
             stretch = if vectorized!(simd => learn(simd, &mut climber)) { 1.0 } else { 2.0 * stretch };
@@ -130,6 +135,16 @@ impl<'a, M: Model + ?Sized> Climber<'a, M> {
         if !(*objective + slope).is_finite() {
             *objective = f64::NEG_INFINITY;
         }
+    }
+
+    /// The length, cut so that no coordinate leaves its reach.
+    fn within_reach(&self, length: f64) -> f64 {
+        let moves =
+            || self.direction.iter().zip(&self.here.point).map(|(step, at)| (step.abs(), REACH * (1.0 + at.abs())));
+        if vectorized!(_ => moves().fold(true, |within, (step, reach)| within & (length * step <= reach))) {
+            return length;
+        }
+        moves().map(|(step, reach)| reach / step).fold(length, f64::min)
     }
 
     /// Moves along the direction, backing off until the objective rises. The old position is left in `trial`.
@@ -199,4 +214,31 @@ fn learn<S: Simd, M: ?Sized>(simd: S, climber: &mut Climber<M>) -> bool {
     let oldest = if history.len() == memory { history.pop_front() } else { None };
     history.push_back(std::mem::replace(spare, oldest.unwrap_or_default()));
     true
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::random::Stream;
+
+    /// A cone with a rounded tip at zero, whose arithmetic fails far from it.
+    struct Cone;
+
+    impl Model for Cone {
+        fn start(&self, _: usize, _: &mut Stream) -> Vec<f64> {
+            unreachable!()
+        }
+
+        fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
+            let height = point[0].hypot(1.0);
+            (step.gradient[0], step.next[0]) = (-point[0] / height, point[0] - point[0] / height);
+            if height < 1e3 { -height } else { 1e18 }
+        }
+    }
+
+    #[test]
+    fn a_flat_secant_does_not_lead_to_where_the_objective_is_noise() {
+        let summit = climb(&Cone, vec![50.0], Limits { tolerance: 1e-12, passes: 200 }, &Control::default()).unwrap();
+        assert!((summit.objective + 1.0).abs() < 1e-9, "{summit:?}");
+    }
 }

@@ -10,7 +10,11 @@ fn responses(categorical: usize, continuous: usize, gaps: bool) -> Responses {
     let traits: Vec<f64> = (0..rows).map(|row| normal(stream) + (row % 2) as f64 * 2.0).collect();
     // The first tiles stay complete, so that both passes of the factor models are used.
     let mut answer = |row: usize, item: usize| {
-        if gaps && row > 40 && (row * 7 + item * 3) % 10 == 0 { f64::NAN } else { traits[row] + normal(stream) }
+        if gaps && row > 40 && (row * 7 + item * 3).is_multiple_of(10) {
+            f64::NAN
+        } else {
+            traits[row] + normal(stream)
+        }
     };
     let codes = Matrix::from_fn(rows, categorical, &mut answer)
         .values()

@@ -131,6 +131,12 @@ impl Spec for Fmm {
         let (standard, parameters) = (form.unpack(&optimum.point), form.report(&optimum.point));
         let parameters = form.identified(&parameters.reordered(&form.membership.order(&parameters.membership)));
 
+        ensure!(
+            parameters.check().is_ok(),
+            Estimation,
+            "a factor has no unit, since its first item does not load on it; list another item first"
+        );
+
         let mut fit = Fit::new(parameters, form.n_parameters(), optimum, data);
         if !fit.has(FlagKind::Degenerate) {
             fit.flag(FlagKind::Boundary, model.boundary(&standard));

@@ -117,7 +117,7 @@ impl Seed {
             self.covariance.cholesky().map_or_else(|| Matrix::identity(self.covariance.rows()), |factor| factor.0);
         let whitener = crate::numeric::Cholesky(root.clone()).inverse_factor().times(&self.scorer);
         // Classes may differ along the factors' main axis, along a minor one, or off the factors altogether.
-        let (in_items, whitened) = (vary.intercepts && index % 3 != 0, index % 3 == 1);
+        let (in_items, whitened) = (vary.intercepts && !index.is_multiple_of(3), index % 3 == 1);
         let describe = |pattern: usize| {
             let answers: Vec<f64> = data.filled_values(pattern).collect();
             if in_items {
@@ -140,7 +140,7 @@ impl Seed {
             // Every cluster gets its turn as the class at zero, the nearest most often.
             let nearest =
                 falling_order(&centres.iter().map(|centre| -squared_distance(centre, &zero)).collect::<Vec<_>>());
-            centres.swap(reference, nearest[if index % 2 == 0 { 0 } else { (index / 2 + 1) % classes }]);
+            centres.swap(reference, nearest[if index.is_multiple_of(2) { 0 } else { (index / 2 + 1) % classes }]);
         } else if vary.loadings {
             // The likelihood depends on which class is at the origin here too.
             let ranked = falling_order(&centres.iter().map(|centre| centre[0]).collect::<Vec<_>>());
