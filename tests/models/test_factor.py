@@ -169,3 +169,8 @@ def test_structures_may_span_lines_and_quote_names():
 def test_any_structure_text_fits_or_gets_a_clear_error(scores, text):
     with contextlib.suppress(lm.ModelError, lm.DataError):
         assert lm.cfa(scores, "f =~ y1 + y2 + " + text).best().converged
+
+
+def test_a_group_too_small_for_its_variances_is_degenerate(scores):
+    (fit,) = lm.cfa(scores.with_columns(group=pl.int_range(pl.len()) < 2), TWO, group="group")
+    assert fit.has("degenerate")

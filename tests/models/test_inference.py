@@ -111,3 +111,20 @@ def test_bivariate_residuals_find_a_dependent_pair(answers, scores):
         top = fit.diagnostics.bivariate_residuals.row(0)
         assert top[:2] == pair and top[2] > 4
     assert lm.lca(answers, 2)[2].diagnostics.bivariate_residuals["residual"].max() < 4
+
+
+def test_a_test_that_could_not_select_is_refused(answers, scores):
+    for select in (
+        lambda: lm.lca(answers, "1-2", criterion="blrt", draws=5).best(),
+        lambda: lm.lca(answers, "1,3", criterion="vlmr").best(),
+        lambda: lm.efa(scores, "1-2", criterion="blrt").best(),
+    ):
+        with pytest.raises(lm.ModelError, match=r"at least 19|consecutive"):
+            select()
+
+
+def test_a_covariate_that_separates_the_classes_gets_no_error(generate):
+    data = generate(model="lca", n=400, items=6, classes=2, gap=0.7)
+    fit = lm.lca(data, 2, covariates="true_class")[2]
+    assert fit.parameters.filter(block="class_coefficients").select("se", "note").rows() == [(None, "singular")]
+    assert fit.parameters.filter(block="item_probabilities")["se"].null_count() == 0

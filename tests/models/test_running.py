@@ -89,8 +89,12 @@ def test_every_vector_width_gives_the_same_fits():
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_fit_in_a_forked_child_finishes():
-    path, context = lm.datasets.path("carcinoma"), multiprocessing.get_context("fork")
-    expected, results = lm.lca(lm.datasets.carcinoma(), 3, threads=2)[3].loglik, context.Queue()
-    child = context.Process(target=lambda: results.put(lm.lca(path, 3, threads=2)[3].loglik), daemon=True)
-    child.start()
-    assert results.get(timeout=60) == expected
+    def tables():
+        fits = lm.lca(lm.datasets.path("carcinoma"), "2-3", threads=2)
+        best = fits.best()
+        return [frame.rows() for frame in (fits.table, best.parameters, best.posterior, best.sample(5))]
+
+    context = multiprocessing.get_context("fork")
+    expected, results = tables(), context.Queue()
+    context.Process(target=lambda: results.put(tables()), daemon=True).start()
+    assert results.get(timeout=30) == expected

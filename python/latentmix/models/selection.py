@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from latentmix import _core
 from latentmix.errors import EstimationError, ModelError
@@ -56,6 +57,8 @@ def choose(
         why = next((flag.message for fit in fits for flag in fit.flags if flag.kind in barred), "none was fitted")
         raise EstimationError(f"No model can be selected: {why}.")
     if criterion in TESTS:
+        if any(larger.classes != smaller.classes + 1 for smaller, larger in pairwise(fits)):
+            raise ModelError(f"{criterion.upper()} selects among consecutive numbers of classes, such as 1-5.")
         return _by_tests(eligible, criterion, test)
     if any(fit.statistics.get(criterion) is None for fit in eligible):
         raise ModelError(f"These models have no {criterion}.")
@@ -68,6 +71,8 @@ def choose(
 
 def _by_tests(fits: Sequence[Fit], criterion: str, test: Callable[[Fit, Fit], Row] | None) -> Choice:
     best, key, name = fits[0], f"{criterion}_p", criterion.upper()
+    if criterion == "blrt" and 1 / (best.draws + 1) > LEVEL:
+        raise ModelError(f"With {best.draws} draws no BLRT can be significant at 5%; use at least 19.")
     for larger in fits[1:]:
         if larger.classes != best.classes + 1:
             break

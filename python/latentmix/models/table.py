@@ -51,6 +51,11 @@ def frame(rows: Iterable[Row]) -> pl.DataFrame:
     """Rows as a Polars frame, with a column for every key that any row has."""
     import polars as pl
 
-    table = pl.DataFrame(list(rows), infer_schema_length=None, strict=False)
-    empty = [name for name, kind in table.schema.items() if kind == pl.Null]
-    return table.cast({name: pl.String if name in _TEXT else pl.Float64 for name in empty})
+    def column(name: str) -> pl.Series:
+        values = [row.get(name) for row in listed]
+        kind = None if any(value is not None for value in values) else pl.String if name in _TEXT else pl.Float64
+        return pl.Series(name, values, kind, strict=False)
+
+    # Column by column needs none of Polars' threads, which a forked child lacks.
+    listed = list(rows)
+    return pl.DataFrame([column(name) for name in dict.fromkeys(name for row in listed for name in row)])

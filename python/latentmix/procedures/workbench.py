@@ -105,13 +105,8 @@ class Workbench:
         choice = choose(fits.fits, self.penalty)
         if self.criterion in TESTS and len({fit.classes for fit in fits}) > 1:
             best = choice.fit
-            line = [
-                fit
-                for fit in fits
-                if fit.structures == best.structures
-                and (fit.classes == 1 or fit.vary == best.vary or best.classes == 1)
-            ]
-            choice = choose(sorted(line, key=lambda fit: fit.classes), self.criterion, test=self.test)
+            line = [fit for fit in fits if fit.structures == best.structures]
+            choice = choose(line, self.criterion, test=self.test)
         return Step(title, fits, choice)
 
     def test(self, null: Fit, larger: Fit) -> Row:

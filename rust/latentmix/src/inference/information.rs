@@ -24,7 +24,7 @@ pub(super) struct Information<'a> {
     pub free: Vec<usize>,
     /// The inverse within the identified directions.
     pub inverse: Matrix,
-    /// Each free coordinate's standard error with all others held.
+    /// Each free coordinate's standard error with all others held, but at most 0.1.
     units: Vec<f64>,
     /// Free coordinates × directions of unit length in those units, in which the likelihood does not fall.
     flat: Matrix,
@@ -46,8 +46,10 @@ impl<'a> Information<'a> {
             surface.model.improve(point, &mut step);
             pick(&step.gradient, &free)
         })?;
+        // With this least size, a direction whose error passes 100 standard units counts as flat: a covariate that
+        // separates the classes has one, and the sandwich would give it a small error.
         let units: Vec<f64> =
-            (0..free.len()).map(|index| columns[(index, index)].abs().sqrt().max(1e-4).recip()).collect();
+            (0..free.len()).map(|index| columns[(index, index)].abs().sqrt().max(10.0).recip()).collect();
         let scaled = columns.map(|a, b, value| -0.5 * (value + columns[(b, a)]) * units[a] * units[b]);
         let mut information = Self { surface, free, units, inverse: Matrix::default(), flat: Matrix::default() };
         let (mut values, mut vectors) = eigen(&scaled)?;

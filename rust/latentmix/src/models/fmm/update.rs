@@ -168,6 +168,13 @@ impl Model for FmmModel<'_> {
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
         let (form, parameters) = (&self.form, self.form.unpack(point));
         let (classes, vary) = (form.spec.classes, form.spec.vary);
+        let needed =
+            if vary.residuals || vary.loadings { form.factors.variables + 2 } else { form.factors.rows_needed() };
+        let too_small =
+            form.membership.report(point).proportions.iter().any(|share| share * form.rows.n() < needed as f64);
+        if too_small {
+            return Some(format!("a class has fewer than the {needed} rows that its variances need"));
+        }
         if classes == 1 || form.membership.is_known() {
             return None;
         }
@@ -182,13 +189,7 @@ impl Model for FmmModel<'_> {
         }
         let lost =
             |factor: &usize| (0..classes).any(|class| at_floor(parameters.factors.covariance(class, *factor, *factor)));
-        if let Some(factor) = (0..form.factors.variables).find(lost).filter(|_| vary.factor_cov) {
-            return Some(format!("the variance of factor {} collapsed within a class", factor + 1));
-        }
-        let needed =
-            if vary.residuals || vary.loadings { form.factors.variables + 2 } else { form.factors.rows_needed() };
-        let too_small =
-            form.membership.report(point).proportions.iter().any(|share| share * form.rows.n() < needed as f64);
-        too_small.then(|| format!("a class has fewer than the {needed} rows that its variances need"))
+        let factor = (0..form.factors.variables).find(lost).filter(|_| vary.factor_cov)?;
+        Some(format!("the variance of factor {} collapsed within a class", factor + 1))
     }
 }
