@@ -137,6 +137,7 @@ def likelihood(folder: Path, seeds: int) -> Iterator[Case]:
             fitting(lm.gom, file, "categorical", starts=1),
             r("sirt", file, "grid_gom", [size], 1),
             5,
+            False,
         )
 
 

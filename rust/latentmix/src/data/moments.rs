@@ -39,27 +39,38 @@ impl Data {
         })
     }
 
+    /// The weighted Σyy′ over the tiles with no missing answer.
+    pub(crate) fn complete_products(&self) -> &Matrix {
+        self.complete_products.get_or_init(|| {
+            let patterns: Vec<usize> = (0..self.patterns.len())
+                .filter(|&pattern| self.complete[pattern / ROWS] && self.weight(pattern) > 0.0)
+                .collect();
+            let (total, means, covariance) = self.moments(&patterns);
+            covariance.map(|a, b, value| total * (value + means[a] * means[b]))
+        })
+    }
+
     /// For each continuous item, the least variance that its ties allow a class of its own, in standard units.
     ///
     /// On a grid of step h, a normal density with σ² < h² / 2π gives one value a probability above one, and so
     /// gains likelihood from the ties alone. Up to σ² = 0.55 h², one value still holds half the class, which counts
     /// as a collapse if that is also under a twentieth of the item's variance. The step is the median gap between
-    /// neighbouring values, with each gap weighted by its rarer end so that a few values off the grid do not count.
+    /// neighbouring values in a sample of rows, each weighted by its rarer end so that stray values do not count.
     pub(crate) fn tie_variances(&self) -> &[f64] {
         let least = |item: usize| {
-            let sample = (0..self.patterns.len()).step_by(self.patterns.len().div_ceil(4000));
+            let sample = (0..self.patterns.len()).step_by(self.patterns.len().div_ceil(250));
             let mut answers: Vec<(f64, f64)> = sample
                 .map(|pattern| (self.values(pattern / ROWS)[item].0[pattern % ROWS], self.weight(pattern)))
                 .filter(|(value, weight)| !value.is_nan() && *weight > 0.0)
                 .collect();
-            answers.sort_by(|a, b| a.0.total_cmp(&b.0));
+            answers.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
             let distinct: Vec<(f64, f64)> = answers
                 .chunk_by(|a, b| b.0 - a.0 < 1e-9)
                 .map(|ties| (ties[0].0, ties.iter().map(|tie| tie.1).sum()))
                 .collect();
             let mut gaps: Vec<(f64, f64)> =
                 distinct.windows(2).map(|pair| (pair[1].0 - pair[0].0, pair[0].1.min(pair[1].1))).collect();
-            gaps.sort_by(|a, b| a.0.total_cmp(&b.0));
+            gaps.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
             let weights: Vec<f64> = gaps.iter().map(|gap| gap.1).collect();
             let square =
                 if gaps.is_empty() { 0.0 } else { gaps[invert(&weights, weights.iter().sum::<f64>() / 2.0)].0.powi(2) };

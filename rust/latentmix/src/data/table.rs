@@ -35,6 +35,7 @@ pub struct Data {
     pub(super) condensed: OnceLock<Box<Data>>,
     pub(super) correlations: OnceLock<Matrix>,
     pub(super) complete_moments: OnceLock<Vec<[f64; 2]>>,
+    pub(super) complete_products: OnceLock<Matrix>,
     pub(super) tie_variances: OnceLock<Vec<f64>>,
 }
 
@@ -95,6 +96,7 @@ impl Data {
             complete_moments: OnceLock::new(),
 
             tie_variances: OnceLock::new(),
+            complete_products: OnceLock::new(),
             codes,
             scales,
             covariate_scales,

@@ -3,7 +3,7 @@
 //! One kernel per model feeds these sums. Totals drive the fit; a single row's statistics are its posterior,
 //! and give its score by the same formula that turns totals into the gradient.
 
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x4, f64x8, prelude::*};
 
 use super::tile::{Lanes, Tile};
 
@@ -20,19 +20,30 @@ pub(crate) enum Detail {
 
 pub(crate) struct Sums<S: Simd> {
     simd: S,
-    len: usize,
-    /// Row by row, the upper half of the tile has its own `len` cells.
     by_row: bool,
-    cells: Vec<f64x8<S>>,
+    /// Four lanes each: narrow sums cost fewer stores, and keep a covariance matrix's within the cache.
+    totals: Vec<f64x4<S>>,
+    /// Row by row: the statistics of the tile in hand, and of those before.
+    tile: Vec<Tile<S>>,
     finished: Vec<f64>,
+}
+
+#[inline(always)]
+fn narrow<S: Simd>(lanes: f64x8<S>) -> f64x4<S> {
+    let (low, high) = lanes.split();
+    low + high
 }
 
 impl<S: Simd> Sums<S> {
     #[inline(always)]
     pub fn new(simd: S, len: usize, detail: Detail) -> Self {
         let by_row = detail != Detail::Totals;
-        let cells = vec![f64x8::splat(simd, 0.0); if by_row { 2 * len } else { len }];
-        Self { simd, len, by_row, cells, finished: Vec::new() }
+        let (totals, tile) = if by_row {
+            (Vec::new(), vec![Tile::zero(simd); len])
+        } else {
+            (vec![f64x4::splat(simd, 0.0); len], Vec::new())
+        };
+        Self { simd, by_row, totals, tile, finished: Vec::new() }
     }
 
     /// The weights that a tile's rows count with.
@@ -44,61 +55,53 @@ impl<S: Simd> Sums<S> {
     #[inline(always)]
     pub fn add(&mut self, index: usize, value: Tile<S>) {
         if self.by_row {
-            self.cells[index] += value.0[0];
-            self.cells[self.len + index] += value.0[1];
+            self.tile[index] += value;
         } else {
-            self.cells[index] += value.0[0] + value.0[1];
+            self.totals[index] += narrow(value.0[0] + value.0[1]);
         }
     }
 
     #[inline(always)]
     pub fn add_product(&mut self, index: usize, a: Tile<S>, b: Tile<S>) {
-        if self.by_row {
-            self.add(index, a * b);
-        } else {
-            let cell = &mut self.cells[index];
-            *cell = a.0[0].mul_add(b.0[0], a.0[1].mul_add(b.0[1], *cell));
-        }
+        self.add_products(index, a, &[b]);
     }
 
     /// Adds `a` times each of the tiles to consecutive sums.
     #[inline(always)]
     pub fn add_products(&mut self, first: usize, a: Tile<S>, tiles: &[Tile<S>]) {
         if self.by_row {
-            for (index, &b) in tiles.iter().enumerate() {
-                self.add(first + index, a * b);
+            for (sum, &b) in self.tile[first..][..tiles.len()].iter_mut().zip(tiles) {
+                *sum = a.mul_add(b, *sum);
             }
         } else {
-            for (cell, b) in self.cells[first..][..tiles.len()].iter_mut().zip(tiles) {
-                *cell = a.0[0].mul_add(b.0[0], a.0[1].mul_add(b.0[1], *cell));
+            for (sum, b) in self.totals[first..][..tiles.len()].iter_mut().zip(tiles) {
+                *sum += narrow(a.0[0].mul_add(b.0[0], a.0[1] * b.0[1]));
             }
         }
     }
 
     #[inline(always)]
     pub fn add_to_row(&mut self, index: usize, row: usize, value: f64) {
-        let half = if self.by_row { row / 8 * self.len } else { 0 };
-        self.cells[half + index][row % 8] += value;
+        if self.by_row {
+            self.tile[index].0[row / 8][row % 8] += value;
+        } else {
+            self.totals[index][0] += value;
+        }
     }
 
     #[inline(always)]
     pub fn end_tile(&mut self) {
-        if self.by_row {
-            for (low, high) in self.cells[..self.len].iter().zip(&self.cells[self.len..]) {
-                self.finished.extend(Tile([*low, *high]).to_array());
-            }
-            self.cells.fill(f64x8::splat(self.simd, 0.0));
+        for sum in &mut self.tile {
+            self.finished.extend(std::mem::replace(sum, Tile::zero(self.simd)).to_array());
         }
     }
 
     /// The totals, or tiles × statistics × rows.
     #[inline(always)]
     pub fn finish(mut self) -> Vec<f64> {
-        if !self.by_row {
-            self.finished.resize(self.len, 0.0);
-            for (total, cell) in self.finished.iter_mut().zip(&self.cells) {
-                *total = cell.reduce_sum();
-            }
+        self.finished.reserve(self.totals.len());
+        for sum in self.totals {
+            self.finished.push(sum.reduce_sum());
         }
         self.finished
     }

@@ -99,6 +99,18 @@ impl<S: Simd> Tile<S> {
         self
     }
 
+    /// As `combine`, in two chains: a long single one waits on each multiplication in turn.
+    #[inline(always)]
+    pub fn combine_many(mut self, tiles: &[Self], factors: &[f64]) -> Self {
+        let ((pairs, last), (factor_pairs, last_factor)) =
+            (tiles.as_chunks::<2>(), factors[..tiles.len()].as_chunks::<2>());
+        let mut other = self.filled(0.0).combine(last, last_factor);
+        for ([a, b], &[f, g]) in pairs.iter().zip(factor_pairs) {
+            (self, other) = (a.scale_add(f, self), b.scale_add(g, other));
+        }
+        self + other
+    }
+
     #[inline(always)]
     pub fn max(self, other: Self) -> Self {
         halves!(a = self, b = other => a.max(b))

@@ -163,8 +163,8 @@ fn run<S: Simd>(simd: S, quadratics: &Quadratics, tiles: Range<usize>) -> Vec<f6
         }
         mixing.begin(simd, tile);
         for (index, (joint, class)) in mixing.joint.iter_mut().zip(classes).enumerate() {
-            let mut value =
-                (*joint + class.constant).combine(&features[layout.set(index) * width..], &class.coefficients);
+            let mut value = (*joint + class.constant)
+                .combine_many(&features[layout.set(index) * width..][..width], &class.coefficients);
             if sets > 1 {
                 for ((y, &intercept), &precision) in
                     values.iter().zip(parameters.intercepts.row(index)).zip(precisions.row(index))

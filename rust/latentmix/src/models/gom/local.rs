@@ -112,7 +112,7 @@ pub(super) fn sweep<S: Simd>(simd: S, local: &mut Local<S>, tile: usize, counts:
         }
     }
     for (profile, fresh) in fresh.iter_mut().enumerate() {
-        *fresh = weights[profile] * zero.combine(ratios, parameters.items.categorical.probabilities.row(profile));
+        *fresh = weights[profile] * zero.combine_many(ratios, parameters.items.categorical.probabilities.row(profile));
     }
 
     for (item, (y, shares)) in data.values(tile).iter().zip(shares.chunks_exact_mut(counts.len())).enumerate() {

@@ -1,5 +1,7 @@
 //! Normal log-densities and their statistics, a tile at a time. `gaussian_form` gives the statistics' layout.
 
+use std::cell::OnceCell;
+
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
@@ -61,7 +63,8 @@ impl<'a> Independent<'a> {
 struct Joint {
     /// L⁻¹, for Σ = LL′.
     whitener: Matrix,
-    precision: Matrix,
+    /// Σ⁻¹, once a missing answer needs it.
+    precision: OnceCell<Matrix>,
     constant: f64,
 }
 
@@ -92,7 +95,7 @@ impl<'a, S: Simd> Densities<'a, S> {
             let constant = -0.5 * (matrix.rows() as f64 * LN_2PI + factor.ln_determinant());
             let regular = (0..matrix.rows())
                 .all(|a| factor.0[(a, a)] > 0.999 * super::LEAST_DEVIATION * matrix[(a, a)].sqrt().min(1.0));
-            regular.then(|| Joint { precision: whitener.transpose().times(&whitener), whitener, constant })
+            regular.then(|| Joint { precision: OnceCell::new(), whitener, constant })
         };
         let joint: Vec<Joint> = match &gaussian.spread {
             Spread::Variances(_) => Vec::new(),
@@ -108,23 +111,10 @@ impl<'a, S: Simd> Densities<'a, S> {
         if !self.joint.is_empty() {
             return evaluate_joint(simd, self, values, complete, ln_joint);
         }
-        let Independent { means, curvatures, constants } = &self.independent;
         for (class, ln_joint) in ln_joint.iter_mut().enumerate() {
             let mut total = *ln_joint;
-            if complete {
-                let mut constant = 0.0;
-                for (((y, &mean), &curvature), term) in
-                    values.iter().zip(means.row(class)).zip(curvatures.row(class)).zip(constants.row(class))
-                {
-                    let d = Tile::load(simd, &y.0) - mean;
-                    total = (d * d).scale_add(curvature, total);
-                    constant += term;
-                }
-                total = total + constant;
-            } else {
-                for (item, y) in values.iter().enumerate() {
-                    total += self.independent.ln_density(class, item, Tile::load(simd, &y.0));
-                }
+            for (item, y) in values.iter().enumerate() {
+                total += self.independent.ln_density(class, item, Tile::load(simd, &y.0));
             }
             *ln_joint = total;
         }
@@ -132,29 +122,13 @@ impl<'a, S: Simd> Densities<'a, S> {
 
     /// Adds the statistics of the tile last evaluated, under these weighted posteriors.
     #[inline(always)]
-    pub fn add(
-        &self,
-        simd: S,
-        values: &[Lanes],
-        complete: bool,
-        posterior: &[Tile<S>],
-        sums: &mut Sums<S>,
-        first: usize,
-    ) {
+    pub fn add(&self, simd: S, values: &[Lanes], posterior: &[Tile<S>], sums: &mut Sums<S>, first: usize) {
         let items = values.len();
         let width = 1 + items + if self.joint.is_empty() { 2 * items } else { triangle(items) };
         for (class, &weight) in posterior.iter().enumerate() {
             let at = first + class * width;
             if !self.joint.is_empty() {
                 add_moments(&self.deviations[class * items..][..items], weight, sums, at);
-            } else if complete {
-                sums.add(at, weight);
-                for (item, (y, &mean)) in values.iter().zip(self.independent.means.row(class)).enumerate() {
-                    let d = Tile::load(simd, &y.0) - mean;
-                    let weighted = weight * d;
-                    sums.add(at + 2 + 3 * item, weighted);
-                    sums.add_product(at + 3 + 3 * item, weighted, d);
-                }
             } else {
                 for (item, y) in values.iter().enumerate() {
                     self.independent.add(class, item, Tile::load(simd, &y.0), weight, sums, first);
@@ -200,23 +174,29 @@ fn evaluate_joint<S: Simd>(
         }
         let mut constant = Tile::splat(simd, joint.constant);
         for row in 0..if complete { 0 } else { ROWS } {
+            let precision = joint.precision.get_or_init(|| joint.whitener.cross(&joint.whitener));
             let missing: Vec<usize> = (0..items).filter(|&item| values[item].0[row].is_nan()).collect();
-            let Some(factor) =
-                (!missing.is_empty()).then(|| joint.precision.pick(&missing, &missing).cholesky()).flatten()
+            let Some(factor) = (!missing.is_empty()).then(|| precision.pick(&missing, &missing).cholesky()).flatten()
             else {
                 continue;
             };
             let answers: Vec<f64> = deviations.iter().map(|d| d.get(row)).collect();
-            let mut pull: Vec<f64> = missing.iter().map(|&item| inner(joint.precision.row(item), &answers)).collect();
+            let mut pull: Vec<f64> = missing.iter().map(|&item| inner(precision.row(item), &answers)).collect();
             factor.solve(&mut pull);
             missing.iter().zip(pull).for_each(|(&item, pull)| deviations[item].set(row, -pull));
             constant.set(row, joint.constant + 0.5 * (missing.len() as f64 * LN_2PI - factor.ln_determinant()));
             densities.gaps.push(Gap { class, row, items: missing, covariance: factor.inverse() });
         }
         let mut squares = Tile::zero(simd);
-        for a in 0..items {
-            let white = Tile::combine(Tile::zero(simd), &deviations[..=a], joint.whitener.row(a));
-            squares = white.mul_add(white, squares);
+        // Two rows of L⁻¹ at a time share their loads; its zero above the diagonal fills out the shorter.
+        for a in (0..items).rev().step_by(2) {
+            let (mut white, mut before) = (Tile::zero(simd), Tile::zero(simd));
+            for ((d, &own), &other) in
+                deviations[..=a].iter().zip(joint.whitener.row(a)).zip(joint.whitener.row(a.saturating_sub(1)))
+            {
+                (white, before) = (d.scale_add(own, white), d.scale_add(other, before));
+            }
+            squares = white.mul_add(white, if a > 0 { before.mul_add(before, squares) } else { squares });
         }
         ln_joint[class] += squares.scale_add(-0.5, constant);
     }

@@ -69,6 +69,11 @@ impl GaussianForm {
         self.structure.covariances == Some(self.structure.variances)
     }
 
+    /// Whether all classes have one spread.
+    pub fn is_shared(&self) -> bool {
+        self.structure.variances == Sharing::Equal && self.structure.covariances != Some(Sharing::Varying)
+    }
+
     pub fn len(&self) -> usize {
         let Self { classes, variables, structure, .. } = *self;
         let pairs =
@@ -175,8 +180,8 @@ impl GaussianForm {
         if self.structure.covariances.is_none() {
             return self.step_independent(stats, part);
         }
-        let Self { classes, variables, structure, .. } = *self;
-        let shared = self.is_cholesky() && structure.variances == Sharing::Equal;
+        let Self { classes, variables, .. } = *self;
+        let shared = self.is_shared();
         let mut information = vec![INERTIA; if self.is_cholesky() { 0 } else { self.len() }];
         for first in 0..if shared { 1 } else { classes } {
             let stored = self.stored(first, part.point);
@@ -227,7 +232,7 @@ impl GaussianForm {
 
     fn step_independent(&self, stats: &[f64], mut part: Part) {
         let Self { classes, variables, structure, .. } = *self;
-        let shared = structure.variances == Sharing::Equal;
+        let shared = self.is_shared();
         for item in 0..variables {
             for first in 0..structure.variances.sets(classes) {
                 let position = self.position(first, item, item);

@@ -5,6 +5,7 @@ mod density;
 mod form;
 mod gaussian;
 mod gaussian_form;
+mod powers;
 pub(crate) mod simplex;
 
 pub use categorical::Categorical;
@@ -13,6 +14,7 @@ pub(crate) use form::ItemForm;
 pub use gaussian::{Gaussian, Spread};
 pub use gaussian_form::{Covariance, Sharing};
 pub(crate) use gaussian_form::{GaussianForm, INERTIA, LEAST_DEVIATION, at_floor, step_deviation};
+pub(crate) use powers::Powers;
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;

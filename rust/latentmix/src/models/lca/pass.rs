@@ -7,13 +7,14 @@ use fearless_simd_macros::simd;
 
 use super::LcaParameters;
 use crate::data::{Classes, cells};
-use crate::models::items::Densities;
+use crate::models::items::{Densities, Powers};
 use crate::models::membership::{Mixing, SIZES};
 use crate::numeric::{Detail, ROWS, Sums, Tile, triangle, vectorized};
 use crate::{Data, MISSING, Spread};
 
-/// The statistics that an iteration needs; the entropy may be left out.
-pub(super) fn totals(data: &Data, parameters: &LcaParameters, tiles: Range<usize>) -> Vec<f64> {
+/// The statistics that an iteration needs; the entropy may be left out. With a `shared` spread, second moments
+/// are right only in their sum over classes.
+pub(super) fn totals(data: &Data, parameters: &LcaParameters, shared: bool, tiles: Range<usize>) -> Vec<f64> {
     let plain = data.scales.is_empty() && data.groups.is_empty() && parameters.membership.logits.is_none();
     let quick = match parameters.membership.proportions.len() {
         _ if !plain || !data.lookup().suits_products => None,
@@ -23,12 +24,12 @@ pub(super) fn totals(data: &Data, parameters: &LcaParameters, tiles: Range<usize
         }
         _ => vectorized!(simd => products::<_, f64x8<_>>(simd, data, parameters, tiles.clone())),
     };
-    quick.unwrap_or_else(|| general(data, parameters, tiles, Detail::Totals))
+    quick.unwrap_or_else(|| vectorized!(simd => logarithms(simd, data, parameters, shared, tiles, Detail::Totals)))
 }
 
 /// The pass for any items and membership, in logarithms.
 pub(super) fn general(data: &Data, parameters: &LcaParameters, tiles: Range<usize>, detail: Detail) -> Vec<f64> {
-    vectorized!(simd => logarithms(simd, data, parameters, tiles, detail))
+    vectorized!(simd => logarithms(simd, data, parameters, false, tiles, detail))
 }
 
 fn item_stats(parameters: &LcaParameters) -> usize {
@@ -132,6 +133,7 @@ fn logarithms<S: Simd>(
     simd: S,
     data: &Data,
     parameters: &LcaParameters,
+    shared: bool,
     tiles: Range<usize>,
     detail: Detail,
 ) -> Vec<f64> {
@@ -145,7 +147,10 @@ fn logarithms<S: Simd>(
     let tables = if lookup.categories == 0 { Vec::new() } else { tables::<S, f64x4<S>, true>(simd, data, parameters) };
     let mut counts = vec![zero; tables.len()];
     let (mut mixing, mut sums) = (Mixing::new(simd, data, &parameters.membership), Sums::new(simd, len, detail));
-    for tile in tiles {
+    let mut powers = (detail == Detail::Totals && data.complete.contains(&true))
+        .then(|| Powers::new(simd, &parameters.items.continuous, shared))
+        .flatten();
+    for tile in tiles.clone() {
         mixing.begin(simd, tile);
         for (table, joint) in tables.chunks_exact(width).zip(mixing.joint.chunks_mut(BAND)) {
             let mut by_class = [[0.0; ROWS]; BAND];
@@ -159,7 +164,11 @@ fn logarithms<S: Simd>(
             }
         }
         let (values, complete) = (data.values(tile), data.complete[tile]);
-        densities.evaluate(simd, values, complete, &mut mixing.joint);
+        let mut quick = powers.as_mut().filter(|_| complete);
+        match &mut quick {
+            Some(powers) => powers.evaluate(simd, values, &mut mixing.joint),
+            None => densities.evaluate(simd, values, complete, &mut mixing.joint),
+        }
         mixing.finish(simd, tile, &mut sums);
 
         if detail == Detail::Totals {
@@ -185,14 +194,20 @@ fn logarithms<S: Simd>(
                 }
             }
         }
-        if detail != Detail::Posteriors {
-            densities.add(simd, values, complete, &mixing.joint, &mut sums, first + classes * lookup.categories);
+        if let Some(powers) = quick {
+            powers.add(&mixing.joint);
+        } else if detail != Detail::Posteriors {
+            densities.add(simd, values, &mixing.joint, &mut sums, first + classes * lookup.categories);
         }
         sums.end_tile();
     }
     let mut stats = sums.finish();
     if detail == Detail::Totals {
         collapse(data, &mut counts, classes, &mut stats, first, false);
+    }
+    if let Some(powers) = powers {
+        stats[0] +=
+            powers.finish((tiles.start == 0).then_some(data), &mut stats[first + classes * lookup.categories..]);
     }
     stats
 }

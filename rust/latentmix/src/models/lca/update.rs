@@ -77,7 +77,7 @@ impl Model for LcaModel<'_> {
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
         let (data, parameters) = (self.items.data, self.unpack(point));
-        let stats = data.sum(|tiles| pass::totals(data, &parameters, tiles));
+        let stats = data.sum(|tiles| pass::totals(data, &parameters, self.items.gaussian.is_shared(), tiles));
         self.step(&parameters, &stats, point, step);
         stats[0]
     }
