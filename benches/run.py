@@ -111,18 +111,10 @@ def bootstrap(folder: Path, seeds: int) -> Iterator[Case]:
 
 
 def variational(folder: Path, seeds: int) -> Iterator[Case]:
-    for name, sizes, runs in (("200x5", [2, 3, 4, 5, 6], seeds), ("800x10", [2, 3, 4], 1), ("1600x20", [2, 3], 1)):
+    for name, sizes, runs in (("200x5", [2, 3, 4, 5, 6], 3 * seeds), ("800x10", [2, 3, 4], 1), ("1600x20", [2, 3], 1)):
         file = folder / f"binary_{name}.csv"
         ours = fitting(
-            lm.gom,
-            file,
-            "categorical",
-            "elbo",
-            method="variational",
-            plain_starts=True,
-            starts=1,
-            tolerance=1e-6,
-            max_iterations=500,
+            lm.gom, file, "categorical", "elbo", method="variational", starts=1, tolerance=1e-6, max_iterations=500
         )
         for size in sizes:
             yield Case(f"Variational GoM, {name}", [size], ours, r("mixedMem", file, "variational_gom", [size], runs))

@@ -173,7 +173,10 @@ impl<'a> GomForm<'a> {
         // Off the boundary, where EM could hardly move a probability again.
         let lifted = fit.items.categorical.probabilities.map(|_, _, probability| probability + 0.005);
         fit.items.categorical.probabilities = lifted;
-        let alpha0 = [0.5, 0.005, 1.5, 0.1][index % 5];
+        // The ELBO has optima at both large and tiny α₀, with no way between: its first two starts try one each.
+        let alpha0 =
+            if method == super::GomMethod::Variational { [4.0, 0.005, 1.5, 0.5] } else { [0.5, 0.005, 1.5, 0.1] }
+                [index % 5];
         let start = GomParameters {
             alpha: fit.membership.proportions.iter().map(|share| alpha0 * (share + 0.01)).collect(),
             items: fit.items,

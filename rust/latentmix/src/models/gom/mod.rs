@@ -98,7 +98,17 @@ impl Spec for Gom {
                 let model = VariationalModel::new(&form);
                 // Rows keep creeping long after the ELBO has settled in every printed digit.
                 let search = Search { tolerance: search.tolerance.max(1e-9), ..search.clone() };
-                maximize(&model, &starts.iter().map(|start| model.pack(start)).collect::<Vec<_>>(), effort, &search)?
+                let optimum = maximize(
+                    &model,
+                    &starts.iter().map(|start| model.pack(start)).collect::<Vec<_>>(),
+                    effort,
+                    &search,
+                )?;
+                if search.starts == Some(1) && starts.is_empty() && !self.plain_starts {
+                    model.or_limit(optimum, &search)?
+                } else {
+                    optimum
+                }
             }
             GomMethod::Ml => LikelihoodModel::search(&form, &starts, effort, search)?,
         };

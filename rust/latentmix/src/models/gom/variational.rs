@@ -9,10 +9,10 @@ use statrs::function::gamma::{digamma, ln_gamma};
 use super::GomParameters;
 use super::form::GomForm;
 use super::local::{Local, Seating, answers, load, seat, sweep};
-use crate::Data;
-use crate::estimate::{Model, Part, Step};
-use crate::numeric::random::Stream;
+use crate::estimate::{Effort, Model, Optimum, Part, Step, maximize};
+use crate::numeric::random::{Purpose, Stream, stream};
 use crate::numeric::{Detail, Lanes, ROWS, Sums, Tile, vectorized};
+use crate::{Data, Result, Search};
 
 /// Enough for rows to take sides before the shared parameters move.
 const FIRST_SWEEPS: usize = 10;
@@ -39,12 +39,18 @@ impl<'a> VariationalModel<'a> {
         self.seated(parameters, 300)
     }
 
+    /// A lone start's optimum or, if that is degenerate or lower, the one beside the latent class fit that it came from.
+    pub fn or_limit(&self, optimum: Optimum, search: &Search) -> Result<Optimum> {
+        let limit = self.seated(&self.form.start(1, &mut stream(search.seed, Purpose::Start, 1)), 3);
+        if optimum.degeneracy.is_none() && self.improve(&limit, &mut Step::new(limit.len())) < optimum.objective {
+            return Ok(optimum);
+        }
+        maximize(self, &[limit], Effort::SINGLE, search)
+    }
+
     fn seated(&self, parameters: &GomParameters, sweeps: usize) -> Vec<f64> {
-        // Rows have several optima only where some α is below one.
-        let seating = Seating {
-            sweeps,
-            corners: !self.form.spec.plain_starts && parameters.alpha.iter().any(|&alpha| alpha < 1.0),
-        };
+        // Rows hold fast to one profile only where α₀ is small.
+        let seating = Seating { sweeps, corners: !self.form.spec.plain_starts && parameters.alpha0() < 1.0 };
         [self.form.pack(parameters), seat(self.form.items.data, parameters, seating, None)].concat()
     }
 }
