@@ -1,5 +1,7 @@
 """The search procedures."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -70,3 +72,9 @@ def test_compare_tells_classes_from_partial_membership(generate, model, verdict)
     fits = lm.compare(data, "1-2", draws=39)
     assert verdict in fits.notes[0] and fits.best().kind == model
     assert fits.table["model"].to_list() == ["lca", "lca", "gom"]
+
+
+def test_loadings_that_differ_are_not_taken_for_a_further_factor():
+    design = Path(__file__).parents[2] / "examples" / "class-loadings.toml"
+    study = lm.simulate(design, reps=6, analyses="joint", where={"weak_loading": 0.4, "distance": 2})
+    assert study.select("msa")["value"].to_list() == [1.0]

@@ -36,17 +36,23 @@ def joint(bench: Workbench) -> Exploration:
             steps.append(bench.step("Classes, on both structures", bench.fmms([best.structures[0], structure])))
             best = steps[-1].choice.fit
 
+    # A spare factor can stand in for loadings that differ, so a smaller structure that EFA chose gets its chance too.
+    by_efa = pooled[0].choice.fit.structures[0]
+    rivals = [by_efa] if len(by_efa) < len(best.structures[0]) and by_efa.is_identified(bench.items) else []
     # Freeing a parameter can make a class unnecessary or reveal one more, so the neighbours are tried too.
     while counts := [
         count for count in bench.classes if count > 1 and best.classes - 1 <= count <= max(best.classes, 2)
     ]:
         freer = [varying((*bench.vary, *best.vary, kind)) for kind in VARY if kind not in bench.vary + best.vary]
         freer = [vary for vary in freer if not (bench.zero_intercepts and "intercepts" in vary)]
-        fits = Fits((best, *(fit for vary in freer for fit in bench.fmms(best.structures, counts, vary))), bench.data)
+        fits = Fits(
+            (best, *(fit for vary in freer for fit in bench.fmms([*best.structures, *rivals], counts, vary))),
+            bench.data,
+        )
         steps.append(replace(bench, criterion=bench.penalty).step("What else varies", fits))
         if steps[-1].choice.fit is best:
             break
-        best = steps[-1].choice.fit
+        best, rivals = steps[-1].choice.fit, []
         steps.append(
             bench.step(f"Classes, with {', '.join(best.vary)} varying", bench.fmms(best.structures, vary=best.vary))
         )
