@@ -89,7 +89,7 @@ if not TYPE_CHECKING:
             return import_module("latentmix.models").VERSION
         for module, names in _HOMES.items():
             if name in names:
-                return getattr(import_module(f"latentmix.{module}"), name)
+                return globals().setdefault(name, getattr(import_module(f"latentmix.{module}"), name))
         raise AttributeError(f"module 'latentmix' has no attribute {name!r}")
 
     def __dir__() -> list[str]:

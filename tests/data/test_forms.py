@@ -10,7 +10,7 @@ import pytest
 import xlsxwriter
 
 from latentmix import datasets
-from latentmix.data import MISSING, Variable, column_names, load, to_frame
+from latentmix.data import MISSING, Variable, load, to_frame
 
 COLUMNS = {
     "id": ["007", "008", "009", "010", "011"],
@@ -68,7 +68,8 @@ def test_mplus_file_with_names(write):
 
 
 def test_names_may_be_a_numbered_range(write):
-    assert column_names(write("1 2 3\n2 1 3\n", "data.dat"), names="y9:y10,w") == ["y9", "y10", "w"]
+    data = load(write("1 2 3\n2 1 4\n", "data.dat"), kind="categorical", names="y9:y10,w")
+    assert [item.name for item in data.schema.items] == ["y9", "y10", "w"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ from latentmix.data.dataset import MISSING, Dataset, Schema, Variable
 from latentmix.data.loading import load, load_like
 from latentmix.data.options import Columns, ReadOptions, Source
 from latentmix.data.present import describe, to_frame
-from latentmix.data.readers import column_names
 
 __all__ = [
     "MISSING",
@@ -14,7 +13,6 @@ __all__ = [
     "Schema",
     "Source",
     "Variable",
-    "column_names",
     "describe",
     "load",
     "load_like",

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from latentmix import _core
+from latentmix.caching import cached
 from latentmix.data import MISSING, Dataset
 from latentmix.models.bridge import Plain, naming, prepared
 from latentmix.models.job import Job
@@ -32,7 +32,7 @@ class Diagnostics:
     _record: Plain
     _job: Job
 
-    @cached_property
+    @cached
     def _classification(self) -> dict[str, list[Row]]:
         found = _core.classification(self._model.values, prepared(self._data), self._job)
 
@@ -45,7 +45,7 @@ class Diagnostics:
             "classification": rows("probabilities", "class", "assigned"),
         }
 
-    @cached_property
+    @cached
     def _goodness(self) -> Plain:
         schema = self._model.schema
         if schema.continuous or schema.covariates:
@@ -53,7 +53,7 @@ class Diagnostics:
         with naming(schema):
             return _core.goodness_of_fit((self._spec, self._record), prepared(self._data), self._job)
 
-    @cached_property
+    @cached
     def _residuals(self) -> list[Row]:
         model = self._model
         if model.family == "gom":

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Literal, Unpack, get_args
 
 from latentmix import _core
 from latentmix.data import Dataset, Source
 from latentmix.errors import ModelError
+from latentmix.models.bridge import Plain
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import (
     MixtureOptions,
@@ -22,12 +24,12 @@ from latentmix.models.fitting import (
     read,
     sizes,
 )
+from latentmix.models.limits import MAX_FACTORS
 from latentmix.models.structure import Structure, StructureLike
 
 Rotation = Literal["geomin", "oblimin", "varimax", "promax", "independent-cluster", "none"]
 Invariance = Literal["configural", "metric", "strong", "strict"]
 
-MAX_FACTORS = 30
 VARY = ("factor-cov", "residuals", "intercepts", "loadings")
 INVARIANCE = {"configural": VARY, "metric": VARY[:3], "strong": VARY[:2], "strict": VARY[:1]}
 """What may differ between groups at each level."""
@@ -50,10 +52,29 @@ def factor_counts(factors: Sizes, items: int) -> list[int]:
     return [count for count in asked if count <= most]
 
 
+def skipped_factors(factors: Sizes, items: int) -> tuple[str, ...]:
+    """A note, if `factor_counts` leaves any out."""
+    counts = factor_counts(factors, items)
+    note = f"{items} items can identify at most {counts[-1]} factors; more were skipped."
+    return () if counts == sizes(factors) else (note,)
+
+
 def efa_request(factors: int, rotation: str = "geomin") -> Request:
     return Request(
         "efa",
         {"efa": {"factors": factors, "rotation": one_of("rotation", rotation.replace("_", "-"), get_args(Rotation))}},
+    )
+
+
+@lru_cache(maxsize=256)
+def _placed(
+    structures: tuple[Structure, ...], items: tuple[str, ...]
+) -> tuple[list[list[list[int]]], tuple[Structure, ...]]:
+    """Each structure's positions among the items, and the structure in the items' own spelling."""
+    positions = [structure.positions(items) for structure in structures]
+    return positions, tuple(
+        Structure(tuple((name, tuple(items[i] for i in own)) for name, own in zip(given.names, places, strict=True)))
+        for given, places in zip(structures, positions, strict=True)
     )
 
 
@@ -64,17 +85,11 @@ def fmm_request(
     vary: Sequence[str] = (),
     zero_intercepts: bool = False,
 ) -> Request:
-    items = [item.name for item in data.schema.continuous]
-    positions = [structure.positions(items) for structure in structures]
+    positions, spelled = _placed(tuple(structures), tuple(item.name for item in data.schema.continuous))
     # One class has nothing to differ from, so every such model is the same one.
-    spec = {"classes": classes, "structures": positions, "zero_intercepts": bool(zero_intercepts)}
+    spec: Plain = {"classes": classes, "structures": [list(map(list, own)) for own in positions]}
+    spec["zero_intercepts"] = bool(zero_intercepts)
     spec["vary"] = {word.replace("-", "_"): word in vary and classes > 1 for word in VARY}
-    spelled = tuple(
-        Structure(
-            tuple((name, tuple(items[i] for i in own)) for name, own in zip(structure.names, places, strict=True))
-        )
-        for structure, places in zip(structures, positions, strict=True)
-    )
     return Request("cfa" if data.schema.group or classes == 1 else "fmm", {"fmm": spec}, spelled)
 
 
@@ -88,12 +103,7 @@ def efa(data: Source, factors: Sizes = "1-4", *, rotation: Rotation = "geomin", 
     counts = factor_counts(factors, len(dataset.schema.items))
     requests = [efa_request(count, rotation) for count in counts]
     fits = collect(requests, fit_each(requests, dataset, options), dataset, options)
-    if counts == sizes(factors):
-        return fits
-    return replace(
-        fits,
-        notes=(f"{len(dataset.schema.items)} items can identify at most {counts[-1]} factors; more were skipped.",),
-    )
+    return replace(fits, notes=skipped_factors(factors, len(dataset.schema.items)))
 
 
 def _with_items(options: Any, structures: Iterable[Structure]) -> Any:

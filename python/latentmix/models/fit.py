@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from latentmix import _core
+from latentmix.caching import cached
 from latentmix.data import Dataset
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError, StorageError
@@ -126,7 +126,12 @@ class Fit(Displayable, Model):
         """What differs between a factor model's classes, besides factor means."""
         return tuple(key.replace("_", "-") for key, on in self.spec.get("fmm", {}).get("vary", {}).items() if on)
 
-    @cached_property
+    def statistic(self, name: str) -> float | None:
+        """One of the `statistics`, without the cost of the others where the record has it."""
+        value: float | None = self.record[name] if name in _STATISTICS else self.statistics.get(name)
+        return value
+
+    @cached
     def statistics(self) -> Row:
         """This fit's row in a comparison table, with whatever applies to its kind."""
         record = self.record
@@ -160,7 +165,7 @@ class Fit(Displayable, Model):
         """Every start's objective, passes over the data, and status."""
         return frame({"start": number, **start} for number, start in enumerate(self.record["starts"], 1))
 
-    @cached_property
+    @cached
     def prediction(self) -> Prediction:
         return self.score(self.data)
 
@@ -174,7 +179,7 @@ class Fit(Displayable, Model):
         """EFA's rotated loadings and variational estimates have no standard errors."""
         return self.se != "none" and self.kind != "efa" and self.spec.get("gom", {}).get("method") != "variational"
 
-    @cached_property
+    @cached
     def uncertainty(self) -> Plain:
         """`columns` with the standard errors and intervals, and a `tests` entry for each covariate."""
         model, terms = (self.spec, self.record), term_ranges(self.schema)
@@ -183,14 +188,14 @@ class Fit(Displayable, Model):
                 return _core.bootstrap_errors(model, self.draws, terms, prepared(self.data), self.job)
             return _core.standard_errors(model, self.se, terms, prepared(self.data), self.job)
 
-    @cached_property
+    @cached
     def alpha0_interval(self) -> tuple[float, float | None]:
         """The 95% profile-likelihood interval of an ML GoM's α₀. It may reach 0, and `None` is no upper end."""
         with naming(self.schema):
             interval = _core.alpha0_interval(self.spec.get("gom", {}), self.record, prepared(self.data), self.job)
         return interval["lower"] or 0.0, interval["upper"]
 
-    @cached_property
+    @cached
     def estimates(self) -> Plain:
         """The parameter table's `rows`, the covariates' Wald `tests`, and `notes` on the standard errors."""
         if self.stored is not None:
@@ -226,7 +231,7 @@ class Fit(Displayable, Model):
         """A Wald test of each covariate's effect on class membership."""
         return frame(self.estimates["tests"])
 
-    @cached_property
+    @cached
     def diagnostics(self) -> Diagnostics:
         """Classification quality, χ² tests, bivariate residuals, and observed against expected patterns."""
         return Diagnostics(self, self.data, self.spec, self.record, self.job)

@@ -10,7 +10,7 @@ from latentmix.data import Dataset
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.fit import Fit
-from latentmix.models.selection import Choice, choose
+from latentmix.models.selection import Choice, check_consecutive, check_criterion, choose
 from latentmix.models.table import Row, frame
 
 if TYPE_CHECKING:
@@ -50,7 +50,10 @@ class Fits(Displayable):
 
     def choose(self, criterion: str | None = None) -> Choice:
         """The best fit, with the reason. Degenerate and under-identified fits never win."""
-        return choose(self.fits, criterion or self.criterion)
+        name = check_criterion(criterion or self.criterion)
+        asked = [fit.classes for fit in self.fits] + [failure.get("classes", 1) for failure in self.failures]
+        check_consecutive(name, sorted(asked))
+        return choose(self.fits, name)
 
     def best(self, criterion: str | None = None) -> Fit:
         """The best fit by `aic`, `bic`, `sabic`, `caic`, `icl`, a GoM criterion, or the tests `blrt`, `vlmr`, `lmr`."""

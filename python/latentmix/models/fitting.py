@@ -9,20 +9,20 @@ from itertools import islice
 from typing import Any, Literal, TypedDict, cast, get_args
 
 from latentmix import _core
+from latentmix.caching import cached
 from latentmix.data import Columns, Dataset, ReadOptions, Source, load
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import Plain, naming, prepared, sentence
 from latentmix.models.fit import Errors, Fit
 from latentmix.models.fits import Fits
 from latentmix.models.job import Job, SearchOptions, announce, whole
+from latentmix.models.limits import MAX_CLASSES, MAX_DRAWS
 from latentmix.models.selection import bootstrap_test, check_criterion, vlmr_test
 from latentmix.models.structure import Structure
 from latentmix.models.table import Row
 
 Sizes = int | str | Iterable[int]
 """`3`, `range(1, 7)`, `"1-6"` or `"2,4-6"`."""
-
-MAX_CLASSES = 100
 
 
 class Options(ReadOptions, SearchOptions, total=False):
@@ -106,6 +106,11 @@ class Request:
     structures: tuple[Structure, ...] = ()
     starts: tuple[Plain, ...] = ()
 
+    @cached
+    def key(self) -> str:
+        """The same for requests of the same model."""
+        return repr(self.spec)
+
     @property
     def size(self) -> Plain:
         return {key: value for key, value in next(iter(self.spec.values())).items() if key in ("classes", "factors")}
@@ -115,7 +120,7 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
     """Each fit, or why no start could find it. A model that is refused raises."""
     job, names = Job.of(only(SearchOptions, options)), [item.name for item in data.schema.items]
     se = cast(Errors, one_of("se", options.get("se") or "robust", get_args(Errors)))
-    draws = 199 if options.get("draws") is None else whole("The number of draws", options["draws"], 2, 100_000)
+    draws = 199 if options.get("draws") is None else whole("The number of draws", options["draws"], 2, MAX_DRAWS)
     with naming(data.schema):
         records = _core.fit([(request.spec, request.starts) for request in requests], prepared(data), job)
     fits: list[Fit | EstimationError] = []
@@ -184,6 +189,8 @@ def fit_range(request: Callable[[int], Request], classes: Sizes, given: Dataset,
             continue
         try:
             if isinstance(null, Fit) and not fit.has("degenerate") and not null.has("degenerate"):
+                # A test that was tried has its key, even if it fails.
+                tests = dict.fromkeys(["vlmr_p", "lmr_p"] * bool(vlmr) + ["blrt_p"] * bool(blrt))
                 tests |= vlmr_test(null, fit) if vlmr else {}
                 tests |= bootstrap_test(null, fit, fit.draws, options.get("blrt_starts")) if blrt else {}
         except EstimationError as error:

@@ -14,11 +14,12 @@ from latentmix.models.fits import Fits
 from latentmix.models.fitting import Options, Request, Sizes, fit_range, one_of, only, read, sizes
 from latentmix.models.job import whole
 from latentmix.models.lca import Variances
+from latentmix.models.limits import MAX_CHAINS, MAX_PROFILES, MAX_SWEEPS
+from latentmix.models.selection import TESTS
 from latentmix.models.table import labelled
 
 Method = Literal["ml", "variational", "gibbs"]
 
-MAX_PROFILES = 20
 MIXED = 1.05
 """The largest R-hat of chains that have mixed."""
 
@@ -51,9 +52,9 @@ def gom(
     """
     estimator = one_of("method", method, ("ml", "variational", "gibbs"))
     dataset = read(data, "categorical", Options, options, continuous=continuous)
-    if estimator == "variational" and options.get("criterion") in ("blrt", "vlmr", "lmr"):
+    if estimator == "variational" and options.get("criterion") in TESTS:
         raise ModelError("Tests of the number of profiles need the ML method.")
-    length = {"chains": whole("chains", chains, 2, 64), "sweeps": whole("sweeps", sweeps, 8, 10**7)}
+    length = {"chains": whole("chains", chains, 2, MAX_CHAINS), "sweeps": whole("sweeps", sweeps, 8, MAX_SWEEPS)}
     first = "ml" if estimator == "gibbs" else estimator
     counts = sizes(classes, "profiles", MAX_PROFILES)
     fits = fit_range(

@@ -12,11 +12,10 @@ from typing import Any, NamedTuple, TypedDict
 
 from latentmix.data import Dataset
 from latentmix.errors import ModelError
+from latentmix.models.limits import MAX_ITERATIONS, MAX_STARTS, MAX_THREADS
 
 Poll = Callable[[int, int], None]
 """Called at the outset and twenty times a second, with the units done and planned. What it raises stops the work."""
-
-MAX_THREADS = 1024
 
 
 class _Watch(NamedTuple):
@@ -43,7 +42,7 @@ class SearchOptions(TypedDict, total=False):
 
 def whole(name: str, value: object, least: int, most: int) -> int:
     """The value as an integer, if it is one within these limits."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+    if not isinstance(value, int | Integral) or isinstance(value, bool) or not least <= int(value) <= most:
         raise ModelError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")
     return int(value)
 
@@ -86,7 +85,11 @@ class Job:
     def of(cls, options: SearchOptions) -> Job:
         search: dict[str, Any] = {key: value for key, value in options.items() if value is not None}
         threads = search.pop("threads", None)
-        for key, least, most in (("starts", 1, 100_000), ("seed", 0, 2**64 - 1), ("max_iterations", 1, 10**9)):
+        for key, least, most in (
+            ("starts", 1, MAX_STARTS),
+            ("seed", 0, 2**64 - 1),
+            ("max_iterations", 1, MAX_ITERATIONS),
+        ):
             if key in search:
                 search[key] = whole(key.capitalize(), search[key], least, most)
         if not isinstance(tolerance := search.get("tolerance", 0.5), float) or not 0 < tolerance < 1:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentmix import _core
+from latentmix.caching import cached
 from latentmix.data import Dataset, ReadOptions, Schema, Source, limits, load_like, to_frame
 from latentmix.data.dataset import Floats
 from latentmix.errors import ModelError
@@ -55,9 +55,15 @@ class Sample:
         import polars as pl
 
         answers = to_frame(self.data).with_columns(pl.Series(v.name, column) for v, column in self.data.distal.items())
-        if self.classes is None:
-            return answers
-        return answers.with_columns(pl.Series(unused("true_class", answers.columns), self.classes + 1))
+        return with_true_classes(answers, self.classes)
+
+
+def with_true_classes(answers: pl.DataFrame, classes: Labels | None) -> pl.DataFrame:
+    import polars as pl
+
+    if classes is None:
+        return answers
+    return answers.with_columns(pl.Series(unused("true_class", answers.columns), classes + 1))
 
 
 def unused(name: str, taken: list[str]) -> str:
@@ -87,7 +93,7 @@ class Model:
         shares: list[float] = values["alpha"] if self.family == "gom" else values["membership"]["proportions"]
         return [share / sum(shares) for share in shares]
 
-    @property
+    @cached
     def classes(self) -> int:
         return len(self.class_proportions)
 
@@ -109,13 +115,13 @@ class Model:
     def item_names(self) -> list[str]:
         return [item.name for item in self.schema.items]
 
-    @cached_property
+    @cached
     def columns(self) -> Plain:
         """The parameter table with numbers for names, −1 where none applies."""
         with naming(self.schema):
             return _core.table(self.values)
 
-    @cached_property
+    @cached
     def parameter_rows(self) -> list[Row]:
         return labelled(self.columns, self.schema, self.factor_names)
 
@@ -127,6 +133,16 @@ class Model:
     def standardized_loadings(self, index: int = 0) -> Floats:
         """(items, factors), within the class at `index`."""
         return _core.standardized_loadings(self.values, index)
+
+    @cached
+    def simple_structures(self) -> list[Structure]:
+        """Each class's structure, with every item on the factor of its largest loading."""
+        return [Structure.from_loadings(self.standardized_loadings(k), self.item_names) for k in range(self.classes)]
+
+    @property
+    def zero_class(self) -> int:
+        """The index of the class whose factor means lie nearest zero."""
+        return int(np.abs(self.values["fmm"]["factors"]["means"]).sum(axis=1).argmin())
 
     @property
     def item_means(self) -> Floats:

@@ -32,6 +32,12 @@ def check_criterion(criterion: str) -> str:
     return name
 
 
+def check_consecutive(criterion: str, counts: Sequence[int]) -> None:
+    """Refuse to select by a test among these rising numbers of classes if any is skipped."""
+    if criterion in TESTS and any(larger != smaller + 1 for smaller, larger in pairwise(counts)):
+        raise ModelError(f"{criterion.upper()} needs consecutive numbers of classes, with no gaps, such as 1-5.")
+
+
 def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None, *, level: float | None = None) -> Row:
     """The parametric bootstrap test. With a `level`, drawing stops once it cannot be significant there."""
     with naming(null.schema):
@@ -57,15 +63,14 @@ def choose(
         why = next((flag.message for fit in fits for flag in fit.flags if flag.kind in barred), "none was fitted")
         raise EstimationError(f"No model can be selected: {why}.")
     if criterion in TESTS:
-        if any(larger.classes != smaller.classes + 1 for smaller, larger in pairwise(fits)):
-            raise ModelError(f"{criterion.upper()} selects among consecutive numbers of classes, such as 1-5.")
         return _by_tests(eligible, criterion, test)
-    if any(fit.statistics.get(criterion) is None for fit in eligible):
+    values = {fit: value for fit in eligible if (value := fit.statistic(criterion)) is not None}
+    if len(values) < len(set(eligible)):
         raise ModelError(f"These models have no {criterion}.")
-    best, *others = sorted(eligible, key=lambda fit: round(fit.statistics[criterion], 6))
+    best, *others = sorted(eligible, key=lambda fit: round(values[fit], 6))
     if not others:
         return Choice(best, "it is the only admissible model")
-    lead = others[0].statistics[criterion] - best.statistics[criterion]
+    lead = values[others[0]] - values[best]
     return Choice(best, f"its {criterion.upper()} is the lowest, by {lead:.1f}")
 
 
@@ -76,11 +81,13 @@ def _by_tests(fits: Sequence[Fit], criterion: str, test: Callable[[Fit, Fit], Ro
     for larger in fits[1:]:
         if larger.classes != best.classes + 1:
             break
-        p = (larger.tests if key in larger.tests or test is None else test(best, larger)).get(key)
-        if p is None:
+        tests = larger.tests if key in larger.tests or test is None else test(best, larger)
+        if key not in tests:
             raise ModelError(
                 f"These fits have no {name}; ask for it with {'blrt' if criterion == 'blrt' else 'vlmr'}=True."
             )
+        if (p := tests[key]) is None:
+            return Choice(best, f"each class up to it is significant by {name}, and the test of one more failed")
         if p > LEVEL:
             return Choice(best, f"one more class is not significant by {name} (p = {p:.3f})")
         best = larger

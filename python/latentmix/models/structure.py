@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from latentmix import _core
+from latentmix.caching import cached
 from latentmix.data.dataset import Floats
 from latentmix.errors import ModelError
 
@@ -53,7 +54,11 @@ class Structure:
         return tuple(dict.fromkeys(item for _, items in self.factors for item in items))
 
     def alike(self, other: Structure) -> bool:
-        return sorted(sorted(items) for _, items in self.factors) == sorted(sorted(items) for _, items in other.factors)
+        return self._partition == other._partition
+
+    @cached
+    def _partition(self) -> list[list[str]]:
+        return sorted(sorted(items) for _, items in self.factors)
 
     def positions(self, items: Sequence[str]) -> list[list[int]]:
         """Each factor's items as positions among `items`. Case matters only where it tells two of them apart."""

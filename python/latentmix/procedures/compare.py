@@ -11,6 +11,7 @@ from latentmix.models import gom, lca
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import Options, Sizes, collect, fit_each, read, sizes
+from latentmix.models.limits import MAX_PROFILES
 from latentmix.models.selection import LEVEL, bootstrap_test, choose
 
 TEST_STARTS = 3
@@ -30,7 +31,7 @@ def compare(
     dataset = read(data, "categorical", Options, options, continuous=continuous)
     requests = [
         request
-        for count in sizes(classes, most=gom.MAX_PROFILES)
+        for count in sizes(classes, most=MAX_PROFILES)
         for request in [lca.request("lca", count), gom.request(count)][: min(count, 2)]
     ]
     fits = collect(requests, fit_each(requests, dataset, options), dataset, options)

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import Unpack
 
 from latentmix.data import Source
-from latentmix.models.factor import MAX_FACTORS, Rotation, factor_counts, varying
+from latentmix.models.factor import Rotation, factor_counts, skipped_factors, varying
 from latentmix.models.fitting import Options, Sizes, one_of, only, read, sizes
-from latentmix.models.selection import check_criterion
+from latentmix.models.limits import MAX_FACTORS
+from latentmix.models.selection import check_consecutive, check_criterion
 from latentmix.procedures import su_chen
 from latentmix.procedures.exploration import Exploration
 from latentmix.procedures.joint import joint
@@ -47,17 +48,14 @@ def explore(
     """
     search, kinds = PROCEDURES[one_of("procedure", str(procedure), PROCEDURES)], varying(vary, zero_intercepts)
     criterion, counts = check_criterion(options.get("criterion") or "bic"), sizes(classes)
+    check_consecutive(criterion, counts)
     dataset = read(data, "continuous", Options, options)
     items, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
     result = search(
         Workbench(dataset, only(Options, options), asked, counts, criterion, kinds, zero_intercepts, rotation)
     )
 
-    notes, best = [], result.winner
-    if factor_counts(asked, items) != asked:
-        notes.append(
-            f"{items} items can identify at most {factor_counts(asked, items)[-1]} factors; more were skipped."
-        )
+    notes, best = list(skipped_factors(asked, items)), result.winner
     if best and best.classes == counts[-1] > counts[0]:
         notes.append(f"The winner has the most classes searched ({best.classes}): widen the range of classes.")
     if (

@@ -87,7 +87,7 @@ def _grouped(data: Dataset, mixture: Fit) -> Dataset:
 def _nearest_zero(data: Dataset, mixture: Fit) -> int:
     """The class that the mixture holds at zero or, if it holds none there, whose answers lie nearest."""
     if mixture.family == "fmm":
-        return int(np.abs(mixture.values["fmm"]["factors"]["means"]).sum(axis=1).argmin())
+        return mixture.zero_class
     return int(
         np.argmin([np.square(np.nanmean(data.values[data.groups == k], axis=0)).sum() for k in range(mixture.classes)])
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from latentmix.data import Dataset
@@ -73,7 +74,7 @@ class Workbench:
         """Fit in parallel whatever was not fitted before."""
         options: Any = self.options | changes
         search = tuple(options.get(key) for key in ("starts", "seed", "tolerance", "max_iterations"))
-        keyed = {(self.data, search, repr(request.spec)): request for request in requests}
+        keyed = {(self.data, search, request.key): request for request in requests}
         if new := [key for key in keyed if key not in self.memory]:
             self.memory.update(zip(new, fit_each([keyed[key] for key in new], self.data, options), strict=True))
         return collect(
@@ -81,16 +82,24 @@ class Workbench:
         )
 
     def efas(self, rotation: str | None = None) -> Fits:
-        counts = factor_counts(self.factors, len(self.items))
-        return self.fit((efa_request(count, rotation or self.rotation) for count in counts), starts=None)
+        def requests() -> list[Request]:
+            return [efa_request(count, kind) for count in factor_counts(self.factors, len(self.data.schema.items))]
+
+        kind = rotation or self.rotation
+        return self.fit(self.remember(("efas", kind, *self.factors), requests), starts=None)
 
     def fmms(
         self, structures: Iterable[Structure], classes: Iterable[int] | None = None, vary: Sequence[str] | None = None
     ) -> Fits:
-        counts, kinds = list(classes or self.classes), self.vary if vary is None else vary
-        return self.fit(
-            fmm_request(self.data, [s], count, kinds, self.zero_intercepts) for s in structures for count in counts
-        )
+        counts, kinds = tuple(classes or self.classes), self.vary if vary is None else tuple(vary)
+
+        def requests(structure: Structure) -> list[Request]:
+            return self.remember(
+                (self.data, structure, counts, kinds, self.zero_intercepts),
+                lambda: [fmm_request(self.data, [structure], count, kinds, self.zero_intercepts) for count in counts],
+            )
+
+        return self.fit(request for structure in structures for request in requests(structure))
 
     def profiles(self) -> Fits:
         return self.fit(lca.request("lpa", count, "equal", "equal") for count in self.classes)
@@ -98,7 +107,7 @@ class Workbench:
     def structures(self, *efas: Fits) -> list[Structure]:
         """The EFAs' distinct structures that identify a model."""
         found = dict.fromkeys(fit.structures[0] for fits in efas for fit in fits)
-        return [structure for structure in found if structure.is_identified(self.items)]
+        return [own for own in found if self.remember(("identified", own), partial(own.is_identified, self.items))]
 
     def step(self, title: str, fits: Fits) -> Step:
         """Pick by the criterion. A test picks the classes within the kind of model that BIC prefers."""

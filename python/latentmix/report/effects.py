@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from latentmix.errors import DesignError
+from latentmix.models.selection import LEVEL
 from latentmix.report.document import Document, Heading, Table, Text, number, p_value, significant
 from latentmix.study.grid import Where
 from latentmix.study.study import Study
 
 LEAST_SHARE = 0.01
 """Cohen's small effect. With many replications, far smaller ones are significant."""
-LEVEL = 0.05
 _HEADER = ["effect", "df", "sum of squares", "F", "p", "adjusted p", "η²"]
 
 

@@ -9,10 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from latentmix.data import load
 from latentmix.errors import ModelError
-from latentmix.models.factor import MAX_FACTORS, Rotation, factor_counts, varying
+from latentmix.models.factor import Rotation, factor_counts, varying
 from latentmix.models.fit import Fit
 from latentmix.models.fitting import MixtureOptions, sizes
-from latentmix.models.selection import TESTS, check_criterion
+from latentmix.models.limits import MAX_DRAWS, MAX_FACTORS, MAX_ITERATIONS, MAX_STARTS
+from latentmix.models.selection import TESTS, check_consecutive, check_criterion
 from latentmix.procedures.workbench import Workbench
 from latentmix.study.generators import Generator
 from latentmix.study.replication import Metrics, Replication
@@ -37,11 +38,11 @@ class Analysis(Settings):
     ] = ()
     zero_intercepts: bool = False
     rotation: Rotation = "geomin"
-    starts: int | None = Field(None, ge=1, le=100_000)
+    starts: int | None = Field(None, ge=1, le=MAX_STARTS)
     tolerance: float | None = Field(None, gt=0, lt=1)
-    max_iterations: int | None = Field(None, ge=1, le=10**9)
-    draws: int | None = Field(None, ge=19, le=100_000)
-    blrt_starts: int | None = Field(None, ge=1, le=100_000)
+    max_iterations: int | None = Field(None, ge=1, le=MAX_ITERATIONS)
+    draws: int | None = Field(None, ge=19, le=MAX_DRAWS)
+    blrt_starts: int | None = Field(None, ge=1, le=MAX_STARTS)
     se: Literal["robust", "observed", "bootstrap"] = "robust"
     coverage: bool = False
     by_class: bool = False
@@ -69,8 +70,8 @@ class Analysis(Settings):
             factor_counts(self.factors, len(generator.truth.item_names))
 
     def check_classes(self, counts: list[int]) -> None:
-        if set(self.criteria) & set(TESTS) and counts[-1] - counts[0] >= len(counts):
-            raise ModelError("A test compares neighbouring numbers of classes, so classes must have no gaps.")
+        for criterion in self.criteria:
+            check_consecutive(criterion, counts)
 
     def bench(self, replication: Replication, classes: Sequence[int]) -> Workbench:
         options: MixtureOptions = {"seed": replication.seed, "starts": self.starts, "tolerance": self.tolerance}

@@ -9,6 +9,7 @@ from pydantic import Field, PositiveInt
 
 from latentmix.data import Schema, Variable
 from latentmix.data.dataset import Floats
+from latentmix.models.limits import MAX_FACTOR_ITEMS, MAX_FACTORS
 from latentmix.models.model import Model
 from latentmix.models.structure import Structure
 from latentmix.study.generators import MAX_PARAMETERS, Generator
@@ -37,7 +38,7 @@ def _spread(name: str, given: Any, shape: tuple[int, ...], meaning: str) -> Floa
 
 class FactorGenerator(Generator):
     model: Literal["fmm"]
-    factors: int = Field(1, ge=1, le=30)
+    factors: int = Field(1, ge=1, le=MAX_FACTORS)
     items_per_factor: Count | list[Count] = 5
     loadings: PerItem = 0.8
     """Each item's loading on its own factor."""
@@ -80,8 +81,10 @@ class FactorGenerator(Generator):
             _spread("items_per_factor", self.items_per_factor, (self.factors,), "the factors").astype(int),
         )
         items = len(home)
-        if items > 2000 or classes * items * self.factors > MAX_PARAMETERS:
-            raise ValueError(f"there may be at most 2,000 items, and {MAX_PARAMETERS:,} classes × items × factors")
+        if items > MAX_FACTOR_ITEMS or classes * items * self.factors > MAX_PARAMETERS:
+            raise ValueError(
+                f"there may be at most {MAX_FACTOR_ITEMS:,} items, and {MAX_PARAMETERS:,} classes × items × factors"
+            )
         loadings = (
             _spread("loadings", self.loadings, (classes, items), "classes × items")[:, :, None]
             * np.eye(self.factors)[home]

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
 from latentmix.data import MISSING, Dataset, Variable, limits
+from latentmix.models.limits import MAX_CLASSES
 from latentmix.models.model import Model, Sample
 from latentmix.study.settings import Settings
 
@@ -18,7 +19,7 @@ MAX_PARAMETERS = 1_000_000
 
 Shares = Annotated[
     list[PositiveFloat],
-    Field(min_length=1, max_length=100),
+    Field(min_length=1, max_length=MAX_CLASSES),
     BeforeValidator(lambda given: given.split("/") if isinstance(given, str) else given),
 ]
 
@@ -49,9 +50,9 @@ class Generator(Settings):
 
     n: int | None = Field(None, ge=2, le=limits.ROWS)
     """Rows, each in a class drawn at random."""
-    n_per_class: int | None = Field(None, ge=1, le=limits.ROWS // 100)
+    n_per_class: int | None = Field(None, ge=1, le=limits.ROWS // MAX_CLASSES)
     """Rows per class on average, with class sizes fixed at their shares."""
-    classes: int | None = Field(None, ge=1, le=100)
+    classes: int | None = Field(None, ge=1, le=MAX_CLASSES)
     """Equal shares for this many classes."""
     shares: Shares | None = None
     missing: Missing | None = None

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from latentmix.caching import cached
 from latentmix.data.dataset import Floats
 from latentmix.errors import EstimationError
 from latentmix.models import best_assignment
 from latentmix.models.fit import Fit
 from latentmix.models.model import Labels, Model
-from latentmix.models.structure import Structure
 from latentmix.study.generators import AUXILIARY
 from latentmix.study.recovery import covers, recovery
 from latentmix.study.replication import Metrics, Replication
@@ -26,7 +25,7 @@ def has_true_structure(fit: Fit, truth: Model) -> bool:
     """Whether every class has its true structure. A search gives an item one factor: that of its largest loading."""
     if truth.family != "fmm":
         return False
-    true = [Structure.from_loadings(truth.standardized_loadings(k), truth.item_names) for k in range(truth.classes)]
+    true = truth.simple_structures
     found = fit.structures * len(true) if len(fit.structures) == 1 else fit.structures
     return all(sum(map(own.alike, found)) == sum(map(own.alike, true)) for own in true)
 
@@ -58,14 +57,14 @@ class Match:
     replication: Replication
     true_classes: Labels
 
-    @cached_property
+    @cached
     def _confusion(self) -> Floats:
         """True class × assigned class, over the rows that were fitted."""
         assigned, count = self.fit.prediction.classes, self.fit.classes
         cells = (self.true_classes * count + assigned)[assigned >= 0]
         return np.bincount(cells, minlength=count * count).reshape(count, count).astype(float)
 
-    @cached_property
+    @cached
     def order(self) -> list[int]:
         """The fitted class that stands for each true one, by optimal assignment."""
         return best_assignment(self._confusion)

@@ -12,7 +12,8 @@ from latentmix.errors import EstimationError, ModelError
 from latentmix.models import gom, lca
 from latentmix.models.factor import efa_request, factor_counts, fmm_request
 from latentmix.models.fit import Fit
-from latentmix.models.fitting import MAX_CLASSES, Request, sizes
+from latentmix.models.fitting import Request, sizes
+from latentmix.models.limits import MAX_CHAINS, MAX_CLASSES, MAX_PROFILES, MAX_SWEEPS
 from latentmix.models.selection import TESTS, choose
 from latentmix.models.structure import Structure
 from latentmix.procedures.workbench import Workbench
@@ -30,8 +31,8 @@ class ModelAnalysis(Analysis):
     """A range to select from, or `true` for the generator's number alone."""
     method: gom.Method = "ml"
     plain_starts: bool = False
-    chains: int = Field(4, ge=2, le=64)
-    sweeps: int = Field(4000, ge=8, le=10**7)
+    chains: int = Field(4, ge=2, le=MAX_CHAINS)
+    sweeps: int = Field(4000, ge=8, le=MAX_SWEEPS)
     variances: lca.Variances = "equal"
     covariances: lca.Covariances = "zero"
     structure: str | None = None
@@ -50,7 +51,7 @@ class ModelAnalysis(Analysis):
             return [1]
         if not (given := true if self.classes == "true" else self.classes):
             raise ModelError("Give the number of classes to fit, or a range such as 1-4.")
-        return sizes(given, most=gom.MAX_PROFILES if self.model == "gom" else MAX_CLASSES)
+        return sizes(given, most=MAX_PROFILES if self.model == "gom" else MAX_CLASSES)
 
     def _structure(self, generator_structures: tuple[Structure, ...]) -> Structure:
         return Structure.of(self.structure or next(iter(generator_structures), ""))

@@ -69,10 +69,6 @@ def _labels(fit: Fit, truth: Model, order: list[int]) -> _Labels:
     return _Labels(classes, factors, np.where(overlaps[:, range(len(factors)), factors] < 0, -1.0, 1.0).tolist())
 
 
-def _zero_class(model: Model) -> int:
-    return int(np.abs(model.values["fmm"]["factors"]["means"]).sum(axis=1).argmin())
-
-
 def _with_means_as_intercepts(model: Model) -> Model:
     values = model.values["fmm"]
     factors = values["factors"] | {"means": np.zeros_like(values["factors"]["means"]).tolist()}
@@ -93,10 +89,10 @@ def recovery(fit: Fit, truth: Model, order: list[int], *, by_class: bool, covera
         truth = frame = _with_means_as_intercepts(truth)
         at_zero = list(range(fit.classes))
     elif fit.family == "fmm":
-        at_zero = [zero := _zero_class(truth)]
+        at_zero = [zero := truth.zero_class]
         if not fit.spec.get("fmm", {}).get("zero_intercepts"):
             # The factors' origin is a convention: errors are taken at the truth's, and intervals at the fit's.
-            frame = truth.with_reference(labels.classes[_zero_class(fit)])
+            frame = truth.with_reference(labels.classes[fit.zero_class])
             estimate, truth = estimate.with_reference(order[zero]), truth.with_reference(zero)
 
     errors: defaultdict[str, list[float]] = defaultdict(list)

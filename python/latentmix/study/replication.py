@@ -9,7 +9,7 @@ from typing import Any, cast
 import polars as pl
 
 from latentmix.data import Dataset, Source
-from latentmix.models.model import Labels, Model, Sample, unused
+from latentmix.models.model import Labels, Model, Sample, with_true_classes
 
 Metrics = dict[str, float]
 
@@ -39,7 +39,4 @@ class Replication:
         """The answers, and each row's `true_class` from 1 where that is known."""
         if isinstance(self.data, Dataset):
             return Sample(self.data, self.classes).to_frame()
-        answers = pl.DataFrame(cast(Any, self.data))
-        if self.classes is None:
-            return answers
-        return answers.with_columns(pl.Series(unused("true_class", answers.columns), self.classes + 1))
+        return with_true_classes(pl.DataFrame(cast(Any, self.data)), self.classes)

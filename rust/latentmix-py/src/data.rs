@@ -27,7 +27,7 @@ impl Data {
         let kind = if sampling { Weights::Sampling } else { Weights::Frequency };
         let responses = Responses {
             categories,
-            codes: codes.as_array().iter().copied().collect(),
+            codes: codes.as_array().as_standard_layout().into_owned().into_raw_vec_and_offset().0,
             values: matrix(&values)?,
             covariates: covariates.as_ref().map(matrix).transpose()?,
             groups: groups.map(|groups| groups.as_array().to_vec()),

@@ -10,6 +10,10 @@ mod inference;
 mod models;
 mod run;
 
+/// Every pass allocates its aligned scratch anew, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
@@ -21,10 +25,26 @@ mod _core {
     };
     #[pymodule_export]
     use crate::models::{
-        as_profiles, best_assignment, check_structure, fit, instruction_set, most_factors, predict, reordered, rotate,
-        sample, standardized_loadings, structure_of, table, with_reference,
+        as_profiles, best_assignment, check_structure, fit, instruction_set, most_factors, predict, reordered, sample,
+        standardized_loadings, structure_of, table, with_reference,
     };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_CHAINS: usize = latentmix::MAX_CHAINS;
+    #[pymodule_export]
+    const MAX_CLASSES: usize = latentmix::MAX_CLASSES;
+    #[pymodule_export]
+    const MAX_DRAWS: usize = latentmix::MAX_DRAWS;
+    #[pymodule_export]
+    const MAX_FACTOR_ITEMS: usize = latentmix::MAX_FACTOR_ITEMS;
+    #[pymodule_export]
+    const MAX_FACTORS: usize = latentmix::MAX_FACTORS;
+    #[pymodule_export]
+    const MAX_PROFILES: usize = latentmix::MAX_PROFILES;
+    #[pymodule_export]
+    const MAX_STARTS: usize = latentmix::MAX_STARTS;
+    #[pymodule_export]
+    const MAX_SWEEPS: usize = latentmix::MAX_SWEEPS;
 }

@@ -1,6 +1,6 @@
 //! Fitting, prediction and generation.
 
-use latentmix::{Efa, Error, Fit, FmmParameters, Parameters, Rotation, Rows, Spec, Structure};
+use latentmix::{Efa, Error, Fit, FmmParameters, Parameters, Rows, Spec, Structure};
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -140,16 +140,6 @@ pub fn standardized_loadings(
     index: usize,
 ) -> PyResult<Bound<'_, PyArray2<f64>>> {
     array(py, factor_model(&parameters, index)?.standardized_loadings(index))
-}
-
-#[pyfunction]
-pub fn rotate<'py>(
-    py: Python<'py>,
-    parameters: Plain<AnyParameters>,
-    rotation: Plain<Rotation>,
-    job: Job,
-) -> Object<'py> {
-    plain(py, &job.run(py, move |search| rotation.0.apply(Kind::of(&parameters.0)?, search))?.wrap())
 }
 
 #[pyfunction]

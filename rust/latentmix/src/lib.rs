@@ -13,7 +13,7 @@ mod numeric;
 
 pub use data::{Data, MISSING, Responses, Weights};
 pub use error::{Error, Result};
-pub use estimate::{Control, Search, Start, Status};
+pub use estimate::{Control, MAX_STARTS, Search, Start, Status};
 pub use inference::*;
 pub use models::*;
 pub use numeric::{Matrix, best_assignment, instruction_set};

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -20,6 +21,8 @@ from latentmix.errors import DataError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _WHITESPACE = " "
+_WORTH_POLARS = 100_000
+"""Up to this many characters, reading row by row takes less time than importing Polars."""
 
 
 def read_delimited(content: bytes, suffix: str, options: ReadOptions) -> Table:
@@ -41,7 +44,7 @@ def read_delimited(content: bytes, suffix: str, options: ReadOptions) -> Table:
     limits.check_shape(text.count("\n") - layout.start, len(layout.header))
     decimal = decimal_mark(chain.from_iterable(sample[layout.start :]), UNSURE if separator == ";" else None)
     table = None
-    if forking.polars_can_run():
+    if forking.polars_can_run() and (len(text) > _WORTH_POLARS or "polars" in sys.modules):
         table = read_regular(text, separator, sample, layout, decimal, options)
     return table or grid_table(list(_rows(text, separator)), layout, decimal)
 

@@ -29,7 +29,7 @@ pub(crate) struct Lookup {
 
 /// Each row's sub-pattern of some items, numbered from zero, and each sub-pattern's cell.
 struct Bundle {
-    rows: Vec<u32>,
+    rows: Vec<u16>,
     cells: Vec<u32>,
 }
 
@@ -38,13 +38,16 @@ impl Lookup {
         let categories = data.categories().iter().sum();
         let suits_products = data.categories().iter().map(|&count| (count as f64).ln()).sum::<f64>() < 400.0;
         let mut lookup = Self { categories, suits_products, joins: Vec::new(), bundles: 0, rows: Vec::new() };
-        let column = |item: usize| (0..data.tiles()).flat_map(move |tile| data.codes(tile)[item]);
-        let levels: Vec<usize> = (data.categories().iter().enumerate())
-            .map(|(item, count)| count + usize::from(column(item).any(|code| code == MISSING)))
+        let mut columns = vec![Vec::with_capacity(data.tiles() * ROWS); data.categories().len()];
+        for tile in 0..data.tiles() {
+            columns.iter_mut().zip(data.codes(tile)).for_each(|(column, codes)| column.extend_from_slice(codes));
+        }
+        let levels: Vec<usize> = (data.categories().iter().zip(&columns))
+            .map(|(count, column)| count + usize::from(column.contains(&MISSING)))
             .collect();
         let ranges: Vec<_> = cells(data.categories()).collect();
         let single = |item: usize| Bundle {
-            rows: column(item).map(|code| u32::from(code).min(ranges[item].len() as u32)).collect(),
+            rows: columns[item].iter().map(|&code| u16::from(code.min(ranges[item].len() as u8))).collect(),
             cells: ranges[item].clone().chain([categories]).map(|cell| cell as u32).collect(),
         };
         let plan = plan(&levels, data.patterns.len());
@@ -52,8 +55,9 @@ impl Lookup {
         lookup.rows = vec![[0; ROWS]; data.tiles() * plan.len()];
         for (index, items) in plan.into_iter().enumerate() {
             let bundle = lookup.join(items, &single);
-            for (row, &local) in bundle.rows.iter().enumerate() {
-                lookup.rows[row / ROWS * lookup.bundles + index][row % ROWS] = bundle.cells[local as usize];
+            let places = lookup.rows.iter_mut().skip(index).step_by(lookup.bundles);
+            for (cells, rows) in places.zip(bundle.rows.as_chunks::<ROWS>().0) {
+                *cells = rows.map(|local| bundle.cells[usize::from(local)]);
             }
         }
         lookup
@@ -65,12 +69,12 @@ impl Lookup {
         }
         let middle = items.start + items.len() / 2;
         let (mut left, right) = (self.join(items.start..middle, single), self.join(middle..items.end, single));
-        let mut numbers = vec![u32::MAX; left.cells.len() * right.cells.len()];
+        let mut numbers = vec![u16::MAX; left.cells.len() * right.cells.len()];
         let mut cells = Vec::new();
         for (a, &b) in left.rows.iter_mut().zip(&right.rows) {
             let number = &mut numbers[*a as usize * right.cells.len() + b as usize];
-            if *number == u32::MAX {
-                *number = cells.len() as u32;
+            if *number == u16::MAX {
+                *number = cells.len() as u16;
                 cells.push(self.cells() as u32);
                 self.joins.push([left.cells[*a as usize], right.cells[b as usize]]);
             }

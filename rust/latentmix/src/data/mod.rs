@@ -6,8 +6,10 @@ mod passes;
 mod responses;
 mod scale;
 mod table;
+mod thinned;
 
 pub(crate) use lookup::{Classes, Lookup};
+pub(crate) use moments::Yardsticks;
 pub(crate) use responses::cells;
 pub use responses::{MISSING, Responses, Weights};
 pub(crate) use scale::Scale;

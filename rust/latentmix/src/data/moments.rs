@@ -1,5 +1,7 @@
 //! Summaries of the continuous items, each found once: moments, ties, and a few rows that stand for all.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
 use super::scale::moments;
@@ -8,18 +10,40 @@ use crate::numeric::random::invert;
 use crate::numeric::vector::inner;
 use crate::numeric::{Lanes, Matrix, ROWS, vectorized};
 
+#[derive(Debug, Default)]
+pub(crate) struct Summaries {
+    condensed: OnceLock<Box<Data>>,
+    correlations: OnceLock<Matrix>,
+    complete_moments: OnceLock<Vec<[f64; 2]>>,
+    complete_products: OnceLock<Matrix>,
+    tie_variances: OnceLock<Vec<f64>>,
+    /// Left for the first factor model to fill, since with missing answers it takes a fit.
+    pub yardsticks: OnceLock<Option<Yardsticks>>,
+}
+
+/// The saturated and the independence models, against which every factor model of these rows is measured.
+#[derive(Debug)]
+pub(crate) struct Yardsticks {
+    /// Each one's log-likelihood and number of parameters.
+    pub saturated: (f64, usize),
+    pub independent: (f64, usize),
+    /// The saturated model's, for each group.
+    pub means: Matrix,
+    pub covariances: Vec<Matrix>,
+}
+
 impl Data {
     /// Data with the same likelihood under any model that is one normal distribution per group.
     ///
     /// The rows that share a group and a pattern of missing answers matter only through their weight, means
     /// and covariances, which one more row than there are items can match.
     pub(crate) fn condensed(&self) -> &Self {
-        self.condensed.get_or_init(|| Box::new(self.condense()))
+        self.summaries.condensed.get_or_init(|| Box::new(self.condense()))
     }
 
     /// The continuous items' correlations, with missing answers at the mean: good enough for starts.
     pub(crate) fn correlations(&self) -> &Matrix {
-        self.correlations.get_or_init(|| {
+        self.summaries.correlations.get_or_init(|| {
             let condensed = self.condensed();
             condensed.moments(&(0..condensed.patterns.len()).collect::<Vec<_>>()).2.correlations()
         })
@@ -27,7 +51,7 @@ impl Data {
 
     /// Each continuous item's weighted Σy and Σy² over the tiles with no missing answer.
     pub(crate) fn complete_moments(&self) -> &[[f64; 2]] {
-        self.complete_moments.get_or_init(|| {
+        self.summaries.complete_moments.get_or_init(|| {
             let weights: Vec<Lanes> = self
                 .weights
                 .iter()
@@ -41,7 +65,7 @@ impl Data {
 
     /// The weighted Σyy′ over the tiles with no missing answer.
     pub(crate) fn complete_products(&self) -> &Matrix {
-        self.complete_products.get_or_init(|| {
+        self.summaries.complete_products.get_or_init(|| {
             let patterns: Vec<usize> = (0..self.patterns.len())
                 .filter(|&pattern| self.complete[pattern / ROWS] && self.weight(pattern) > 0.0)
                 .collect();
@@ -76,7 +100,7 @@ impl Data {
                 if gaps.is_empty() { 0.0 } else { gaps[invert(&weights, weights.iter().sum::<f64>() / 2.0)].0.powi(2) };
             (square / std::f64::consts::TAU).max((0.55 * square).min(0.05))
         };
-        self.tie_variances.get_or_init(|| (0..self.scales.len()).map(least).collect())
+        self.summaries.tie_variances.get_or_init(|| (0..self.scales.len()).map(least).collect())
     }
 
     fn condense(&self) -> Self {
@@ -87,10 +111,12 @@ impl Data {
         for (pattern, &row) in self.patterns.iter().enumerate().filter(|(pattern, _)| self.weight(*pattern) > 0.0) {
             let group = source.groups.as_ref().map_or(0, |groups| groups[row]);
             let values = source.values.row(row);
-            let whole = self.complete[pattern / ROWS] || values.iter().all(|value| !value.is_nan());
+            let whole = self.complete[pattern / ROWS] || source.gaps(row) == 0;
             let absent = if whole { Vec::new() } else { values.iter().map(|value| value.is_nan()).collect() };
             let number = *numbers.entry((group, absent)).or_insert(sets.len());
-            sets.resize(sets.len().max(number + 1), Vec::new());
+            if number == sets.len() {
+                sets.push(Vec::new());
+            }
             sets[number].push(pattern);
         }
 
@@ -120,7 +146,7 @@ impl Data {
             weights: Weights::Frequency(weights),
             ..Responses::default()
         };
-        Self::prepare(responses, Some(self.scales.clone()))
+        Self::prepare(responses, Some(self))
     }
 
     /// The weight, means and covariances of some patterns in standard units, with zeros for missing answers.

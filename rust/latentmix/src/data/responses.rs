@@ -75,7 +75,12 @@ impl Responses {
 
     pub(crate) fn answers(&self, row: usize) -> usize {
         let categorical = self.codes(row).iter().filter(|&&code| code != MISSING).count();
-        categorical + self.values.row(row).iter().filter(|value| !value.is_nan()).count()
+        categorical + self.values.columns() - self.gaps(row)
+    }
+
+    /// The number of continuous answers that a row lacks.
+    pub(crate) fn gaps(&self, row: usize) -> usize {
+        self.values.row(row).iter().filter(|value| value.is_nan()).count()
     }
 
     /// Whether a model can say anything about this row.
@@ -115,17 +120,24 @@ impl Responses {
         for (item, &count) in self.categories.iter().enumerate() {
             ensure!((2..=255).contains(&count), Data, "item {} has {count} categories; it needs 2 to 255", item + 1);
         }
-        for row in 0..rows {
-            let unknown = |(&code, &count): (&u8, &usize)| code != MISSING && usize::from(code) >= count;
-            if let Some(item) = self.codes(row).iter().zip(&self.categories).position(unknown) {
-                let code = self.codes(row)[item];
-                return Err(Error::Data(format!("item {} has no category {code} (row {})", item + 1, row + 1)));
+        // The code of a missing answer wraps round to zero.
+        let unknown = |(code, &count): (&u8, &u8)| code.wrapping_add(1) > count;
+        let counts: Vec<u8> = self.categories.iter().map(|&count| count as u8).collect();
+        for (row, codes) in self.codes.chunks(items.max(1)).enumerate() {
+            if codes.iter().zip(&counts).fold(false, |any, answer| any | unknown(answer)) {
+                let item = codes.iter().zip(&counts).position(unknown).unwrap_or_default();
+                return Err(Error::Data(format!(
+                    "item {} has no category {} (row {})",
+                    item + 1,
+                    codes[item],
+                    row + 1
+                )));
             }
         }
         for matrix in [Some(&self.values), self.covariates.as_ref()].into_iter().flatten() {
             ensure!(matrix.rows() == rows, Data, "the covariates have {} rows, not {rows}", matrix.rows());
             ensure!(
-                matrix.values().iter().all(|value| value.is_nan() || value.abs() < 1e100),
+                !matrix.values().iter().fold(false, |any, value| any | (value.abs() >= 1e100)),
                 Data,
                 "a value is infinite or beyond 1e100"
             );

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+use super::moments::Summaries;
 use super::{Lookup, MISSING, Responses, Scale, Weights};
 use crate::Result;
 use crate::error::ensure;
@@ -32,11 +33,8 @@ pub struct Data {
     unit: f64,
     n: f64,
     lookup: OnceLock<Lookup>,
-    pub(super) condensed: OnceLock<Box<Data>>,
-    pub(super) correlations: OnceLock<Matrix>,
-    pub(super) complete_moments: OnceLock<Vec<[f64; 2]>>,
-    pub(super) complete_products: OnceLock<Matrix>,
-    pub(super) tie_variances: OnceLock<Vec<f64>>,
+    pub(super) thinned: OnceLock<Option<Box<Data>>>,
+    pub(crate) summaries: Summaries,
 }
 
 impl Data {
@@ -46,7 +44,8 @@ impl Data {
         Ok(Self::prepare(responses, None))
     }
 
-    pub(super) fn prepare(responses: Responses, scales: Option<Vec<Scale>>) -> Self {
+    /// In the standard units of `like`, if that is given.
+    pub(super) fn prepare(responses: Responses, like: Option<&Self>) -> Self {
         let (pattern_of, patterns) = find_patterns(&responses);
         let used = || (0..responses.rows()).filter(|&row| pattern_of[row] != u32::MAX && responses.weight(row) > 0.0);
         let total: f64 = used().map(|row| responses.weight(row)).sum();
@@ -73,30 +72,28 @@ impl Data {
             (lanes, scales)
         };
         let items = responses.categories.len();
-        let mut codes = Vec::with_capacity(tiles * items);
-        for rows in (0..tiles).map(rows_of) {
-            codes.extend((0..items).map(|item| rows.map(|row| responses.codes[row * items + item])));
+        let mut codes = vec![[0; ROWS]; tiles * items];
+        for (tile, codes) in codes.chunks_exact_mut(items.max(1)).enumerate() {
+            for (lane, row) in rows_of(tile).into_iter().enumerate() {
+                codes.iter_mut().zip(responses.codes(row)).for_each(|(lanes, &code)| lanes[lane] = code);
+            }
         }
-        let (values, scales) = standardized(&responses.values, scales);
-        let (covariates, covariate_scales) =
-            responses.covariates.as_ref().map(|matrix| standardized(matrix, None)).unwrap_or_default();
-        let is_complete = |row: &usize| responses.values.row(*row).iter().all(|value| !value.is_nan());
+        let (values, scales) = standardized(&responses.values, like.map(|like| like.scales.clone()));
+        let (covariates, covariate_scales) = (responses.covariates.as_ref())
+            .map(|matrix| standardized(matrix, like.map(|like| like.covariate_scales.clone())))
+            .unwrap_or_default();
         Self {
             values,
             covariates,
-            complete: (0..tiles).map(|tile| rows_of(tile).iter().all(is_complete)).collect(),
+            complete: (0..tiles).map(|tile| responses.gaps(rows_of(tile)[ROWS - 1]) == 0).collect(),
             groups: responses
                 .groups
                 .iter()
                 .flat_map(|groups| (0..tiles).map(|tile| rows_of(tile).map(|row| groups[row])))
                 .collect(),
             lookup: OnceLock::new(),
-            condensed: OnceLock::new(),
-            correlations: OnceLock::new(),
-            complete_moments: OnceLock::new(),
-
-            tie_variances: OnceLock::new(),
-            complete_products: OnceLock::new(),
+            thinned: OnceLock::new(),
+            summaries: Summaries::default(),
             codes,
             scales,
             covariate_scales,
@@ -213,21 +210,23 @@ impl Data {
 }
 
 /// Each row's pattern and each pattern's first row. Only purely categorical rows are worth comparing.
+///
+/// Patterns rise in their number of missing continuous answers, so that complete rows share tiles, and the rest
+/// share theirs with rows that need as much work.
 fn find_patterns(responses: &Responses) -> (Vec<u32>, Vec<usize>) {
     let collapse = responses.values.columns() == 0 && responses.covariates.is_none() && responses.groups.is_none();
+    let mut rows: Vec<usize> = (0..responses.rows()).filter(|&row| responses.is_usable(row)).collect();
+    if responses.values.values().iter().fold(false, |any, value| any | value.is_nan()) {
+        rows.sort_by_cached_key(|&row| responses.gaps(row));
+    }
     let mut seen: FxHashMap<&[u8], u32> = FxHashMap::default();
-    seen.reserve(if collapse { responses.rows() } else { 0 });
-    let mut patterns = Vec::new();
-    let pattern_of = |row: usize| {
-        if !responses.is_usable(row) {
-            return u32::MAX;
-        }
-        let fresh = patterns.len() as u32;
-        let pattern = if collapse { *seen.entry(responses.codes(row)).or_insert(fresh) } else { fresh };
-        if pattern == fresh {
-            patterns.push(row);
-        }
-        pattern
-    };
-    ((0..responses.rows()).map(pattern_of).collect(), patterns)
+    seen.reserve(if collapse { rows.len() } else { 0 });
+    let (mut pattern_of, mut count) = (vec![u32::MAX; responses.rows()], 0);
+    rows.retain(|&row| {
+        pattern_of[row] = if collapse { *seen.entry(responses.codes(row)).or_insert(count) } else { count };
+        let fresh = pattern_of[row] == count;
+        count += u32::from(fresh);
+        fresh
+    });
+    (pattern_of, rows)
 }

@@ -14,9 +14,6 @@ use crate::Result;
 use crate::numeric::vector::{add_scaled, difference, dot};
 use crate::numeric::vectorized;
 
-/// Plain steps before the first extrapolation, which lets the classes take shape.
-const WARM_UP: usize = 4;
-
 /// An extrapolation moves a coordinate by at most this many times its size, or this many standard units. On a
 /// plateau a secant can point so far that the objective there is all rounding error, and may look like a gain.
 const REACH: f64 = 5.0;
@@ -28,6 +25,15 @@ pub(crate) struct Limits {
     pub tolerance: f64,
     /// The most passes over the data.
     pub passes: usize,
+    /// Plain steps before the first extrapolation.
+    pub warm_up: usize,
+}
+
+impl Limits {
+    /// From a start, whose classes must first take shape.
+    pub fn fresh(tolerance: f64, passes: usize) -> Self {
+        Self { tolerance, passes, warm_up: 4 }
+    }
 }
 
 /// Where a climb ended.
@@ -52,7 +58,7 @@ struct Secant {
     moved: Vec<f64>,
     gradient_fell: Vec<f64>,
     step_fell: Vec<f64>,
-    curvature: f64,
+    per_curvature: f64,
     coefficient: f64,
 }
 
@@ -88,7 +94,7 @@ pub(crate) fn climb(
         let slope = vectorized!(simd => aim(simd, &mut climber));
         let length = if plain { 1.0 } else { climber.within_reach(stretch) };
         let moved = climber.advance(slope, length, if plain { 12 } else { 3 }, enough, control)?;
-        if moved && climber.passes > WARM_UP {
+        if moved && climber.passes > limits.warm_up {
             // Where the objective curves upward the secant is no use, but a longer stride is safe.
             stretch = if vectorized!(simd => learn(simd, &mut climber)) { 1.0 } else { 2.0 * stretch };
         } else if !moved {
@@ -176,7 +182,7 @@ fn aim<S: Simd, M: ?Sized>(simd: S, climber: &mut Climber<M>) -> f64 {
     work.copy_from_slice(&here.step.gradient);
     direction.copy_from_slice(&here.step.next);
     for secant in history.iter_mut().rev() {
-        secant.coefficient = dot(simd, &secant.moved, work) / secant.curvature;
+        secant.coefficient = dot(simd, &secant.moved, work) * secant.per_curvature;
         add_scaled(work, -secant.coefficient, &secant.gradient_fell);
         add_scaled(direction, -secant.coefficient, &secant.step_fell);
     }
@@ -184,7 +190,7 @@ fn aim<S: Simd, M: ?Sized>(simd: S, climber: &mut Climber<M>) -> f64 {
         *value *= *scale;
     }
     for secant in history.iter() {
-        let correction = secant.coefficient - dot(simd, &secant.gradient_fell, direction) / secant.curvature;
+        let correction = secant.coefficient - dot(simd, &secant.gradient_fell, direction) * secant.per_curvature;
         add_scaled(direction, correction, &secant.moved);
     }
     dot(simd, direction, &here.step.gradient)
@@ -203,12 +209,12 @@ fn learn<S: Simd, M: ?Sized>(simd: S, climber: &mut Climber<M>) -> bool {
         target.resize(len, 0.0);
         difference(target, a, b);
     }
-    spare.curvature = dot(simd, &spare.moved, &spare.gradient_fell);
+    let curvature = dot(simd, &spare.moved, &spare.gradient_fell);
     let plain_curvature = dot(simd, &spare.step_fell, &spare.gradient_fell);
-    if !(spare.curvature > 0.0 && plain_curvature > 0.0) {
+    if !(curvature > 1e-300 && plain_curvature > 0.0) {
         return false;
     }
-    climber.scale = (spare.curvature / plain_curvature).min(100.0);
+    (spare.per_curvature, climber.scale) = (curvature.recip(), (curvature / plain_curvature).min(100.0));
     // Long points hold a value per row, and each pair remembered then costs a good part of a pass.
     let memory = if len > 1000 { 4 } else { 8 };
     let oldest = if history.len() == memory { history.pop_front() } else { None };
@@ -238,7 +244,7 @@ mod tests {
 
     #[test]
     fn a_flat_secant_does_not_lead_to_where_the_objective_is_noise() {
-        let summit = climb(&Cone, vec![50.0], Limits { tolerance: 1e-12, passes: 200 }, &Control::default()).unwrap();
+        let summit = climb(&Cone, vec![50.0], Limits::fresh(1e-12, 200), &Control::default()).unwrap();
         assert!((summit.objective + 1.0).abs() < 1e-9, "{summit:?}");
     }
 }

@@ -8,7 +8,7 @@ mod search;
 pub(crate) use ascent::{Limits, climb};
 pub use control::Control;
 pub(crate) use search::{Effort, Optimum, maximize};
-pub use search::{Search, Start, Status};
+pub use search::{MAX_STARTS, Search, Start, Status};
 
 use crate::numeric::random::Stream;
 
@@ -70,8 +70,18 @@ pub(crate) trait Model: Sync {
     /// Brings an extrapolated point back within bounds.
     fn project(&self, _point: &mut [f64]) {}
 
-    /// A point worth trying from one where the iteration has stalled.
-    fn escape(&self, _point: &[f64]) -> Option<Vec<f64>> {
+    /// The same model on a sample of a large table's rows, where starts climb first.
+    fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
+        None
+    }
+
+    /// A point of the rehearsal as one of this model.
+    fn adopt(&self, point: Vec<f64>) -> Vec<f64> {
+        point
+    }
+
+    /// A point worth trying from one where the iteration has stalled at this objective.
+    fn escape(&self, _point: &[f64], _objective: f64) -> Option<Vec<f64>> {
         None
     }
 

@@ -15,7 +15,8 @@ use crate::{Data, Error, Result};
 pub(super) const SAME: f64 = 0.01;
 /// By default, rounds of starts go on until this many have reached the best optimum.
 pub(super) const REPLICATIONS: usize = 3;
-const MOST_STARTS: usize = 100_000;
+/// The most starts that a search may have.
+pub const MAX_STARTS: usize = 100_000;
 
 /// How hard to look for the best optimum.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,14 +49,14 @@ impl Search {
 
     /// Where the first stage stops.
     pub(super) fn rough(&self) -> Limits {
-        Limits { tolerance: self.tolerance.max(1e-6), passes: self.max_iterations.min(200) }
+        Limits::fresh(self.tolerance.max(1e-6), self.max_iterations.min(200))
     }
 
     fn check(&self) -> Result<()> {
         ensure!(
-            self.starts.is_none_or(|starts| (1..=MOST_STARTS).contains(&starts)),
+            self.starts.is_none_or(|starts| (1..=MAX_STARTS).contains(&starts)),
             Model,
-            "the number of starts must be 1 to {MOST_STARTS}"
+            "the number of starts must be 1 to {MAX_STARTS}"
         );
         ensure!(self.tolerance > 0.0 && self.tolerance < 1.0, Model, "the tolerance must lie between 0 and 1");
         ensure!(self.max_iterations > 0, Model, "the number of iterations must be at least 1");
@@ -125,10 +126,21 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
     search.check()?;
     let Effort { first, most } = search.starts.map_or(effort, |starts| Effort { first: starts, most: starts });
 
+    let rehearsal = if most > given.len() { model.rehearsal() } else { None };
+    let own_start = |index: usize| -> Result<Vec<f64>> {
+        let (number, stream) = (index - given.len(), &mut stream(search.seed, Purpose::Start, index));
+        if let Some(rehearsal) = &rehearsal {
+            // Any further, and the climb would fit the sample's noise.
+            let limits = Limits { tolerance: search.tolerance.max(1e-5), ..search.rough() };
+            let summit = climb(&**rehearsal, rehearsal.start(number, stream), limits, &search.control)?;
+            if summit.status != Status::Failed && rehearsal.degeneracy(&summit.point).is_none() {
+                return Ok(model.adopt(summit.point));
+            }
+        }
+        Ok(model.start(number, stream))
+    };
     let begin = |index: usize| {
-        let point = given.get(index).cloned();
-        let point =
-            point.unwrap_or_else(|| model.start(index - given.len(), &mut stream(search.seed, Purpose::Start, index)));
+        let point = given.get(index).cloned().map_or_else(|| own_start(index), Ok)?;
         let mut summit = climb(model, point, search.rough(), &search.control)?;
         if summit.status != Status::Failed {
             summit.status = Status::Screened;

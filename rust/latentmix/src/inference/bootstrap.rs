@@ -14,7 +14,8 @@ use crate::{
     Data, Error, Fit, FlagKind, Matrix, Parameters, Responses, Result, Rows, Search, Spec, Weights, best_assignment,
 };
 
-const MAX_DRAWS: usize = 100_000;
+/// The most draws that a bootstrap may have.
+pub const MAX_DRAWS: usize = 100_000;
 
 /// Each replicate's result, or `None` where it failed.
 fn replicate<T: Send>(

@@ -13,11 +13,11 @@ mod three_step;
 mod vlmr;
 
 pub use alpha0::{Alpha0Interval, alpha0_interval};
-pub use bootstrap::{BootstrapTest, bootstrap_errors, bootstrap_test};
+pub use bootstrap::{BootstrapTest, MAX_DRAWS, bootstrap_errors, bootstrap_test};
 pub use classification::Classification;
 pub use errors::{Estimate, Estimates, Estimator, NoError, Wald, standard_errors};
 pub use goodness::{Goodness, PatternCount, goodness_of_fit};
-pub use posterior::{Gibbs, Marginal, Posterior};
+pub use posterior::{Gibbs, MAX_CHAINS, MAX_SWEEPS, Marginal, Posterior};
 pub use residuals::bivariate_residuals;
 pub use three_step::{Auxiliary, Correction, three_step};
 pub use vlmr::{Vlmr, vlmr};

@@ -14,6 +14,11 @@ use crate::{Data, GomParameters, Matrix, Parameters, Result, Search, Weights, be
 /// The draws whose marginal likelihood is found for the information criteria.
 const SCORED_DRAWS: usize = 400;
 
+/// The most chains that a Gibbs run may have.
+pub const MAX_CHAINS: usize = 64;
+/// The most sweeps of one chain.
+pub const MAX_SWEEPS: usize = 10_000_000;
+
 /// The length of a Gibbs run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -75,9 +80,9 @@ impl Gibbs {
             "the Gibbs sampler takes no sampling weights; use the ML method"
         );
         ensure!(
-            (2..=64).contains(&chains) && (8..=10_000_000).contains(&sweeps) && draws >= 8,
+            (2..=MAX_CHAINS).contains(&chains) && (8..=MAX_SWEEPS).contains(&sweeps) && draws >= 8,
             Model,
-            "a Gibbs run needs 2 to 64 chains of 8 to 10,000,000 sweeps"
+            "a Gibbs run needs 2 to {MAX_CHAINS} chains of 8 to {MAX_SWEEPS} sweeps"
         );
         ensure!(
             chains * draws * start.table().len() <= 100_000_000,
@@ -97,7 +102,7 @@ impl Gibbs {
             let (mut chain, mut kept) = (Chain::new(&people, start, stream), Vec::new());
             for _ in 0..draws + draws / 4 {
                 (0..sweeps / draws).try_for_each(|_| control.check().map(|()| chain.sweep(stream)))?;
-                let draw = chain.draw(stream);
+                let draw = chain.draw();
                 let closeness = |a: usize, b: usize| {
                     -squared_distance(reference.row(a), draw.items.categorical.probabilities.row(b))
                 };

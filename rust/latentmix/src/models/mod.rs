@@ -20,7 +20,7 @@ pub use fit::{Fit, Flag, FlagKind};
 pub(crate) use fmm::chi_square_p;
 pub use fmm::{FitIndices, Fmm, FmmParameters, MAX_FACTOR_ITEMS, MAX_FACTORS, Structure, Vary};
 pub(crate) use gom::Chain;
-pub use gom::{Gom, GomMethod, GomParameters};
+pub use gom::{Gom, GomMethod, GomParameters, MAX_PROFILES};
 pub(crate) use items::simplex;
 pub use items::{Categorical, Covariance, Gaussian, Items, Sharing, Spread};
 pub(crate) use lca::LcaModel;

@@ -70,9 +70,8 @@ fn check<S: Spec + std::fmt::Debug>(spec: S, responses: Responses) {
         }
     }
 
-    let after = |passes| {
-        climb(&*model, point.clone(), Limits { tolerance: 1e-12, passes }, &Control::default()).unwrap().objective
-    };
+    let after =
+        |passes| climb(&*model, point.clone(), Limits::fresh(1e-12, passes), &Control::default()).unwrap().objective;
     let path: Vec<f64> = (1..25).map(after).collect();
     assert!(path.is_sorted() && path[23] > path[0], "{spec:?}: the objective fell: {path:?}");
 }

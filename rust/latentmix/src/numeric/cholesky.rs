@@ -1,6 +1,10 @@
 //! What a Cholesky factor gives: determinants, inverses and solutions.
 
+use faer::Par;
+use faer::linalg::triangular_inverse::invert_lower_triangular;
+
 use super::Matrix;
+use super::matrix::LARGE;
 use super::vector::{add_scaled, inner};
 
 /// The lower triangular L of a matrix LL′.
@@ -21,6 +25,10 @@ impl Cholesky {
     pub fn inverse_factor(&self) -> Matrix {
         let order = self.0.rows();
         let mut inverse = Matrix::identity(order);
+        if order > LARGE {
+            invert_lower_triangular(inverse.view_mut(), self.0.view(), Par::Seq);
+            return inverse;
+        }
         for row in 0..order {
             let (above, current) = inverse.values_mut().split_at_mut(row * order);
             for earlier in 0..row {
@@ -35,7 +43,7 @@ impl Cholesky {
     /// (LL′)⁻¹
     pub fn inverse(&self) -> Matrix {
         let inverse = self.inverse_factor();
-        inverse.transpose().times(&inverse)
+        if inverse.rows() > LARGE { inverse.cross(&inverse) } else { inverse.transpose().times(&inverse) }
     }
 
     /// Replaces b by the x of LL′x = b.

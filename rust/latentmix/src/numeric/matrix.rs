@@ -10,6 +10,9 @@ use super::Cholesky;
 use super::vector::{add_scaled, inner};
 use crate::{Error, error::ensure};
 
+/// Above this order, the library factors and inverts faster than plain loops.
+pub(super) const LARGE: usize = 16;
+
 /// A matrix stored by rows, indexed as `matrix[(row, column)]`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(into = "Vec<Vec<f64>>", try_from = "Vec<Vec<f64>>")]
@@ -200,6 +203,11 @@ impl Matrix {
 
     /// `None` unless the matrix is positive definite. Reads the lower triangle.
     pub(crate) fn cholesky(&self) -> Option<Cholesky> {
+        if self.rows > LARGE {
+            let factor = self.view().llt(Side::Lower).ok()?;
+            let factor = Self::from_fn(self.rows, self.rows, |row, column| factor.L()[(row, column)]);
+            return factor.is_finite().then_some(Cholesky(factor));
+        }
         let mut factor = Self::zeros(self.rows, self.rows);
         for (row, column) in super::lower(self.rows) {
             let rest = self[(row, column)] - inner(&factor.row(row)[..column], &factor.row(column)[..column]);
@@ -211,6 +219,11 @@ impl Matrix {
         Some(Cholesky(factor))
     }
 
+    /// A symmetric matrix's eigenvalues, rising.
+    pub(crate) fn eigenvalues(&self) -> Option<Vec<f64>> {
+        self.is_finite().then(|| self.view().self_adjoint_eigenvalues(Side::Lower))?.ok()
+    }
+
     /// A symmetric matrix's eigenvalues, falling, and its eigenvectors as columns.
     pub(crate) fn eigen(&self) -> Option<(Vec<f64>, Self)> {
         let eigen = self.is_finite().then(|| self.view().self_adjoint_eigen(Side::Lower))?.ok()?;
@@ -219,11 +232,11 @@ impl Matrix {
         Some((values, Self::from_fn(self.rows, self.rows, |row, index| eigen.U()[(row, last - index)])))
     }
 
-    fn view(&self) -> MatRef<'_, f64> {
+    pub(super) fn view(&self) -> MatRef<'_, f64> {
         MatRef::from_row_major_slice(&self.values, self.rows, self.columns)
     }
 
-    fn view_mut(&mut self) -> MatMut<'_, f64> {
+    pub(super) fn view_mut(&mut self) -> MatMut<'_, f64> {
         MatMut::from_row_major_slice_mut(&mut self.values, self.rows, self.columns)
     }
 }

@@ -8,6 +8,7 @@ pub(crate) mod quadrature;
 pub(crate) mod random;
 mod special;
 mod sums;
+mod sweep;
 mod tile;
 pub(crate) mod vector;
 
@@ -18,6 +19,7 @@ pub(crate) use cpu::vectorized;
 pub use matrix::Matrix;
 pub(crate) use special::softmax;
 pub(crate) use sums::{Detail, Sums};
+pub(crate) use sweep::invert_lanes;
 pub(crate) use tile::{Lanes, ROWS, Tile};
 
 pub(crate) const LN_2PI: f64 = 1.837_877_066_409_345_3;

@@ -20,7 +20,7 @@ pub(crate) fn beta_rule(a: f64, b: f64, order: usize) -> Vec<(f64, f64)> {
         1 => beside[row.min(column)],
         _ => 0.0,
     });
-    let nodes = jacobi.eigen().map_or_else(|| vec![f64::NAN; order], |(values, _)| values);
+    let nodes = jacobi.eigenvalues().unwrap_or_else(|| vec![f64::NAN; order]);
     let weight = |x: f64| {
         let (mut previous, mut current, mut squares) = (0.0, 1.0, 0.0);
         for n in 0..order {
@@ -30,7 +30,7 @@ pub(crate) fn beta_rule(a: f64, b: f64, order: usize) -> Vec<(f64, f64)> {
         // Far in a tail the polynomials overflow, where the weight is nothing.
         if squares.is_finite() { squares.recip() } else { 0.0 }
     };
-    nodes.into_iter().map(|x| (x.clamp(0.0, 1.0), weight(x))).collect()
+    nodes.into_iter().rev().map(|x| (x.clamp(0.0, 1.0), weight(x))).collect()
 }
 
 #[cfg(test)]

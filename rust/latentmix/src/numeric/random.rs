@@ -14,6 +14,7 @@ pub(crate) enum Purpose {
     Bootstrap,
     Chain,
     Hop,
+    Thinning,
 }
 
 /// The stream for a piece of work. It depends on what the work is, never on the thread that does it.

@@ -132,6 +132,28 @@ impl<S: Simd> Tile<S> {
         halves!(a = self, b = other, c = then, d = otherwise => a.simd_eq(b).select(c, d))
     }
 
+    /// `then` in the rows where `self` is less than `other`, else `otherwise`.
+    #[inline(always)]
+    pub fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
+        halves!(a = self, b = other, c = then, d = otherwise => a.simd_lt(b).select(c, d))
+    }
+
+    /// `then` in the rows where `self` is this index, else zero.
+    #[inline(always)]
+    pub fn if_index(self, index: usize, then: Self) -> Self {
+        self.if_equal(self.filled(f64::from(index as i32)), then, self.filled(0.0))
+    }
+
+    /// Each row's entry of `table` at its code; one where it has none, as for a missing answer.
+    #[inline(always)]
+    pub fn look_up(self, table: &[f64]) -> Self {
+        let mut found = self.filled(1.0);
+        for (code, &value) in (0..).zip(table) {
+            found = self.if_equal(self.filled(f64::from(code)), self.filled(value), found);
+        }
+        found
+    }
+
     /// `then` in the rows where `self` is a number, else zero.
     #[inline(always)]
     pub fn if_present(self, then: Self) -> Self {

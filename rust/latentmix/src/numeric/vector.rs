@@ -7,7 +7,7 @@ pub(crate) fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     let ((a_whole, a_rest), (b_whole, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
     let mut lanes = f64x8::splat(simd, 0.0);
     for (a, b) in a_whole.iter().zip(b_whole) {
-        lanes += f64x8::from_slice(simd, a) * f64x8::from_slice(simd, b);
+        lanes = f64x8::from_slice(simd, a).mul_add(f64x8::from_slice(simd, b), lanes);
     }
     lanes.reduce_sum() + inner(a_rest, b_rest)
 }

@@ -15,8 +15,7 @@ use crate::estimate::{Effort, Model, Step, maximize};
 use crate::numeric::random::Stream;
 use crate::numeric::triangle;
 use crate::{
-    Data, Fit, FitIndices, FlagKind, Fmm, FmmParameters, Gaussian, MAX_FACTOR_ITEMS, MAX_FACTORS, Matrix, Result,
-    Search, Spec, Spread, Structure,
+    Data, Fit, FitIndices, FlagKind, Fmm, FmmParameters, Gaussian, Matrix, Result, Search, Spec, Spread, Structure,
 };
 
 /// An exploratory factor model. Its factors have unit variance.
@@ -81,18 +80,13 @@ impl Spec for Efa {
 
     fn fit_from(&self, data: &Data, search: &Search, starts: &[FmmParameters]) -> Result<Fit<FmmParameters>> {
         let (factors, items) = (self.factors, data.scales.len());
-        ensure!(data.categories().is_empty(), Data, "factor models need continuous items");
+        Structure::check_items(data)?;
         ensure!(
             data.groups.is_empty() && data.covariate_scales.is_empty(),
             Model,
             "EFA takes neither groups nor covariates"
         );
-        ensure!(
-            (1..=MAX_FACTORS).contains(&factors),
-            Model,
-            "the number of factors must be 1 to {MAX_FACTORS}, not {factors}"
-        );
-        ensure!(items <= MAX_FACTOR_ITEMS, Model, "a factor model may have at most {MAX_FACTOR_ITEMS} items");
+        Structure::check_size(factors, items)?;
         ensure!(
             factors <= Self::most_factors(items),
             Model,

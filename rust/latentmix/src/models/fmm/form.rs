@@ -40,7 +40,6 @@ impl<'a> FmmForm<'a> {
     pub fn new(spec: &Fmm, rows: &'a Data, reference: usize) -> Result<Self> {
         let Fmm { classes, vary, zero_intercepts, .. } = *spec;
         rows.check_for(classes, MAX_CLASSES)?;
-        ensure!(rows.categories().is_empty(), Data, "factor models need continuous items");
         ensure!(
             !(zero_intercepts && vary.intercepts),
             Model,

@@ -9,7 +9,7 @@ use super::pass::Conditional;
 use crate::Matrix;
 use crate::models::items::add_moments;
 use crate::models::membership::Mixing;
-use crate::numeric::{Detail, LN_2PI, Lanes, Sums, Tile, lower, packed, triangle};
+use crate::numeric::{Detail, LN_2PI, Lanes, Sums, Tile, invert_lanes, lower, packed, triangle};
 
 /// One tile's intermediate values.
 struct Work<S: Simd> {
@@ -122,7 +122,7 @@ impl<S: Simd> Work<S> {
             for (a, b) in lower(factors) {
                 covariance[packed(a, b)] = self.information[packed(a, b)] + prior.precision[(a, b)];
             }
-            self.ln_determinant = invert(simd, covariance, &mut self.spare);
+            self.ln_determinant = invert_lanes(simd, covariance, &mut self.spare);
         }
         let mut explained = zero;
         for a in 0..factors {
@@ -191,30 +191,4 @@ impl<S: Simd> Work<S> {
             }
         }
     }
-}
-
-/// Inverts a packed positive definite matrix in each lane by the sweep operator, and gives its log determinant.
-#[simd]
-fn invert<S: Simd>(simd: S, matrix: &mut [Tile<S>], column: &mut [Tile<S>]) -> Tile<S> {
-    let (order, mut determinant) = (column.len(), Tile::splat(simd, 1.0));
-    for pivot in 0..order {
-        for a in 0..order {
-            column[a] = matrix[packed(a.max(pivot), a.min(pivot))];
-        }
-        determinant *= column[pivot];
-        let per_pivot = column[pivot].recip();
-        for a in 0..order {
-            let factor = -(column[a] * per_pivot);
-            for (entry, &other) in matrix[triangle(a)..].iter_mut().zip(&column[..=a]) {
-                *entry = factor.mul_add(other, *entry);
-            }
-        }
-        for a in 0..order {
-            matrix[packed(a.max(pivot), a.min(pivot))] = if a == pivot { -per_pivot } else { column[a] * per_pivot };
-        }
-    }
-    for entry in matrix {
-        *entry = -*entry;
-    }
-    determinant.ln()
 }

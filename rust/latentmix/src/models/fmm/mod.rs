@@ -83,7 +83,7 @@ impl Fmm {
     /// The model, with the reference class of `example` if there is one.
     fn model<'a>(&self, data: &'a Data, example: Option<&FmmParameters>) -> Result<FmmModel<'a>> {
         ensure!(!self.structures.is_empty(), Model, "a factor model needs a structure");
-        ensure!(data.categories().is_empty(), Data, "factor models need continuous items");
+        Structure::check_items(data)?;
         self.structures.iter().try_for_each(|structure| structure.check(data.scales.len()))?;
         let nearest_zero =
             |means: &crate::Matrix| argmax((0..means.rows()).map(|class| -inner(means.row(class), means.row(class))));
@@ -121,7 +121,7 @@ impl Spec for Fmm {
     fn fit_from(&self, data: &Data, search: &Search, starts: &[FmmParameters]) -> Result<Fit<FmmParameters>> {
         let model = self.model(data, starts.first())?;
         let (form, given) = (&model.form, starts.iter().map(|start| model.accept(start)).collect::<Result<Vec<_>>>()?);
-        let latent = self.classes > 1 && !form.membership.is_known();
+        let latent = form.membership.is_latent();
         let optimum = maximize(
             &model,
             &given,
@@ -144,7 +144,7 @@ impl Spec for Fmm {
         if !latent {
             fit.indices = FitIndices::new(&fit, data, search)?;
         } else if let Some(stats) = Conditional::new(data, &standard, &form.layout).and_then(|model| model.totals()) {
-            fit.entropy = form.membership.entropy(&stats);
+            fit.entropy = Some(form.membership.entropy(&stats));
         }
         Ok(fit)
     }

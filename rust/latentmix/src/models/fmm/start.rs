@@ -100,7 +100,7 @@ impl Seeds {
                 spread: Spread::Covariances((0..classes).map(|class| seed(class).covariance.clone()).collect()),
             },
         };
-        if classes > 1 && !form.membership.is_known() {
+        if form.membership.is_latent() {
             self.0[0].split(form, index, &mut start, stream);
         } else if index > 0 {
             start.loadings.iter_mut().flat_map(Matrix::values_mut).for_each(|loading| *loading *= 1.0 + normal(stream));

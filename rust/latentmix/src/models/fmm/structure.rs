@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::error::ensure;
 use crate::numeric::random::{Purpose, normal, stream};
 use crate::numeric::{argmax, lower, triangle};
-use crate::{Matrix, Result};
+use crate::{Data, Matrix, Result};
 
 /// The most factors that a model may have.
 pub const MAX_FACTORS: usize = 30;
@@ -64,11 +64,25 @@ impl Structure {
         factors
     }
 
+    pub(crate) fn check_items(data: &Data) -> Result<()> {
+        ensure!(data.categories().is_empty(), Data, "factor models need continuous items");
+        Ok(())
+    }
+
+    pub(crate) fn check_size(factors: usize, items: usize) -> Result<()> {
+        ensure!(
+            (1..=MAX_FACTORS).contains(&factors),
+            Model,
+            "a model must have 1 to {MAX_FACTORS} factors, not {factors}"
+        );
+        ensure!(items <= MAX_FACTOR_ITEMS, Model, "a factor model may have at most {MAX_FACTOR_ITEMS} items");
+        Ok(())
+    }
+
     /// Refuses a structure that does not identify a one-class model with correlated factors.
     pub fn check(&self, items: usize) -> Result<()> {
         let factors = self.0.len();
-        ensure!((1..=MAX_FACTORS).contains(&factors), Model, "a structure must have 1 to {MAX_FACTORS} factors");
-        ensure!(items <= MAX_FACTOR_ITEMS, Model, "a factor model may have at most {MAX_FACTOR_ITEMS} items");
+        Self::check_size(factors, items)?;
         for (factor, loading) in (1..).zip(&self.0) {
             ensure!(
                 loading.iter().all(|&item| item < items),

@@ -158,6 +158,12 @@ impl Model for FmmModel<'_> {
         self.form.project(point);
     }
 
+    fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
+        let (form, reference) = (&self.form, self.form.factors.fixed_means.0);
+        let thinned = form.membership.is_latent().then(|| form.rows.thinned())??;
+        Some(Box::new(FmmModel::new(FmmForm::new(&form.spec, thinned, reference).ok()?)))
+    }
+
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
         let (form, mut parameters) = (&self.form, self.form.unpack(point));
         parameters.membership = form.membership.report(point).proportions.into();
@@ -175,7 +181,7 @@ impl Model for FmmModel<'_> {
         if too_small {
             return Some(format!("a class has fewer than the {needed} rows that its variances need"));
         }
-        if classes == 1 || form.membership.is_known() {
+        if !form.membership.is_latent() {
             return None;
         }
         let items = form.regressions.len();

@@ -12,16 +12,19 @@ use crate::models::lca::LcaModel;
 use crate::numeric::random::{Stream, normal};
 use crate::{Control, Covariance, Data, Lca, Parameters, Result, Search};
 
-pub(super) const MAX_PROFILES: usize = 20;
+/// The most profiles that a GoM may have.
+pub const MAX_PROFILES: usize = 20;
 /// ln 1e-4 and ln 1e4.
 const LN_ALPHA: (f64, f64) = (-4.0 * std::f64::consts::LN_10, 4.0 * std::f64::consts::LN_10);
+/// An α₀ at which a GoM is all but a latent class model.
+const NEAR_LIMIT: f64 = 0.005;
 /// Profiles coincide when no probability, and no mean in standard units, differs by this much.
 const COINCIDENT: f64 = 0.01;
 
 pub(super) struct GomForm<'a> {
     pub spec: Gom,
     pub items: ItemForm<'a>,
-    control: Control,
+    pub control: Control,
     /// Each number of answers that rows give, with those rows' weight.
     lengths: Vec<(f64, f64)>,
     classes: LcaModel<'a>,
@@ -55,6 +58,12 @@ impl<'a> GomForm<'a> {
             lengths: lengths.into_iter().map(|(answers, weight)| (answers as f64, weight)).collect(),
             classes: LcaModel::new(&Lca { classes: spec.classes, covariance }, data)?,
         })
+    }
+
+    /// The same form on a sample of a large table's rows.
+    pub fn thinned(&self) -> Option<Self> {
+        let thinned = (self.spec.classes > 1).then(|| self.items.data.thinned())??;
+        Some(Self { limit: self.limit.clone(), ..Self::new(&self.spec, thinned, &self.control).ok()? })
     }
 
     /// Finds the best latent class fit. As α₀ → 0 it is a GoM too, and often near the best one.
@@ -161,7 +170,7 @@ impl<'a> GomForm<'a> {
             return plain(stream);
         }
         let own = |stream: &mut Stream| {
-            let rough = Limits { tolerance: 1e-5, passes: 100 };
+            let rough = Limits::fresh(1e-5, 100);
             climb(&self.classes, self.classes.start(index / 5 + index, stream), rough, &self.control)
                 .ok()
                 .map(|summit| summit.point)
@@ -169,18 +178,30 @@ impl<'a> GomForm<'a> {
         let Some(point) = self.limit.clone().filter(|_| index < 5).or_else(|| own(stream)) else {
             return plain(stream);
         };
-        let mut fit = self.classes.unpack(&point);
+        // The ELBO has optima at both large and tiny α₀, with no way between: its first two starts try one each.
+        let ladder = if method == super::GomMethod::Variational {
+            [4.0, NEAR_LIMIT, 1.5, 0.5]
+        } else {
+            [0.5, NEAR_LIMIT, 1.5, 0.1]
+        };
+        self.blended(&point, ladder[index % 5])
+    }
+
+    /// The GoM next to the best latent class fit, if that was sought.
+    pub fn near_limit(&self) -> Option<GomParameters> {
+        self.limit.as_ref().map(|point| self.blended(point, NEAR_LIMIT))
+    }
+
+    /// A latent class model's classes as profiles.
+    fn blended(&self, classes: &[f64], alpha0: f64) -> GomParameters {
+        let mut fit = self.classes.unpack(classes);
         // Off the boundary, where EM could hardly move a probability again.
         let lifted = fit.items.categorical.probabilities.map(|_, _, probability| probability + 0.005);
         fit.items.categorical.probabilities = lifted;
-        // The ELBO has optima at both large and tiny α₀, with no way between: its first two starts try one each.
-        let alpha0 =
-            if method == super::GomMethod::Variational { [4.0, 0.005, 1.5, 0.5] } else { [0.5, 0.005, 1.5, 0.1] }
-                [index % 5];
         let start = GomParameters {
             alpha: fit.membership.proportions.iter().map(|share| alpha0 * (share + 0.01)).collect(),
             items: fit.items,
-            method,
+            method: self.spec.method,
         };
         self.unpack(&self.pack(&start))
     }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
+use super::integral::Integral;
 use super::local::RUN;
-use super::marginal::Integral;
 use crate::data::cells;
 use crate::models::items::Independent;
 use crate::numeric::{Detail, Sums, Tile, softmax};
@@ -25,6 +25,7 @@ pub(super) fn blend<S: Simd>(simd: S, integral: Integral, tiles: Range<usize>, d
     let mut likelihoods = vec![zero; parameters.items.count() * profiles];
     let (mut shares, mut joint, mut by_grade) =
         (likelihoods.clone(), vec![zero; ln_weights.len()], vec![zero; profiles]);
+    let mut rises = by_grade.clone();
     for tile in tiles {
         let mut ln_scale = zero;
         for ((cells, codes), likelihoods) in
@@ -32,10 +33,7 @@ pub(super) fn blend<S: Simd>(simd: S, integral: Integral, tiles: Range<usize>, d
         {
             let codes = Tile::from_codes(simd, codes);
             for (profile, likelihood) in likelihoods.iter_mut().enumerate() {
-                *likelihood = one;
-                for (category, &probability) in probabilities.row(profile)[cells.clone()].iter().enumerate() {
-                    *likelihood = codes.if_equal(codes.filled(category as f64), codes.filled(probability), *likelihood);
-                }
+                *likelihood = codes.look_up(&probabilities.row(profile)[cells.clone()]);
             }
         }
         for (item, (y, likelihoods)) in
@@ -76,14 +74,12 @@ pub(super) fn blend<S: Simd>(simd: S, integral: Integral, tiles: Range<usize>, d
                     by_grade[profile] = ratio.mul_add(item[profile], by_grade[profile]);
                 }
             }
-            for (profile, slope) in slopes.iter().enumerate() {
-                sums.add(
-                    1 + profiles + profile,
-                    (posterior * slope.weights[node]).combine(&by_grade, slope.grades.row(node)),
-                );
+            if let Some(slopes) = slopes {
+                slopes.add(node, posterior, &by_grade, &mut rises);
             }
         }
         for profile in 0..if detail == Detail::Posteriors { 0 } else { profiles } {
+            sums.add(1 + profiles + profile, std::mem::replace(&mut rises[profile], zero));
             let first = 1 + 2 * profiles;
             for (item, (cells, codes)) in cells(data.categories()).zip(data.codes(tile)).enumerate() {
                 let (codes, share) = (
@@ -91,10 +87,7 @@ pub(super) fn blend<S: Simd>(simd: S, integral: Integral, tiles: Range<usize>, d
                     shares[item * profiles + profile] * likelihoods[item * profiles + profile],
                 );
                 for (category, cell) in cells.enumerate() {
-                    sums.add(
-                        first + profile * probabilities.columns() + cell,
-                        codes.if_equal(codes.filled(category as f64), share, zero),
-                    );
+                    sums.add(first + profile * probabilities.columns() + cell, codes.if_index(category, share));
                 }
             }
             for (item, y) in data.values(tile).iter().enumerate() {

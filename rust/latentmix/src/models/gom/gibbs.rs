@@ -1,135 +1,162 @@
-//! A collapsed Gibbs sampler for GoM with categorical items.
+//! A Gibbs sampler for GoM with categorical items, with a person in each lane.
 //!
-//! The state is the profile behind each answer; grades and item probabilities are integrated out. The priors
-//! are uniform on each item's probabilities and on α / α₀, and exponential with mean one on α₀.
+//! The state is α, the item probabilities and the profile behind each answer; grades are integrated out. The
+//! priors are uniform on each item's probabilities and on α / α₀, and exponential with mean one on α₀.
 
+use fearless_simd::Simd;
+use fearless_simd_macros::simd;
 use rand::RngExt;
 
-use super::GomParameters;
+use super::local::RUN;
+use super::{GomMethod, GomParameters};
 use crate::data::cells;
-use crate::numeric::random::{Stream, choose, dirichlet, normal};
+use crate::numeric::random::{Stream, dirichlet, normal};
+use crate::numeric::vector::normalize;
+use crate::numeric::{Detail, Lanes, ROWS, Sums, Tile, vectorized};
 use crate::{Categorical, MISSING, Matrix, Responses};
 
 pub(crate) struct Chain<'a> {
     people: &'a Responses,
     alpha: Vec<f64>,
-    /// Each person's answers as (item, category among all items').
-    answers: Vec<Vec<(u32, u32)>>,
-    /// The profile behind each of those answers.
-    sources: Vec<Vec<u8>>,
-    /// Categories × profiles, and items × profiles: counts of answers with the prior's.
-    category_counts: Matrix,
-    item_counts: Matrix,
+    /// Profiles × categories.
+    probabilities: Matrix,
+    /// Tiles × items: the answers, and the profile behind each, which is `MISSING` where the answer is.
+    codes: Vec<[u8; ROWS]>,
+    sources: Vec<Lanes>,
+    /// Tiles × profiles: each person's answers from the profile.
+    counts: Vec<Lanes>,
     /// Profiles × answers: how many people have more than that many answers from the profile; the last row is for all.
     beyond: Matrix,
 }
 
 impl<'a> Chain<'a> {
-    /// A chain at a draw from `start`, whose α₀ is first scattered so that chains begin apart.
+    /// A chain near `start`, whose α₀ is first scattered so that chains begin apart.
     pub fn new(people: &'a Responses, start: &GomParameters, stream: &mut Stream) -> Self {
-        let (profiles, categories) = (start.alpha.len(), &people.categories);
+        let (profiles, items, tiles) = (start.alpha.len(), people.categories.len(), people.rows().div_ceil(ROWS));
         let alpha0 = start.alpha0().clamp(0.1, 3.0) * (0.7 * normal(stream)).exp();
-        let answered =
-            |row: usize| (0..).zip(cells(categories).zip(people.codes(row))).filter(|(_, (_, code))| **code != MISSING);
-        let mut chain = Self {
+        let (mut codes, mut beyond) = (vec![[MISSING; ROWS]; tiles * items], Matrix::zeros(profiles + 1, items));
+        for row in 0..people.rows() {
+            let own = codes[row / ROWS * items..].iter_mut().zip(people.codes(row));
+            own.for_each(|(lanes, &code)| lanes[row % ROWS] = code);
+            beyond.row_mut(profiles)[..people.answers(row)].iter_mut().for_each(|people| *people += 1.0);
+        }
+        let mut probabilities = start.items.categorical.probabilities.map(|_, _, probability| probability + 0.01);
+        for profile in 0..profiles {
+            cells(&people.categories).for_each(|cells| normalize(&mut probabilities.row_mut(profile)[cells]));
+        }
+        Self {
             people,
             alpha: start.alpha.iter().map(|alpha| alpha0 * (alpha / start.alpha0()).max(0.01)).collect(),
-            answers: (0..people.rows())
-                .map(|row| {
-                    answered(row).map(|(item, (cells, &code))| (item, cells.start as u32 + u32::from(code))).collect()
-                })
-                .collect(),
-            sources: Vec::new(),
-            category_counts: Matrix::filled(categories.iter().sum(), profiles, 1.0),
-            item_counts: Matrix::from_fn(categories.len(), profiles, |item, _| categories[item] as f64),
-            beyond: Matrix::zeros(profiles + 1, categories.len()),
-        };
-        let probabilities = &start.items.categorical.probabilities;
-        for person in 0..people.rows() {
-            // Each answer in turn, given the ones before.
-            let (mut counts, mut sources) = (chain.alpha.clone(), Vec::new());
-            for &(_, cell) in &chain.answers[person] {
-                let profile = choose(
-                    &(0..profiles).map(|k| counts[k] * (probabilities[(k, cell as usize)] + 0.01)).collect::<Vec<_>>(),
-                    stream,
-                );
-                counts[profile] += 1.0;
-                sources.push(profile as u8);
-            }
-            chain.sources.push(sources);
-            chain.count(person, 1.0);
-        }
-        chain
-    }
-
-    fn count(&mut self, person: usize, change: f64) {
-        for (&(item, cell), &profile) in self.answers[person].iter().zip(&self.sources[person]) {
-            self.category_counts[(cell as usize, usize::from(profile))] += change;
-            self.item_counts[(item as usize, usize::from(profile))] += change;
+            probabilities,
+            // With no sources yet, the first sweep draws each answer's given the ones before.
+            sources: vec![Lanes([f64::from(MISSING); ROWS]); codes.len()],
+            counts: vec![Lanes::default(); tiles * profiles],
+            codes,
+            beyond,
         }
     }
 
-    /// Updates every answer's profile, and then α.
+    /// Updates every answer's profile, then the item probabilities, and then α.
     pub fn sweep(&mut self, stream: &mut Stream) {
-        let profiles = self.alpha.len();
-        let (mut likelihoods, mut counts, mut chances) =
-            (Matrix::zeros(self.item_counts.rows(), profiles), vec![0usize; profiles], vec![0.0; profiles]);
-        self.beyond.values_mut().fill(0.0);
-        for person in 0..self.sources.len() {
-            self.count(person, -1.0);
-            let sources = &mut self.sources[person];
-            counts.fill(0);
-            sources.iter().for_each(|&profile| counts[usize::from(profile)] += 1);
-            for (index, (&(item, cell), source)) in self.answers[person].iter().zip(sources.iter_mut()).enumerate() {
-                counts[usize::from(*source)] -= 1;
-                let shares = self.category_counts.row(cell as usize).iter().zip(self.item_counts.row(item as usize));
-                for (profile, (likelihood, (count, total))) in
-                    likelihoods.row_mut(index).iter_mut().zip(shares).enumerate()
-                {
-                    *likelihood = count / total;
-                    chances[profile] = *likelihood * (self.alpha[profile] + counts[profile] as f64);
-                }
-                *source = choose(&chances, stream) as u8;
-                counts[usize::from(*source)] += 1;
+        let (answers, profiles) = (vectorized!(simd => self.move_sources(simd, stream)), self.alpha.len());
+        for profile in 0..profiles {
+            let answers = &answers[profile * self.probabilities.columns()..];
+            for cells in cells(&self.people.categories) {
+                move_probabilities(&answers[cells.clone()], &mut self.probabilities.row_mut(profile)[cells], stream);
             }
-
-            // With a small α₀, single answers almost never lead a person from one profile to another. Exchanging
-            // two profiles' answers does, in one Metropolis step.
-            let (a, b) = (stream.random_range(0..profiles), stream.random_range(0..profiles));
-            let exchanged = |profile: usize| {
-                if profile == a {
-                    b
-                } else if profile == b {
-                    a
-                } else {
-                    profile
-                }
-            };
-            let mut odds: f64 = (counts[a].min(counts[b])..counts[a].max(counts[b]))
-                .map(|m| (self.alpha[a] + m as f64) / (self.alpha[b] + m as f64))
-                .product();
-            odds = if counts[a] > counts[b] { odds.recip() } else { odds };
-            for (index, &source) in sources.iter().enumerate() {
-                odds *=
-                    likelihoods[(index, exchanged(usize::from(source)))] / likelihoods[(index, usize::from(source))];
+            let mut exactly = vec![0.0; self.beyond.columns() + 1];
+            for count in self.counts.iter().skip(profile).step_by(profiles).flat_map(|counts| counts.0) {
+                exactly[count as usize] += 1.0;
             }
-            if stream.random::<f64>() < odds {
-                sources.iter_mut().for_each(|source| *source = exchanged(usize::from(*source)) as u8);
-                counts.swap(a, b);
+            let mut people = 0.0;
+            for (beyond, exactly) in self.beyond.row_mut(profile).iter_mut().zip(&exactly[1..]).rev() {
+                people += exactly;
+                *beyond = people;
             }
-            for (profile, count) in
-                counts.iter().copied().chain([sources.len()]).enumerate().filter(|(_, count)| *count > 0)
-            {
-                self.beyond[(profile, count - 1)] += 1.0;
-            }
-            self.count(person, 1.0);
-        }
-        for profile in 0..=profiles {
-            (1..self.beyond.columns())
-                .rev()
-                .for_each(|count| self.beyond[(profile, count - 1)] += self.beyond[(profile, count)]);
         }
         self.move_alpha(stream);
+    }
+
+    /// Draws each answer's profile given the person's others. Gives the answers' counts, as profiles × categories.
+    #[simd]
+    fn move_sources<S: Simd>(&mut self, simd: S, stream: &mut Stream) -> Vec<f64> {
+        let (profiles, categories, items) = (self.alpha.len(), &self.people.categories, self.people.categories.len());
+        let (zero, one, none) = (Tile::zero(simd), Tile::splat(simd, 1.0), Tile::splat(simd, f64::from(MISSING)));
+        let (mut counts, mut likelihoods, mut totals) =
+            (vec![zero; profiles], vec![zero; profiles], vec![zero; profiles]);
+        let (mut bits, mut sums) =
+            (vec![[0; ROWS]; items + 1], Sums::new(simd, self.probabilities.values().len(), Detail::Totals));
+        let ln_rising = self.ln_rising();
+        let tiles = self.codes.chunks(items).zip(self.sources.chunks_mut(items)).zip(self.counts.chunks_mut(profiles));
+        for ((codes, sources), kept) in tiles {
+            stream.fill(bits.as_flattened_mut());
+            // With a small α₀, single answers almost never lead a person from one profile to another. Exchanging
+            // two profiles' answers does, in one Metropolis step.
+            let a = stream.random_range(0..profiles);
+            let b = (a + 1 + stream.random_range(0..(profiles - 1).max(1))) % profiles;
+            let (mut ln_odds, mut odds, in_a, in_b) = (zero, one, one * a as f64, one * b as f64);
+            for (count, kept) in counts.iter_mut().zip(&*kept) {
+                *count = Tile::load(simd, &kept.0);
+            }
+            for (item, cells) in cells(categories).enumerate() {
+                let (codes, before) = (Tile::from_codes(simd, &codes[item]), Tile::load(simd, &sources[item].0));
+                let (mut total, mut source) = (zero, zero);
+                for profile in 0..profiles {
+                    likelihoods[profile] = codes.look_up(&self.probabilities.row(profile)[cells.clone()]);
+                    counts[profile] -= before.if_index(profile, one);
+                    total = likelihoods[profile].mul_add(counts[profile] + self.alpha[profile], total);
+                    totals[profile] = total;
+                }
+                let level = uniform(simd, &bits[item]) * total;
+                for total in &totals[..profiles - 1] {
+                    source += total.if_less(level, one, zero);
+                }
+                source = codes.if_equal(none, none, source);
+                for (profile, count) in counts.iter_mut().enumerate() {
+                    *count += source.if_index(profile, one);
+                }
+                sources[item].0 = source.to_array();
+                let (own, other) = (likelihoods[a], likelihoods[b]);
+                odds *= source.if_equal(in_a, other, source.if_equal(in_b, own, one))
+                    / source.if_equal(in_a, own, source.if_equal(in_b, other, one));
+                if item % RUN == RUN - 1 {
+                    (ln_odds, odds) = (ln_odds + odds.ln(), one);
+                }
+            }
+
+            let (from_a, from_b) = (counts[a], counts[b]);
+            let prior = std::array::from_fn(|row| {
+                let (m, n) = (from_a.get(row) as usize, from_b.get(row) as usize);
+                ln_rising[(a, n)] + ln_rising[(b, m)] - ln_rising[(a, m)] - ln_rising[(b, n)]
+            });
+            let bar = (uniform(simd, &bits[items]) / odds).ln() - ln_odds - Tile::load(simd, &prior);
+            (counts[a], counts[b]) = (bar.if_less(zero, from_b, from_a), bar.if_less(zero, from_a, from_b));
+            for (count, kept) in counts.iter().zip(kept) {
+                kept.0 = count.to_array();
+            }
+            let (for_a, for_b) = (bar.if_less(zero, in_b, in_a), bar.if_less(zero, in_a, in_b));
+            for ((cells, codes), kept) in cells(categories).zip(codes).zip(sources) {
+                let (codes, source) = (Tile::from_codes(simd, codes), Tile::load(simd, &kept.0));
+                let source = source.if_equal(in_a, for_a, source.if_equal(in_b, for_b, source));
+                kept.0 = source.to_array();
+                for (category, cell) in cells.enumerate() {
+                    let given = codes.if_index(category, one);
+                    for profile in 0..profiles {
+                        sums.add(profile * self.probabilities.columns() + cell, source.if_index(profile, given));
+                    }
+                }
+            }
+        }
+        sums.finish()
+    }
+
+    /// Profiles × answers: ln Γ(α + answers) − ln Γ(α).
+    fn ln_rising(&self) -> Matrix {
+        let mut total = 0.0;
+        Matrix::from_fn(self.alpha.len(), self.beyond.columns() + 1, |profile, answers| {
+            total = if answers == 0 { 0.0 } else { total + (self.alpha[profile] + (answers - 1) as f64).ln() };
+            total
+        })
     }
 
     /// The log posterior density of ln α, given the answers' profiles.
@@ -142,11 +169,28 @@ impl<'a> Chain<'a> {
         own - rising(alpha.len(), alpha0) - alpha0 - (alpha.len() - 1) as f64 * alpha0.ln()
     }
 
-    /// Metropolis steps on each α, and on all together.
+    /// The likeliest ln α₀, given the answers' profiles and α / α₀.
+    fn ln_alpha0_mode(&self) -> f64 {
+        let slope = |row: usize, alpha: f64| {
+            (0..).zip(self.beyond.row(row)).map(|(m, people)| people * alpha / (alpha + f64::from(m))).sum::<f64>()
+        };
+        let (total, mut mode, mut stride): (f64, f64, _) = (self.alpha.iter().sum(), -4.0, 6.0);
+        for _ in 0..16 {
+            let alpha0 = mode.exp();
+            let own: f64 =
+                (0..self.alpha.len()).map(|profile| slope(profile, alpha0 * self.alpha[profile] / total)).sum();
+            mode += f64::copysign(stride, own - slope(self.alpha.len(), alpha0) + 1.0 - alpha0);
+            stride /= 2.0;
+        }
+        mode
+    }
+
+    /// Metropolis steps: a random one on each α, and then ln α₀ to its mirror image about its mode.
     fn move_alpha(&mut self, stream: &mut Stream) {
-        let (mut density, width) = (self.ln_density(&self.alpha), 4.0 / (self.sources.len() as f64).sqrt());
+        let (mut density, width) = (self.ln_density(&self.alpha), 4.0 / (self.people.rows() as f64).sqrt());
         for moved in 0..=self.alpha.len() {
-            let factor = (width * normal(stream)).exp();
+            let mirror = || 2.0 * (self.ln_alpha0_mode() - self.alpha.iter().sum::<f64>().ln());
+            let factor = if moved == self.alpha.len() { mirror() } else { width * normal(stream) }.exp();
             let scaled = |(profile, alpha): (usize, &f64)| {
                 if moved == profile || moved == self.alpha.len() { alpha * factor } else { *alpha }
             };
@@ -158,19 +202,36 @@ impl<'a> Chain<'a> {
         }
     }
 
-    /// The present α, with item probabilities drawn given the answers' profiles.
-    pub fn draw(&self, stream: &mut Stream) -> GomParameters {
-        let mut probabilities = self.category_counts.transpose();
-        for profile in 0..self.alpha.len() {
-            for cells in cells(&self.people.categories) {
-                dirichlet(
-                    |category| self.category_counts[(cells.start + category, profile)],
-                    &mut probabilities.row_mut(profile)[cells.clone()],
-                    stream,
-                );
-            }
-        }
-        let items = Categorical { categories: self.people.categories.clone(), probabilities }.into();
-        GomParameters { alpha: self.alpha.clone(), items, method: super::GomMethod::Ml }
+    /// The present parameters.
+    pub fn draw(&self) -> GomParameters {
+        let items =
+            Categorical { categories: self.people.categories.clone(), probabilities: self.probabilities.clone() };
+        GomParameters { alpha: self.alpha.clone(), items: items.into(), method: GomMethod::Ml }
     }
+}
+
+/// Moves an item's probabilities given its counts of answers: now and then by a fresh draw, but mostly by a
+/// Metropolis step to their mirror image about the mode of their log odds, which keeps the chain going one way.
+fn move_probabilities(answers: &[f64], probabilities: &mut [f64], stream: &mut Stream) {
+    if stream.random_bool(0.1) {
+        return dirichlet(|category| 1.0 + answers[category], probabilities, stream);
+    }
+    let mirrored = |answers: f64, probability: f64| (1.0 + answers).powi(2) / probability;
+    let pairs = || answers.iter().zip(&*probabilities).map(|(&answers, &probability)| (answers, probability));
+    let total: f64 = pairs().map(|(answers, probability)| mirrored(answers, probability)).sum();
+    let gain = |(answers, probability)| (1.0 + answers) * (mirrored(answers, probability) / total / probability).ln();
+    if stream.random::<f64>().ln() < pairs().map(gain).sum() {
+        answers.iter().zip(probabilities).for_each(|(&answers, own)| *own = mirrored(answers, *own) / total);
+    }
+}
+
+/// Random bits as numbers strictly between zero and one.
+#[inline(always)]
+fn uniform<S: Simd>(simd: S, bits: &[i32; ROWS]) -> Tile<S> {
+    const UNIT: f64 = 1.0 / (1u64 << 32) as f64;
+    let mut values = [0.0; ROWS];
+    for row in 0..ROWS {
+        values[row] = f64::from(bits[row]);
+    }
+    Tile::load(simd, &values).scale_add(UNIT, Tile::splat(simd, 0.5 + 0.5 * UNIT))
 }

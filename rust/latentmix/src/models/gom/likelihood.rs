@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use super::GomParameters;
 use super::form::GomForm;
-use super::marginal::{Integral, budget, final_plan};
+use super::integral::Integral;
+use super::marginal::{budget, climbing_rule};
 use super::rule::{Plan, Rule};
+use super::slopes::Slopes;
 use crate::estimate::{Effort, Model, Optimum, Step, maximize};
 use crate::models::Scored;
 use crate::numeric::Detail;
@@ -18,13 +20,12 @@ pub(super) struct LikelihoodModel<'a> {
 }
 
 impl<'a> LikelihoodModel<'a> {
-    /// The model under the rule that reported values use, laid around these parameters if it is sampled.
-    pub fn around(form: &Arc<GomForm<'a>>, parameters: &GomParameters) -> Self {
-        let (plan, budget) = final_plan(form.items.data, parameters);
-        Self { form: form.clone(), rule: plan.rule(&parameters.alpha, budget, 0) }
+    /// The model under a rule that is accurate around these parameters.
+    pub fn around(form: &Arc<GomForm<'a>>, parameters: &GomParameters) -> Result<Self> {
+        Ok(Self { form: form.clone(), rule: climbing_rule(form.items.data, parameters, &form.control)? })
     }
 
-    /// Searches under a coarse rule, and climbs from the best start under the final one.
+    /// Searches under a coarse rule, and climbs from the best start under an accurate one.
     pub fn search(
         form: &Arc<GomForm<'a>>,
         starts: &[GomParameters],
@@ -33,16 +34,20 @@ impl<'a> LikelihoodModel<'a> {
     ) -> Result<Optimum> {
         let (data, profiles) = (form.items.data, form.spec.classes);
         let nodes = budget(data, 1_000_000).max(4usize.saturating_pow(profiles as u32 - 1).min(1024));
-        let coarse = Plan::new(profiles, data.categories().len() + data.scales.len(), nodes);
+        let answers = data.categories().len() + data.scales.len();
+        let affordable = Plan::new(profiles, answers, nodes);
+        let coarse = affordable.cheaper(profiles, answers).next().unwrap_or(affordable);
         let model = Self { form: form.clone(), rule: coarse.rule(&vec![0.5 / profiles as f64; profiles], nodes, 0) };
         let effort = Effort { first: effort.first.min(10), most: effort.most.min(20) };
         let optimum =
             maximize(&model, &starts.iter().map(|start| form.pack(start)).collect::<Vec<_>>(), effort, search)?;
-        if matches!(coarse, Plan::Exact(_)) {
+        let fine = Self::around(form, &form.unpack(&optimum.point))?;
+        if matches!(coarse, Plan::Exact(_)) || fine.rule == model.rule {
             return Ok(optimum);
         }
-        let fine = Self::around(form, &form.unpack(&optimum.point));
-        let last = Search { tolerance: search.tolerance.max(1e-9), ..search.inner(1, search.seed) };
+        // A sampled rule's own error is far above what further steps would gain.
+        let least = if fine.rule.is_sampled() { 1e-7 } else { 1e-9 };
+        let last = Search { tolerance: search.tolerance.max(least), ..search.inner(1, search.seed) };
         let top = maximize(&fine, std::slice::from_ref(&optimum.point), Effort::SINGLE, &last)?;
         Ok(Optimum { starts: optimum.starts, replications: optimum.replications, ..top })
     }
@@ -50,8 +55,9 @@ impl<'a> LikelihoodModel<'a> {
     /// Runs `work` on the integral at a point.
     fn with_integral<T>(&self, point: &[f64], work: impl FnOnce(Integral) -> T) -> T {
         let parameters = self.form.unpack(point);
-        let (nodes, slopes) = (self.rule.nodes(&parameters.alpha), self.rule.slopes(&parameters.alpha));
-        work(Integral { data: self.form.items.data, parameters: &parameters, nodes: &nodes, slopes: &slopes })
+        let nodes = self.rule.nodes(&parameters.alpha);
+        let slopes = Slopes::new(&self.rule, &nodes, &parameters.alpha);
+        work(Integral { data: self.form.items.data, parameters: &parameters, nodes: &nodes, slopes: Some(&slopes) })
     }
 }
 
@@ -68,6 +74,10 @@ impl Model for LikelihoodModel<'_> {
 
     fn project(&self, point: &mut [f64]) {
         self.form.project(point);
+    }
+
+    fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
+        Some(Box::new(Self { form: Arc::new(self.form.thinned()?), rule: self.rule.clone() }))
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
@@ -103,10 +113,11 @@ impl Scored for LikelihoodModel<'_> {
 
     fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step) {
         let parameters = self.form.unpack(point);
-        let (by_alpha, item_stats) = stats[1 + parameters.alpha.len()..].split_at(parameters.alpha.len());
+        let (rises, item_stats) = stats[1 + parameters.alpha.len()..].split_at(parameters.alpha.len());
+        let by_alpha: Vec<f64> = (1..=rises.len()).map(|end| rises[..end].iter().sum()).collect();
         self.form.step(
             &parameters,
-            by_alpha,
+            &by_alpha,
             self.form.length_terms(parameters.alpha0()).1,
             item_stats,
             step.at(point),

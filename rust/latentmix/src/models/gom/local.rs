@@ -100,11 +100,11 @@ pub(super) fn sweep<S: Simd>(simd: S, local: &mut Local<S>, tile: usize, counts:
         let mut likelihood = one;
         for category in 0..categories {
             let blend = zero.combine(weights, by_category.row(first + category));
-            likelihood = codes.if_equal(codes.filled(category as f64), blend, likelihood);
+            likelihood = codes.if_equal(codes.filled(f64::from(category as i32)), blend, likelihood);
         }
         let inverse = likelihood.recip();
         for (category, ratio) in ratios[first..][..categories].iter_mut().enumerate() {
-            *ratio = codes.if_equal(codes.filled(category as f64), inverse, zero);
+            *ratio = codes.if_index(category, inverse);
         }
         (product, first) = (product * likelihood, first + categories);
         if item % RUN == RUN - 1 && first < ratios.len() {
@@ -145,8 +145,14 @@ pub(super) fn answers<S: Simd>(simd: S, data: &Data, tile: usize) -> Tile<S> {
 #[derive(Clone, Copy)]
 pub(super) struct Seating {
     pub sweeps: usize,
+    /// Sweeps end once no row of a tile gains this much.
+    pub tolerance: f64,
     /// Whether to start from each pure profile too, as well as from an even split.
     pub corners: bool,
+}
+
+impl Seating {
+    pub const EXACT: Self = Self { sweeps: 300, tolerance: 1e-9, corners: true };
 }
 
 /// Tiles × profiles × rows: the best counts found, which are `present` where nothing better is.
@@ -182,7 +188,7 @@ fn seat_tiles<S: Simd>(
             for _ in 0..seating.sweeps {
                 let before = std::mem::replace(&mut elbo, sweep(simd, &mut local, tile, &counts));
                 counts.copy_from_slice(&local.fresh);
-                if (before - elbo).smallest() > -1e-9 {
+                if (before - elbo).smallest() > -seating.tolerance {
                     break;
                 }
             }
@@ -207,7 +213,7 @@ pub(super) fn load<S: Simd>(simd: S, values: &[f64], counts: &mut [Tile<S>]) {
 
 /// Patterns × (ELBO, then the mean grades of membership).
 pub(super) fn memberships(data: &Data, parameters: &GomParameters) -> Matrix {
-    let seated = seat(data, parameters, Seating { sweeps: 300, corners: true }, None);
+    let seated = seat(data, parameters, Seating::EXACT, None);
     data.by_pattern(
         1 + parameters.alpha.len(),
         |tiles| vectorized!(simd => describe(simd, data, parameters, &seated, tiles)),

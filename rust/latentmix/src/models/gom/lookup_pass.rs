@@ -5,9 +5,9 @@ use std::ops::Range;
 use fearless_simd::{Simd, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::marginal::Integral;
+use super::integral::Integral;
 use super::rule::Nodes;
-use crate::numeric::Tile;
+use crate::numeric::{Matrix, Tile};
 
 /// Nodes to a vector.
 const BAND: usize = 8;
@@ -68,7 +68,7 @@ pub(super) fn count<S: Simd>(simd: S, integral: Integral, likelihoods: &[f64], t
     }
     let (mut grades, mut table, mut counts) =
         (vec![zero; profiles], vec![zero; lookup.cells()], vec![zero; lookup.cells()]);
-    let mut item_counts = vec![zero; profiles * lookup.categories];
+    let (mut item_counts, mut by_grades) = (vec![zero; profiles * lookup.categories], Matrix::zeros(BAND, profiles));
     for first in (0..nodes.weights.len()).step_by(BAND) {
         let prior = integral.band(simd, first, &mut grades, &mut table);
         counts.fill(zero);
@@ -93,11 +93,12 @@ pub(super) fn count<S: Simd>(simd: S, integral: Integral, likelihoods: &[f64], t
                 item_counts[profile * lookup.categories + cell] += share * grades[profile];
                 by_grade += share;
             }
-            for (slope, stat) in slopes.iter().zip(&mut stats[1 + profiles..]) {
-                *stat += (0..lanes).map(|lane| by_grade[lane] * slope.grades[(first + lane, profile)]).sum::<f64>();
-            }
-            stats[1 + profiles + profile] +=
-                (0..lanes).map(|lane| sizes[lane] * slopes[profile].weights[first + lane]).sum::<f64>();
+            (0..BAND).for_each(|lane| by_grades[(lane, profile)] = by_grade[lane]);
+        }
+        if let Some(slopes) = slopes {
+            (0..lanes).for_each(|lane| {
+                slopes.add(first + lane, sizes[lane], by_grades.row(lane), &mut stats[1 + profiles..])
+            });
         }
     }
     stats[1 + 2 * profiles..].iter_mut().zip(&item_counts).for_each(|(stat, lanes)| *stat = lanes.iter().sum());

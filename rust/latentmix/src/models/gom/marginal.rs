@@ -1,18 +1,17 @@
-//! GoM's marginal likelihood: a latent class model with a class at each node of an integration rule.
-//!
-//! A pass's statistics are the log-likelihood, the mean grades, the derivatives by α, then the items'.
-
-use std::ops::Range;
+//! GoM's marginal likelihood and posterior grades, each under the cheapest rule that is accurate enough.
 
 use super::GomParameters;
-use super::general_pass::blend;
-use super::lookup_pass::{count, look_up};
-use super::rule::{Nodes, Plan};
-use crate::numeric::{Detail, Matrix, ROWS, vectorized};
+use super::integral::{Integral, suits_lookup};
+use super::rule::{Nodes, Plan, Rule};
+use crate::numeric::{Detail, Matrix, ROWS};
 use crate::{Control, Data, Result};
 
 /// The independent shifts of a sampled rule, whose spread gives its error.
 const REPLICATES: usize = 4;
+/// How far two rules may lie apart, as the root of the rows' summed squared differences in log-likelihood. The
+/// finer of two that agree is better by several more digits, and a climb under the coarser loses about the square.
+const REPORTED: f64 = 1e-4;
+const CLIMBED: f64 = 3e-3;
 
 pub(super) struct Marginal {
     pub ln_probabilities: Vec<f64>,
@@ -20,81 +19,122 @@ pub(super) struct Marginal {
     pub error: Option<f64>,
 }
 
-/// A model with its integration rule.
-#[derive(Clone, Copy)]
-pub(super) struct Integral<'a> {
-    pub data: &'a Data,
-    pub parameters: &'a GomParameters,
-    pub nodes: &'a Nodes,
-    /// Empty unless derivatives are wanted.
-    pub slopes: &'a [Nodes],
-}
-
-fn suits_lookup(data: &Data) -> bool {
-    data.scales.is_empty() && data.lookup().suits_products
-}
-
 /// The most nodes for one evaluation that takes about `work` look-ups of a row.
 pub(super) fn budget(data: &Data, work: usize) -> usize {
     (work / data.patterns.len().max(1) / if suits_lookup(data) { 1 } else { 8 }).clamp(work / 12_000, work / 900)
 }
 
-/// The rule for reported values.
-pub(super) fn final_plan(data: &Data, parameters: &GomParameters) -> (Plan, usize) {
-    let budget = budget(data, 30_000_000);
-    (Plan::new(parameters.alpha.len(), parameters.items.count(), budget), budget)
+/// The rules for one model and table, up to the finest that is affordable.
+struct Ladder<'a> {
+    data: &'a Data,
+    parameters: &'a GomParameters,
+    control: &'a Control,
+    budget: usize,
+    finest: Plan,
+    /// Rising, up to and with the finest.
+    plans: Vec<Plan>,
+}
+
+impl<'a> Ladder<'a> {
+    /// For an integrand with the degree of this many answers.
+    fn new(data: &'a Data, parameters: &'a GomParameters, answers: usize, control: &'a Control) -> Self {
+        let (profiles, budget) = (parameters.alpha.len(), budget(data, 30_000_000));
+        let finest = Plan::new(profiles, answers, budget);
+        let plans = finest.cheaper(profiles, answers).chain([finest]).collect();
+        Self { data, parameters, control, budget, finest, plans }
+    }
+
+    fn rule(&self, plan: Plan) -> Rule {
+        plan.rule(&self.parameters.alpha, self.budget, 0)
+    }
+
+    fn ln_probabilities(&self, rule: &Rule) -> Result<Vec<f64>> {
+        let Self { data, parameters, control, .. } = *self;
+        control.check()?;
+        let integral = Integral { data, parameters, nodes: &rule.nodes(&parameters.alpha), slopes: None };
+        Ok(data.by_pattern(1, |tiles| integral.ln_probabilities(tiles)).into_values())
+    }
+
+    fn total(&self, values: impl IntoIterator<Item = f64>) -> f64 {
+        values.into_iter().enumerate().map(|(pattern, value)| self.data.weight(pattern) * value).sum()
+    }
+
+    /// Goes up until two neighbours agree. Gives the coarser of them, or else the finest plan; and the last
+    /// plan's log probabilities, with how far their total is from the one before.
+    fn settle(&self, tolerance: f64) -> Result<(Plan, Marginal)> {
+        let (mut values, mut error, mut enough) =
+            (self.ln_probabilities(&self.rule(self.plans[0]))?, None, self.finest);
+        for pair in self.plans.windows(2) {
+            let before = std::mem::replace(&mut values, self.ln_probabilities(&self.rule(pair[1]))?);
+            let changes = || values.iter().zip(&before).map(|(value, before)| value - before);
+            error = (!matches!(pair[1], Plan::Exact(_))).then(|| self.total(changes()).abs());
+            if self.total(changes().map(|change| change * change)) < tolerance * tolerance {
+                enough = pair[0];
+                break;
+            }
+        }
+        Ok((enough, Marginal { loglik: self.total(values.iter().copied()), ln_probabilities: values, error }))
+    }
+
+    fn cheapest(&self, tolerance: f64) -> Result<Rule> {
+        Ok(self.rule(if self.plans.len() == 1 { self.finest } else { self.settle(tolerance)?.0 }))
+    }
+
+    /// The mean of a sampled rule's independent shifts.
+    fn pooled(&self) -> Result<Marginal> {
+        let shifted =
+            |run| self.ln_probabilities(&self.finest.rule(&self.parameters.alpha, self.budget / REPLICATES, run));
+        let runs: Vec<Vec<f64>> = (0..REPLICATES).map(shifted).collect::<Result<_>>()?;
+        let mean = |pattern: usize| {
+            let top = runs.iter().map(|run| run[pattern]).fold(f64::NEG_INFINITY, f64::max);
+            top + (runs.iter().map(|run| (run[pattern] - top).exp()).sum::<f64>() / REPLICATES as f64).ln()
+        };
+        let ln_probabilities: Vec<f64> = (0..self.data.patterns.len()).map(mean).collect();
+        let loglik = self.total(ln_probabilities.iter().copied());
+        // About the pooled value, so that the bias of a logarithm of a noisy mean counts too.
+        let squares: f64 = runs.into_iter().map(|run| (self.total(run) - loglik).powi(2)).sum();
+        Ok(Marginal {
+            ln_probabilities,
+            loglik,
+            error: Some((squares / (REPLICATES * (REPLICATES - 1)) as f64).sqrt()),
+        })
+    }
+}
+
+/// The rule for the last climb, and for the derivatives at its top.
+pub(super) fn climbing_rule(data: &Data, parameters: &GomParameters, control: &Control) -> Result<Rule> {
+    Ladder::new(data, parameters, parameters.items.count(), control).cheapest(CLIMBED)
 }
 
 /// Each pattern's probability, the log-likelihood in standard units, and its error.
 pub(super) fn integrate(data: &Data, parameters: &GomParameters, control: &Control) -> Result<Marginal> {
-    let (plan, budget) = final_plan(data, parameters);
-    let under = |plan: Plan, budget: usize, replicate: usize| -> Result<Vec<f64>> {
-        control.check()?;
-        let nodes = plan.rule(&parameters.alpha, budget, replicate).nodes(&parameters.alpha);
-        let integral = Integral { data, parameters, nodes: &nodes, slopes: &[] };
-        Ok(data.by_pattern(1, |tiles| integral.ln_probabilities(tiles)).into_values())
-    };
-    let total = |ln_probabilities: &[f64]| -> f64 {
-        ln_probabilities.iter().enumerate().map(|(pattern, ln)| data.weight(pattern) * ln).sum()
-    };
-    let (ln_probabilities, error) = match plan {
-        Plan::Exact(_) => (under(plan, budget, 0)?, None),
-        Plan::Reduced(order) => {
-            let (fine, coarse) = (under(plan, budget, 0)?, under(Plan::Reduced(order - 1), budget, 0)?);
-            let error = (total(&fine) - total(&coarse)).abs();
-            (fine, Some(error))
+    let mut ladder = Ladder::new(data, parameters, parameters.items.count(), control);
+    match ladder.finest {
+        Plan::Sampled(_) => return ladder.pooled(),
+        // Its error is judged by the order below.
+        Plan::Reduced(order) if !ladder.plans.contains(&Plan::Reduced(order - 1)) => {
+            ladder.plans.insert(ladder.plans.len() - 1, Plan::Reduced(order - 1));
         }
-        Plan::Sampled(_) => {
-            let runs: Vec<Vec<f64>> =
-                (0..REPLICATES).map(|run| under(plan, budget / REPLICATES, run)).collect::<Result<_>>()?;
-            let mean = |pattern: usize| {
-                let top = runs.iter().map(|run| run[pattern]).fold(f64::NEG_INFINITY, f64::max);
-                top + (runs.iter().map(|run| (run[pattern] - top).exp()).sum::<f64>() / REPLICATES as f64).ln()
-            };
-            let pooled: Vec<f64> = (0..data.patterns.len()).map(mean).collect();
-            // About the pooled value, so that the bias of a logarithm of a noisy mean counts too.
-            let squares: f64 = runs.iter().map(|run| (total(run) - total(&pooled)).powi(2)).sum();
-            (pooled, Some((squares / (REPLICATES * (REPLICATES - 1)) as f64).sqrt()))
-        }
-    };
-    Ok(Marginal { loglik: total(&ln_probabilities), ln_probabilities, error })
+        // One cheaper plan could be checked only against the exact one.
+        Plan::Exact(_) if ladder.plans.len() == 2 => ladder.plans = vec![ladder.finest],
+        _ => {}
+    }
+    Ok(ladder.settle(REPORTED)?.1)
 }
 
 /// Patterns × (log-likelihood, then the posterior mean grades).
-pub(super) fn memberships(data: &Data, parameters: &GomParameters) -> Matrix {
+pub(super) fn memberships(data: &Data, parameters: &GomParameters) -> Result<Matrix> {
     // A grade raises the polynomial's degree as one more answer would.
-    let budget = final_plan(data, parameters).1;
-    let plan = Plan::new(parameters.alpha.len(), parameters.items.count() + 1, budget);
-    let nodes = plan.rule(&parameters.alpha, budget, 0).nodes(&parameters.alpha);
-    let integral = Integral { data, parameters, nodes: &nodes, slopes: &[] };
+    let rule = Ladder::new(data, parameters, parameters.items.count() + 1, &Control::default()).cheapest(REPORTED)?;
+    let nodes = rule.nodes(&parameters.alpha);
+    let integral = Integral { data, parameters, nodes: &nodes, slopes: None };
     // The likelihood under the weights times a grade, over the likelihood, is that grade's posterior mean.
     let tilt = |profile: usize| {
         nodes.weights.iter().zip(nodes.grades.column(profile)).map(|(weight, grade)| weight * grade).collect()
     };
-    let tilted: Vec<Nodes> = (0..parameters.alpha.len())
-        .map(|profile| Nodes { weights: tilt(profile), grades: nodes.grades.clone() })
-        .collect();
-    data.by_pattern(1 + tilted.len(), |tiles| {
+    let tilted: Vec<Nodes> =
+        (0..parameters.alpha.len()).map(|profile| Nodes { weights: tilt(profile), ..nodes.clone() }).collect();
+    Ok(data.by_pattern(1 + tilted.len(), |tiles| {
         let parts: Option<Vec<Vec<f64>>> =
             tilted.iter().map(|nodes| Integral { nodes, ..integral }.likelihoods(tiles.clone())).collect();
         let Some(parts) = parts else { return integral.general(tiles, Detail::Posteriors) };
@@ -107,42 +147,5 @@ pub(super) fn memberships(data: &Data, parameters: &GomParameters) -> Matrix {
             );
         }
         stats
-    })
-}
-
-impl Integral<'_> {
-    pub fn stats(&self) -> usize {
-        let (profiles, items) = self.parameters.items.continuous.means.shape();
-        1 + profiles * (2 + self.parameters.items.categorical.probabilities.columns() + 1 + 3 * items)
-    }
-
-    fn likelihoods(self, tiles: Range<usize>) -> Option<Vec<f64>> {
-        let likelihoods = suits_lookup(self.data).then(|| vectorized!(simd => look_up(simd, self, tiles)))?;
-        likelihoods.iter().all(|&likelihood| likelihood > 1e-250).then_some(likelihoods)
-    }
-
-    fn ln_probabilities(self, tiles: Range<usize>) -> Vec<f64> {
-        match self.likelihoods(tiles.clone()) {
-            Some(likelihoods) => likelihoods.into_iter().map(f64::ln).collect(),
-            None => self
-                .general(tiles, Detail::Posteriors)
-                .chunks(ROWS)
-                .step_by(1 + self.parameters.alpha.len())
-                .flatten()
-                .copied()
-                .collect(),
-        }
-    }
-
-    /// The statistics that an iteration needs; the mean grades may be left out.
-    pub fn totals(self, tiles: Range<usize>) -> Vec<f64> {
-        match self.likelihoods(tiles.clone()) {
-            Some(likelihoods) => vectorized!(simd => count(simd, self, &likelihoods, tiles)),
-            None => self.general(tiles, Detail::Totals),
-        }
-    }
-
-    pub fn general(self, tiles: Range<usize>, detail: Detail) -> Vec<f64> {
-        vectorized!(simd => blend(simd, self, tiles, detail))
-    }
+    }))
 }

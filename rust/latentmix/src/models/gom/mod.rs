@@ -3,16 +3,19 @@
 mod form;
 mod general_pass;
 mod gibbs;
+mod integral;
 mod likelihood;
 mod local;
 mod lookup_pass;
 mod marginal;
 mod rule;
+mod slopes;
 mod variational;
 
 use std::sync::Arc;
 
 use form::GomForm;
+pub use form::MAX_PROFILES;
 pub(crate) use gibbs::Chain;
 use likelihood::LikelihoodModel;
 use serde::{Deserialize, Serialize};
@@ -95,20 +98,10 @@ impl Spec for Gom {
         };
         let optimum = match self.method {
             GomMethod::Variational => {
-                let model = VariationalModel::new(&form);
+                let model = VariationalModel::new(form.clone());
                 // Rows keep creeping long after the ELBO has settled in every printed digit.
                 let search = Search { tolerance: search.tolerance.max(1e-9), ..search.clone() };
-                let optimum = maximize(
-                    &model,
-                    &starts.iter().map(|start| model.pack(start)).collect::<Vec<_>>(),
-                    effort,
-                    &search,
-                )?;
-                if search.starts == Some(1) && starts.is_empty() && !self.plain_starts {
-                    model.or_limit(optimum, &search)?
-                } else {
-                    optimum
-                }
+                maximize(&model, &starts.iter().map(|start| model.pack(start)).collect::<Vec<_>>(), effort, &search)?
             }
             GomMethod::Ml => LikelihoodModel::search(&form, &starts, effort, search)?,
         };
@@ -130,7 +123,7 @@ impl Spec for Gom {
         ensure!(self.method == GomMethod::Ml, Model, "a variational fit has no standard errors");
         let form = Arc::new(GomForm::new(self, data, &crate::Control::default())?);
         let standard = form.accept(parameters)?;
-        Ok(Surface { point: form.pack(&standard), model: Box::new(LikelihoodModel::around(&form, &standard)) })
+        Ok(Surface { point: form.pack(&standard), model: Box::new(LikelihoodModel::around(&form, &standard)?) })
     }
 }
 
@@ -155,12 +148,7 @@ impl GomParameters {
 
 impl Parameters for GomParameters {
     fn check(&self) -> Result<()> {
-        ensure!(
-            (1..=form::MAX_PROFILES).contains(&self.alpha.len()),
-            Model,
-            "a GoM must have 1 to {} profiles",
-            form::MAX_PROFILES
-        );
+        ensure!((1..=MAX_PROFILES).contains(&self.alpha.len()), Model, "a GoM must have 1 to {MAX_PROFILES} profiles");
         ensure!(
             self.alpha.iter().all(|alpha| (1e-8..1e8).contains(alpha)),
             Model,
@@ -196,7 +184,7 @@ impl Parameters for GomParameters {
     fn predict(&self, data: &Data) -> Result<Prediction> {
         let standard = self.standardized(data)?;
         let stats = match self.method {
-            GomMethod::Ml => marginal::memberships(data, &standard),
+            GomMethod::Ml => marginal::memberships(data, &standard)?,
             GomMethod::Variational => local::memberships(data, &standard),
         };
         Ok(Prediction::new(data, &stats, 1..1 + self.alpha.len(), 0..0))

@@ -18,20 +18,23 @@ use crate::numeric::vector::normalize;
 const MAX_ORDER: usize = 128;
 
 /// Which points of the grid to use. It does not move with α, so the integral is a smooth function of α.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Rule {
-    order: usize,
+    pub order: usize,
     /// Each point's node on each stick.
-    points: Vec<Vec<u8>>,
+    pub points: Vec<Vec<u8>>,
     /// What each point's grid weight is multiplied by.
     factors: Vec<f64>,
 }
 
 /// Weighted grades of membership.
+#[derive(Clone)]
 pub(super) struct Nodes {
     pub weights: Vec<f64>,
     /// Nodes × profiles.
     pub grades: Matrix,
+    /// What they were made of.
+    pub sticks: Vec<Stick>,
 }
 
 /// The best way to integrate within a budget of nodes.
@@ -57,6 +60,13 @@ impl Plan {
         }
     }
 
+    /// Grids with under half its nodes that may be as good, rising from the order that a posterior's width suggests.
+    pub fn cheaper(self, profiles: usize, answers: usize) -> impl Iterator<Item = Self> {
+        let own = if let Self::Exact(order) | Self::Reduced(order) = self { order as f64 } else { 0.0 };
+        let orders = std::iter::successors(Some(answers.isqrt() + 2), |order| Some(order + order.div_ceil(4)));
+        orders.take_while(move |&order| (order as f64 / own).powi(profiles as i32 - 1) < 0.5).map(Self::Reduced)
+    }
+
     /// Its rule; `replicate` picks among the independent shifts of a sampled one.
     pub fn rule(self, alpha: &[f64], budget: usize, replicate: usize) -> Rule {
         match self {
@@ -66,8 +76,16 @@ impl Plan {
     }
 }
 
-fn sticks(alpha: &[f64], order: usize) -> Vec<Vec<(f64, f64)>> {
-    (1..alpha.len()).map(|next| beta_rule(alpha[next - 1], alpha[next..].iter().sum(), order)).collect()
+/// A share of the stick with its weight, for each node.
+pub(super) type Stick = Vec<(f64, f64)>;
+
+/// Each break of the stick has a beta distribution: its own α against those after it.
+pub(super) fn breaks(alpha: &[f64]) -> impl Iterator<Item = (f64, f64)> {
+    (1..alpha.len()).map(|next| (alpha[next - 1], alpha[next..].iter().sum()))
+}
+
+fn sticks(alpha: &[f64], order: usize) -> Vec<Stick> {
+    breaks(alpha).map(|(own, rest)| beta_rule(own, rest, order)).collect()
 }
 
 impl Rule {
@@ -81,7 +99,7 @@ impl Rule {
     /// A shifted Kronecker sequence on the grid. It favours light nodes a little, where rare patterns find
     /// their likelihood, and counts a repeated point once.
     fn sampled(alpha: &[f64], order: usize, count: usize, replicate: usize) -> Self {
-        let tempered = |stick: &Vec<(f64, f64)>| {
+        let tempered = |stick: &Stick| {
             let mut chances: Vec<f64> = stick.iter().map(|(_, weight)| weight.powf(0.7)).collect();
             normalize(&mut chances);
             chances
@@ -104,9 +122,13 @@ impl Rule {
         Self { order, points, factors }
     }
 
+    pub fn is_sampled(&self) -> bool {
+        self.factors[0] != 1.0
+    }
+
     pub fn nodes(&self, alpha: &[f64]) -> Nodes {
-        let (sticks, mut weights) = (sticks(alpha, self.order), self.factors.clone());
-        let mut grades = Matrix::zeros(self.points.len(), alpha.len());
+        let sticks = sticks(alpha, self.order);
+        let (mut weights, mut grades) = (self.factors.clone(), Matrix::zeros(self.points.len(), sticks.len() + 1));
         for (index, point) in self.points.iter().enumerate() {
             let mut left = 1.0;
             for (profile, (stick, &node)) in sticks.iter().zip(point).enumerate() {
@@ -114,28 +136,9 @@ impl Rule {
                 (grades[(index, profile)], left) = (left * share, left * (1.0 - share));
                 weights[index] *= weight;
             }
-            grades[(index, alpha.len() - 1)] = left;
+            grades[(index, sticks.len())] = left;
         }
         normalize(&mut weights);
-        Nodes { weights, grades }
-    }
-
-    /// For each α, the derivatives by it of the nodes' log weights and of their grades.
-    pub fn slopes(&self, alpha: &[f64]) -> Vec<Nodes> {
-        const STEP: f64 = 1e-4;
-        let slope = |profile: usize| {
-            let [high, low] = [1.0 + STEP, 1.0 - STEP].map(|factor| {
-                let mut moved = alpha.to_vec();
-                moved[profile] *= factor;
-                self.nodes(&moved)
-            });
-            let per_width = (2.0 * STEP * alpha[profile]).recip();
-            let relative = |(high, low): (&f64, &f64)| 2.0 * (high - low) / (high + low + 1e-300) * per_width;
-            Nodes {
-                weights: high.weights.iter().zip(&low.weights).map(relative).collect(),
-                grades: high.grades.map(|node, other, grade| (grade - low.grades[(node, other)]) * per_width),
-            }
-        };
-        (0..alpha.len()).map(slope).collect()
+        Nodes { weights, grades, sticks }
     }
 }

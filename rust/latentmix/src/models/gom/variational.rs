@@ -1,6 +1,7 @@
 //! Variational GoM. Every row's counts follow the shared coordinates, so the driver accelerates them all.
 
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
@@ -9,25 +10,28 @@ use statrs::function::gamma::{digamma, ln_gamma};
 use super::GomParameters;
 use super::form::GomForm;
 use super::local::{Local, Seating, answers, load, seat, sweep};
-use crate::estimate::{Effort, Model, Optimum, Part, Step, maximize};
-use crate::numeric::random::{Purpose, Stream, stream};
+use crate::Data;
+use crate::estimate::{Model, Part, Step};
+use crate::numeric::random::Stream;
 use crate::numeric::{Detail, Lanes, ROWS, Sums, Tile, vectorized};
-use crate::{Data, Result, Search};
 
-/// Enough for rows to take sides before the shared parameters move.
-const FIRST_SWEEPS: usize = 10;
+/// Enough for rows to take sides; the climb does the rest.
+const ROUGH: Seating = Seating { sweeps: 10, tolerance: 1e-4, corners: true };
 
 pub(super) struct VariationalModel<'a> {
-    form: &'a GomForm<'a>,
+    form: Arc<GomForm<'a>>,
     /// Per tile.
     answers: Vec<Lanes>,
+    /// The point next to the best latent class fit, with its ELBO.
+    limit: OnceLock<Option<(Vec<f64>, f64)>>,
 }
 
 impl<'a> VariationalModel<'a> {
-    pub fn new(form: &'a GomForm<'a>) -> Self {
+    pub fn new(form: Arc<GomForm<'a>>) -> Self {
         let data = form.items.data;
         Self {
             form,
+            limit: OnceLock::new(),
             answers: (0..data.tiles())
                 .map(|tile| Lanes(vectorized!(simd => answers(simd, data, tile).to_array())))
                 .collect(),
@@ -36,32 +40,35 @@ impl<'a> VariationalModel<'a> {
 
     /// A start at given parameters in standard units, with the rows settled there.
     pub fn pack(&self, parameters: &GomParameters) -> Vec<f64> {
-        self.seated(parameters, 300)
+        self.seated(parameters, Seating::EXACT)
     }
 
-    /// A lone start's optimum or, if that is degenerate or lower, the one beside the latent class fit that it came from.
-    pub fn or_limit(&self, optimum: Optimum, search: &Search) -> Result<Optimum> {
-        let limit = self.seated(&self.form.start(1, &mut stream(search.seed, Purpose::Start, 1)), 3);
-        if optimum.degeneracy.is_none() && self.improve(&limit, &mut Step::new(limit.len())) < optimum.objective {
-            return Ok(optimum);
+    /// The point next to the best latent class fit, if that is better than this one.
+    fn better_limit(&self, point: &[f64], elbo: f64) -> Option<Vec<f64>> {
+        // Found outside the cell: a thread that waited there for its own parallel work could wait for ever.
+        if self.limit.get().is_none() {
+            let limit = self.form.near_limit().map(|limit| self.seated(&limit, Seating { sweeps: 3, ..ROUGH }));
+            let height = |limit: Vec<f64>| (limit.clone(), self.improve(&limit, &mut Step::new(limit.len())));
+            self.limit.set(limit.map(height)).ok();
         }
-        maximize(self, &[limit], Effort::SINGLE, search)
+        let (limit, height) = self.limit.get()?.as_ref()?;
+        (*height > elbo || self.degeneracy(point).is_some()).then(|| limit.clone())
     }
 
-    fn seated(&self, parameters: &GomParameters, sweeps: usize) -> Vec<f64> {
+    fn seated(&self, parameters: &GomParameters, seating: Seating) -> Vec<f64> {
         // Rows hold fast to one profile only where α₀ is small.
-        let seating = Seating { sweeps, corners: !self.form.spec.plain_starts && parameters.alpha0() < 1.0 };
+        let seating = Seating { corners: !self.form.spec.plain_starts && parameters.alpha0() < 1.0, ..seating };
         [self.form.pack(parameters), seat(self.form.items.data, parameters, seating, None)].concat()
     }
 }
 
 impl Model for VariationalModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
-        self.seated(&self.form.start(index, stream), FIRST_SWEEPS)
+        self.seated(&self.form.start(index, stream), ROUGH)
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
-        let (form, data, profiles) = (self.form, self.form.items.data, self.form.spec.classes);
+        let (form, data, profiles) = (&self.form, self.form.items.data, self.form.spec.classes);
         let parameters = form.unpack(point);
         let mut rows = step.at(point);
         let shared = rows.take(form.len());
@@ -93,18 +100,33 @@ impl Model for VariationalModel<'_> {
         vectorized!(simd => rebalance(simd, &self.answers, counts.as_chunks_mut().0));
     }
 
-    fn escape(&self, point: &[f64]) -> Option<Vec<f64>> {
+    fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
+        Some(Box::new(Self::new(Arc::new(self.form.thinned()?))))
+    }
+
+    fn adopt(&self, point: Vec<f64>) -> Vec<f64> {
+        self.seated(&self.form.unpack(&point), ROUGH)
+    }
+
+    /// To the latent class limit, which no climb reaches from a large α₀; or with rows moved to better optima.
+    fn escape(&self, point: &[f64], elbo: f64) -> Option<Vec<f64>> {
         if self.form.spec.plain_starts || self.form.spec.classes == 1 {
             return None;
         }
-        let (shared, counts) = point.split_at(self.form.len());
-        let seated =
-            seat(self.form.items.data, &self.form.unpack(point), Seating { sweeps: 20, corners: true }, Some(counts));
+        if let Some(limit) = self.better_limit(point, elbo) {
+            return Some(limit);
+        }
+        let ((shared, counts), parameters) = (point.split_at(self.form.len()), self.form.unpack(point));
+        // With exp ψ(x) ≈ x − ½, a row's ELBO is a log posterior that is concave unless some α is below a half.
+        if parameters.alpha.iter().all(|&alpha| alpha > 0.5) {
+            return None;
+        }
+        let seated = seat(self.form.items.data, &parameters, Seating { sweeps: 20, ..ROUGH }, Some(counts));
         (seated != counts).then(|| [shared, &seated].concat())
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
-        Some(self.seated(&self.form.hop(point, stream)?, FIRST_SWEEPS))
+        Some(self.seated(&self.form.hop(point, stream)?, ROUGH))
     }
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {

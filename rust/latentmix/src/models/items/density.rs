@@ -1,13 +1,10 @@
 //! Normal log-densities and their statistics, a tile at a time. `gaussian_form` gives the statistics' layout.
 
-use std::cell::OnceCell;
-
 use fearless_simd::Simd;
-use fearless_simd_macros::simd;
 
+use super::joint::Joint;
 use super::{Gaussian, Spread};
-use crate::numeric::vector::inner;
-use crate::numeric::{LN_2PI, Lanes, Matrix, ROWS, Sums, Tile, lower, packed, triangle};
+use crate::numeric::{LN_2PI, Lanes, Matrix, Sums, Tile, triangle};
 
 /// Independent items.
 pub(crate) struct Independent<'a> {
@@ -59,86 +56,52 @@ impl<'a> Independent<'a> {
     }
 }
 
-/// One class of jointly normal items.
-struct Joint {
-    /// L⁻¹, for Σ = LL′.
-    whitener: Matrix,
-    /// Σ⁻¹, once a missing answer needs it.
-    precision: OnceCell<Matrix>,
-    constant: f64,
-}
-
-/// A row's missing items in one class, with their covariance given its answers.
-struct Gap {
-    class: usize,
-    row: usize,
-    items: Vec<usize>,
-    covariance: Matrix,
-}
-
 /// All continuous items of a latent class model.
-pub(crate) struct Densities<'a, S: Simd> {
-    independent: Independent<'a>,
-    /// Empty if the items are independent.
-    joint: Vec<Joint>,
-    /// Classes × items: y − μ, with missing answers at their conditional means.
-    deviations: Vec<Tile<S>>,
-    gaps: Vec<Gap>,
+pub(crate) enum Densities<'a, S: Simd> {
+    Independent(Independent<'a>),
+    Joint(Joint<'a, S>),
 }
 
 impl<'a, S: Simd> Densities<'a, S> {
-    /// `None` if a covariance matrix is not positive definite.
-    pub fn new(simd: S, gaussian: &'a Gaussian) -> Option<Self> {
-        let class = |matrix: &Matrix| {
-            let factor = matrix.cholesky()?;
-            let whitener = factor.inverse_factor();
-            let constant = -0.5 * (matrix.rows() as f64 * LN_2PI + factor.ln_determinant());
-            let regular = (0..matrix.rows())
-                .all(|a| factor.0[(a, a)] > 0.999 * super::LEAST_DEVIATION * matrix[(a, a)].sqrt().min(1.0));
-            regular.then(|| Joint { precision: OnceCell::new(), whitener, constant })
-        };
-        let joint: Vec<Joint> = match &gaussian.spread {
-            Spread::Variances(_) => Vec::new(),
-            Spread::Covariances(matrices) => matrices.iter().map(class).collect::<Option<_>>()?,
-        };
-        let deviations = vec![Tile::zero(simd); joint.len() * gaussian.means.columns()];
-        Some(Self { independent: Independent::new(gaussian), joint, deviations, gaps: Vec::new() })
+    /// `None` if a covariance matrix is not positive definite. With a `shared` spread, second moments are right
+    /// only in their sum over classes.
+    pub fn new(simd: S, gaussian: &'a Gaussian, shared: bool) -> Option<Self> {
+        match &gaussian.spread {
+            Spread::Variances(_) => Some(Self::Independent(Independent::new(gaussian))),
+            Spread::Covariances(matrices) => {
+                Joint::new(simd, &gaussian.means, &matrices[..if shared { 1 } else { matrices.len() }]).map(Self::Joint)
+            }
+        }
     }
 
     /// Adds each class's log-density to `ln_joint`.
     #[inline(always)]
     pub fn evaluate(&mut self, simd: S, values: &[Lanes], complete: bool, ln_joint: &mut [Tile<S>]) {
-        if !self.joint.is_empty() {
-            return evaluate_joint(simd, self, values, complete, ln_joint);
-        }
-        for (class, ln_joint) in ln_joint.iter_mut().enumerate() {
-            let mut total = *ln_joint;
-            for (item, y) in values.iter().enumerate() {
-                total += self.independent.ln_density(class, item, Tile::load(simd, &y.0));
+        match self {
+            Self::Joint(joint) => joint.evaluate(simd, values, complete, ln_joint),
+            Self::Independent(independent) => {
+                for (class, ln_joint) in ln_joint.iter_mut().enumerate() {
+                    let mut total = *ln_joint;
+                    for (item, y) in values.iter().enumerate() {
+                        total += independent.ln_density(class, item, Tile::load(simd, &y.0));
+                    }
+                    *ln_joint = total;
+                }
             }
-            *ln_joint = total;
         }
     }
 
     /// Adds the statistics of the tile last evaluated, under these weighted posteriors.
     #[inline(always)]
     pub fn add(&self, simd: S, values: &[Lanes], posterior: &[Tile<S>], sums: &mut Sums<S>, first: usize) {
-        let items = values.len();
-        let width = 1 + items + if self.joint.is_empty() { 2 * items } else { triangle(items) };
-        for (class, &weight) in posterior.iter().enumerate() {
-            let at = first + class * width;
-            if !self.joint.is_empty() {
-                add_moments(&self.deviations[class * items..][..items], weight, sums, at);
-            } else {
-                for (item, y) in values.iter().enumerate() {
-                    self.independent.add(class, item, Tile::load(simd, &y.0), weight, sums, first);
+        match self {
+            Self::Joint(joint) => joint.add(simd, posterior, sums, first),
+            Self::Independent(independent) => {
+                for (class, &weight) in posterior.iter().enumerate() {
+                    for (item, y) in values.iter().enumerate() {
+                        independent.add(class, item, Tile::load(simd, &y.0), weight, sums, first);
+                    }
                 }
-            }
-        }
-        for gap in &self.gaps {
-            let (at, weight) = (first + gap.class * width + 1 + items, posterior[gap.class].get(gap.row));
-            for (a, b) in lower(gap.items.len()) {
-                sums.add_to_row(at + packed(gap.items[a], gap.items[b]), gap.row, weight * gap.covariance[(a, b)]);
             }
         }
     }
@@ -152,52 +115,5 @@ pub(crate) fn add_moments<S: Simd>(deviations: &[Tile<S>], weight: Tile<S>, sums
         let weighted = weight * d;
         sums.add(at + 1 + a, weighted);
         sums.add_products(at + 1 + deviations.len() + triangle(a), weighted, &deviations[..=a]);
-    }
-}
-
-/// With missing answers at their conditional means, the complete row's quadratic form is that of its answers.
-#[simd]
-fn evaluate_joint<S: Simd>(
-    simd: S,
-    densities: &mut Densities<S>,
-    values: &[Lanes],
-    complete: bool,
-    ln_joint: &mut [Tile<S>],
-) {
-    let items = values.len();
-    densities.gaps.clear();
-    for (class, joint) in densities.joint.iter().enumerate() {
-        let deviations = &mut densities.deviations[class * items..][..items];
-        for ((d, y), &mean) in deviations.iter_mut().zip(values).zip(densities.independent.means.row(class)) {
-            let y = Tile::load(simd, &y.0);
-            *d = y.if_present(y - mean);
-        }
-        let mut constant = Tile::splat(simd, joint.constant);
-        for row in 0..if complete { 0 } else { ROWS } {
-            let precision = joint.precision.get_or_init(|| joint.whitener.cross(&joint.whitener));
-            let missing: Vec<usize> = (0..items).filter(|&item| values[item].0[row].is_nan()).collect();
-            let Some(factor) = (!missing.is_empty()).then(|| precision.pick(&missing, &missing).cholesky()).flatten()
-            else {
-                continue;
-            };
-            let answers: Vec<f64> = deviations.iter().map(|d| d.get(row)).collect();
-            let mut pull: Vec<f64> = missing.iter().map(|&item| inner(precision.row(item), &answers)).collect();
-            factor.solve(&mut pull);
-            missing.iter().zip(pull).for_each(|(&item, pull)| deviations[item].set(row, -pull));
-            constant.set(row, joint.constant + 0.5 * (missing.len() as f64 * LN_2PI - factor.ln_determinant()));
-            densities.gaps.push(Gap { class, row, items: missing, covariance: factor.inverse() });
-        }
-        let mut squares = Tile::zero(simd);
-        // Two rows of L⁻¹ at a time share their loads; its zero above the diagonal fills out the shorter.
-        for a in (0..items).rev().step_by(2) {
-            let (mut white, mut before) = (Tile::zero(simd), Tile::zero(simd));
-            for ((d, &own), &other) in
-                deviations[..=a].iter().zip(joint.whitener.row(a)).zip(joint.whitener.row(a.saturating_sub(1)))
-            {
-                (white, before) = (d.scale_add(own, white), d.scale_add(other, before));
-            }
-            squares = white.mul_add(white, if a > 0 { before.mul_add(before, squares) } else { squares });
-        }
-        ln_joint[class] += squares.scale_add(-0.5, constant);
     }
 }

@@ -91,10 +91,6 @@ impl<'a> ItemForm<'a> {
         self.gaussian.step(moments, part);
     }
 
-    pub fn revive(&self, point: &mut [f64], next: &[f64]) -> bool {
-        simplex::revive(&mut point[..self.categorical_len()], next)
-    }
-
     /// Which coordinates are neither redundant nor on a boundary.
     pub fn free(&self, point: &[f64]) -> Vec<bool> {
         let mut free: Vec<bool> =

@@ -120,10 +120,16 @@ impl GaussianForm {
     }
 
     fn stored(&self, class: usize, point: &[f64]) -> Matrix {
-        let entry = |a: usize, b: usize| {
-            if b > a && self.is_cholesky() { 0.0 } else { point[self.position(class, a.max(b), a.min(b))] }
-        };
-        Matrix::from_fn(self.variables, self.variables, entry)
+        if !self.is_cholesky() {
+            return Matrix::from_fn(self.variables, self.variables, |a, b| {
+                point[self.position(class, a.max(b), a.min(b))]
+            });
+        }
+        let mut factor = Matrix::zeros(self.variables, self.variables);
+        for a in 0..self.variables {
+            factor.row_mut(a)[..=a].copy_from_slice(&point[self.position(class, a, 0)..][..=a]);
+        }
+        factor
     }
 
     pub fn unpack(&self, point: &[f64]) -> Gaussian {
@@ -135,6 +141,7 @@ impl GaussianForm {
             None => Spread::Variances(Matrix::from_fn(classes, variables, |class, a| {
                 point[self.position(class, a, a)].powi(2)
             })),
+            Some(_) if self.is_shared() => Spread::Covariances(vec![matrix(0); classes]),
             Some(_) => Spread::Covariances((0..classes).map(matrix).collect()),
         };
         Gaussian { means: Matrix::from_fn(classes, variables, |class, a| point[class * variables + a]), spread }
@@ -264,6 +271,9 @@ pub(crate) fn step_deviation(part: &mut Part, position: usize, weight: f64, squa
 /// The likeliest Cholesky factor for this scatter whose diagonal keeps to the floor.
 fn floored_factor(scatter: &Matrix) -> Matrix {
     let order = scatter.rows();
+    if let Some(factor) = scatter.cholesky().filter(|factor| (0..order).all(|a| factor.0[(a, a)] >= LEAST_DEVIATION)) {
+        return factor.0;
+    }
     let (mut rest, mut factor) = (scatter.clone(), Matrix::zeros(order, order));
     for column in 0..order {
         let pivot = rest[(column, column)];

@@ -5,6 +5,7 @@ mod density;
 mod form;
 mod gaussian;
 mod gaussian_form;
+mod joint;
 mod powers;
 pub(crate) mod simplex;
 

@@ -70,11 +70,18 @@ pub(crate) fn step(sizes: &[usize], counts: &[f64], Part { point, next, gradient
     });
 }
 
+/// Whether a probability with this coordinate is so near zero that steps hardly move it.
+pub(crate) fn is_dormant(root: f64) -> bool {
+    root.abs() < 1e-3
+}
+
 /// Lifts probabilities that sit near zero but would grow: EM needs hundreds of steps to show that gain.
 pub(crate) fn revive(point: &mut [f64], next: &[f64]) -> bool {
     let mut lifted = false;
-    for (u, next) in
-        point.iter_mut().zip(next).filter(|(u, next)| u.abs() < 1e-3 && next.abs() > 1.0001 * u.abs().max(FLOOR.sqrt()))
+    for (u, next) in point
+        .iter_mut()
+        .zip(next)
+        .filter(|(u, next)| is_dormant(**u) && next.abs() > 1.0001 * u.abs().max(FLOOR.sqrt()))
     {
         (*u, lifted) = (0.01f64.copysign(*next), true);
     }

@@ -48,18 +48,20 @@ impl Spec for Lca {
     fn fit_from(&self, data: &Data, search: &Search, starts: &[LcaParameters]) -> Result<Fit<LcaParameters>> {
         let model = LcaModel::new(self, data)?;
         let given: Vec<Vec<f64>> = starts.iter().map(|start| model.pack(start)).collect::<Result<_>>()?;
-        let optimum = if self.classes == 1 || model.membership.is_known() {
-            maximize(&model, &given, Effort::SINGLE, &Search { starts: None, ..search.clone() })?
-        } else {
+        let latent = model.membership.is_latent();
+        let optimum = if latent {
             maximize(&model, &given, Effort::for_mixture(self.classes, data), search)?
+        } else {
+            maximize(&model, &given, Effort::SINGLE, &Search { starts: None, ..search.clone() })?
         };
         let standard = model.unpack(&optimum.point);
-        let stats = data.sum(|tiles| pass::general(data, &standard, tiles, Detail::Totals));
         let parameters = model.report(&optimum.point);
         let parameters = parameters.reordered(&model.membership.order(&parameters.membership));
 
         let mut fit = Fit::new(parameters, model.membership.n_parameters() + model.items.n_parameters(), optimum, data);
-        fit.entropy = model.membership.entropy(&stats);
+        fit.entropy = latent.then(|| {
+            model.membership.entropy(&data.sum(|tiles| pass::general(data, &standard, tiles, Detail::Totals)))
+        });
         fit.flag(FlagKind::Boundary, standard.items.categorical.boundary());
         if !model.membership.is_known() {
             fit.flag(

@@ -141,7 +141,7 @@ fn logarithms<S: Simd>(
     let (lookup, classes) = (data.lookup(), parameters.membership.proportions.len());
     let (zero, width, first) = (f64x4::splat(simd, 0.0), lookup.cells(), parameters.membership.stats());
     let len = first + if detail == Detail::Posteriors { 0 } else { item_stats(parameters) };
-    let Some(mut densities) = Densities::new(simd, &parameters.items.continuous) else {
+    let Some(mut densities) = Densities::new(simd, &parameters.items.continuous, shared) else {
         return vec![f64::NAN; len * if detail == Detail::Totals { 1 } else { tiles.len() * ROWS }];
     };
     let tables = if lookup.categories == 0 { Vec::new() } else { tables::<S, f64x4<S>, true>(simd, data, parameters) };

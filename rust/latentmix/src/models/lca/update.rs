@@ -3,10 +3,9 @@
 use super::{Lca, LcaParameters, pass};
 use crate::error::ensure;
 use crate::estimate::{Model, Step};
-use crate::models::MAX_CLASSES;
-use crate::models::Scored;
 use crate::models::items::ItemForm;
 use crate::models::membership::MembershipForm;
+use crate::models::{MAX_CLASSES, Scored, simplex};
 use crate::numeric::Detail;
 use crate::numeric::random::Stream;
 use crate::{Data, Parameter, Parameters, Result};
@@ -66,7 +65,6 @@ impl<'a> LcaModel<'a> {
 impl Model for LcaModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
         let classes = self.items.classes;
-
         let items = if index.is_multiple_of(2) {
             self.items.seeded_start(stream)
         } else {
@@ -86,10 +84,20 @@ impl Model for LcaModel<'_> {
         self.items.project(&mut point[self.membership.len()..]);
     }
 
-    fn escape(&self, point: &[f64]) -> Option<Vec<f64>> {
-        let (mut step, mut lifted, first) = (Step::new(point.len()), point.to_vec(), self.membership.len());
+    fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
+        let spec = Lca { classes: self.items.classes, covariance: self.items.gaussian.structure };
+        let thinned = self.membership.is_latent().then(|| self.items.data.thinned())??;
+        Some(Box::new(LcaModel::new(&spec, thinned).ok()?))
+    }
+
+    fn escape(&self, point: &[f64], _: f64) -> Option<Vec<f64>> {
+        let cells = self.membership.len()..self.membership.len() + self.items.categorical_len();
+        if !point[cells.clone()].iter().any(|&root| simplex::is_dormant(root)) {
+            return None;
+        }
+        let (mut step, mut lifted) = (Step::new(point.len()), point.to_vec());
         self.improve(point, &mut step);
-        self.items.revive(&mut lifted[first..], &step.next[first..]).then_some(lifted)
+        simplex::revive(&mut lifted[cells.clone()], &step.next[cells]).then_some(lifted)
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {

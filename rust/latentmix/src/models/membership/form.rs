@@ -55,6 +55,11 @@ impl<'a> MembershipForm<'a> {
         matches!(self.kind, Kind::Known(_))
     }
 
+    /// Whether there are classes to find.
+    pub fn is_latent(&self) -> bool {
+        self.classes > 1 && !self.is_known()
+    }
+
     /// The number of coordinates per class.
     fn terms(&self) -> usize {
         if self.is_known() { 0 } else { 1 + self.data.covariate_scales.len() }
@@ -130,9 +135,8 @@ impl<'a> MembershipForm<'a> {
     }
 
     /// Relative entropy, from a pass's statistics.
-    pub fn entropy(&self, stats: &[f64]) -> Option<f64> {
-        let most = self.data.n() * (self.classes as f64).ln();
-        (self.classes > 1 && !self.is_known()).then(|| (1.0 - stats[1] / most).clamp(0.0, 1.0))
+    pub fn entropy(&self, stats: &[f64]) -> f64 {
+        (1.0 - stats[1] / (self.data.n() * (self.classes as f64).ln())).clamp(0.0, 1.0)
     }
 
     /// The order in which to report the classes.

@@ -1,6 +1,6 @@
 //! The time of one pass over the data, with its step and its share of the driver, for each kernel.
 //!
-//! Run with `cargo bench -p latentmix-kernels`. One start on a few thousand rows uses one thread.
+//! Run with `cargo bench -p latentmix-benches --bench passes`. One start on a few thousand rows uses one thread.
 
 use std::time::{Duration, Instant};
 

@@ -1,5 +1,5 @@
-# Times one R package on one task. Usage: Rscript peers.R PACKAGE FILE TASK_JSON
-# Prints one JSON row per run: the seconds inside the fitting call, and the objective reached.
+# Times one R package on one task. Usage: Rscript fit.R PACKAGE FILE TASK_JSON
+# Says when the file is read, then prints one JSON row per run: the seconds inside the fitting call, and the objective.
 
 arguments <- commandArgs(trailingOnly = TRUE)
 package <- arguments[1]
@@ -19,7 +19,8 @@ timed <- function(call) {
 fit_polca <- function(classes) {
   coded <- as.data.frame(lapply(data, function(item) as.integer(factor(item))))
   model <- as.formula(paste0("cbind(", paste(names(data), collapse = ","), ") ~ 1"))
-  options <- list(model, coded, nclass = classes, nrep = task$starts, verbose = FALSE, calc.se = FALSE, na.rm = !anyNA(data))
+  options <- list(model, coded, nclass = classes, verbose = FALSE, calc.se = FALSE, na.rm = !anyNA(data))
+  options$nrep <- task$starts
   if (package == "poLCAParallel") options <- c(options, n.thread = 1, calc.chisq = FALSE)
   timed(do.call(getExportedValue(package, "poLCA"), options))
 }
@@ -35,26 +36,27 @@ blrt <- function(classes) {
   c(run$seconds, median(run$value$bootstrap_log_ratio))
 }
 
-variational_gom <- function(classes) {
+variational <- function(classes) {
   items <- ncol(data)
-  theta <- array(0, c(items, classes, 2))
-  for (item in seq_len(items)) theta[item, , ] <- gtools::rdirichlet(classes, c(0.5, 0.5))
+  categories <- max(data) + 1
+  theta <- array(0, c(items, classes, categories))
+  for (item in seq_len(items)) theta[item, , ] <- gtools::rdirichlet(classes, rep(0.5, categories))
   model <- mixedMemModel(
     Total = nrow(data), J = items, Rj = rep(1, items), Nijr = array(1, c(nrow(data), items, 1)), K = classes,
-    Vj = rep(2, items), alpha = rep(0.2, classes), theta = theta, dist = rep("multinomial", items),
+    Vj = rep(categories, items), alpha = rep(0.2, classes), theta = theta, dist = rep("multinomial", items),
     obs = array(as.matrix(data), c(nrow(data), items, 1, 1))
   )
   run <- timed(mmVarFit(model, printStatus = 0))
   c(run$seconds, computeELBO(run$value))
 }
 
-grid_gom <- function(classes) {
+ml <- function(classes) {
   run <- timed(gom.em(data, K = classes, problevels = seq(0, 1, 0.2), progress = FALSE))
   c(run$seconds, -run$value$ic$deviance / 2)
 }
 
 # Equal blocks of items on each factor; only the factor means differ between classes.
-factor_mixture <- function(classes) {
+fmm <- function(classes) {
   mxOption(NULL, "Number of Threads", 1)
   items <- ncol(data)
   factors <- task$factors
@@ -68,7 +70,7 @@ factor_mixture <- function(classes) {
       mxMatrix("Full", items, factors, free, loads * 1, named("lambda", items, factors), name = "L"),
       mxMatrix("Symm", factors, factors, TRUE, diag(factors), pairs, name = "P"),
       mxMatrix("Diag", items, items, TRUE, 0.5, paste0("theta", seq_len(items)), lbound = 1e-4, name = "E"),
-      mxMatrix("Full", 1, items, TRUE, colMeans(data), paste0("nu", seq_len(items)), name = "N"),
+      mxMatrix("Full", 1, items, TRUE, colMeans(data, na.rm = TRUE), paste0("nu", seq_len(items)), name = "N"),
       mxMatrix("Full", 1, factors, class > 1, (class > 1) * (rnorm(1) + rnorm(factors, sd = 0.3)), name = "A"),
       mxAlgebraFromString("L %*% P %*% t(L) + E", name = "covariance"),
       mxAlgebraFromString("N + A %*% t(L)", name = "mean"),
@@ -86,23 +88,30 @@ factor_mixture <- function(classes) {
   c(run$seconds, -run$value$output$minimum / 2)
 }
 
-exploratory <- function(factors) {
+missing <- if (anyNA(data)) "ml" else "listwise"
+
+efa_geomin <- function(factors) {
   rotation <- list(geomin.epsilon = c(1e-4, 1e-4, 1e-3, 0.01)[min(factors, 4)], rstarts = 30)
-  run <- timed(efa(data, nfactors = factors, rotation = "geomin", rotation.args = rotation, se = "none", output = "lavaan"))
+  run <- timed(efa(
+    data, nfactors = factors, rotation = "geomin", rotation.args = rotation, se = "none", missing = missing, output = "lavaan"
+  ))
   c(run$seconds, as.numeric(logLik(run$value)))
 }
 
-multigroup <- function(level) {
+invariance <- function(level) {
   equal <- head(c("loadings", "intercepts", "residuals"), level)
-  run <- timed(cfa(task$structure, data, group = task$group, group.equal = if (level > 0) equal else "", se = "none"))
+  run <- timed(cfa(
+    task$structure, data, group = task$group, group.equal = if (level > 0) equal else "", se = "none", missing = missing
+  ))
   c(run$seconds, as.numeric(logLik(run$value)))
 }
 
-profiles <- function(classes) {
-  run <- timed(Mclust(data, G = classes, modelNames = task$model, verbose = FALSE))
+lpa <- function(classes) {
+  run <- timed(Mclust(data, G = classes, modelNames = c(diag = "VVI", tied = "EEE", full = "VVV")[[task$covariance]], verbose = FALSE))
   c(run$seconds, run$value$loglik)
 }
 
+cat("ready\n")
 for (seed in seq_len(task$seeds)) {
   for (size in task$sizes) {
     set.seed(seed)
