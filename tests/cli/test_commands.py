@@ -153,7 +153,7 @@ def test_every_command_has_an_example():
     ("arguments", "unused"),
     [
         (["--help"], {"numpy", "polars", "pydantic"}),
-        (["fit", "lca", CARCINOMA], {"matplotlib", "scipy", "jinja2", "pandas"}),
+        (["fit", "lca", CARCINOMA], {"matplotlib", "scipy", "jinja2", "pandas", "polars"}),
     ],
 )
 def test_nothing_heavy_is_imported_until_it_is_used(arguments, unused):

@@ -1,5 +1,8 @@
 """Standard errors, tests of the number of classes, covariates and diagnostics."""
 
+from dataclasses import replace
+from unittest.mock import patch
+
 import numpy as np
 import polars as pl
 import pytest
@@ -113,11 +116,26 @@ def test_bivariate_residuals_find_a_dependent_pair(answers, scores):
     assert lm.lca(answers, 2)[2].diagnostics.bivariate_residuals["residual"].max() < 4
 
 
+def test_selection_by_a_test_stops_below_a_model_that_could_not_be_fitted(answers):
+    fits = lm.lca(answers, "1-4", criterion="vlmr")
+    failure = {"classes": 3, "error": "No start gave a finite likelihood."}
+    assert replace(fits, fits=(fits[1], fits[2], fits[4]), failures=(failure,)).best().classes == 2
+
+
+def test_selection_stops_below_a_test_that_failed(answers):
+    with patch("latentmix.models.fitting.vlmr_test", side_effect=lm.EstimationError("The scores are not finite.")):
+        fits = lm.lca(answers, "1-2", criterion="vlmr")
+    assert fits.best().classes == 1 and "test of one more failed" in fits.choose().reason
+    assert fits.notes == ("No test of 2 classes. The scores are not finite.",)
+    assert fits.to_dict()["fits"][1]["vlmr_p"] is None and "test of one more failed" in repr(fits)
+
+
 def test_a_test_that_could_not_select_is_refused(answers, scores):
     for select in (
         lambda: lm.lca(answers, "1-2", criterion="blrt", draws=5).best(),
         lambda: lm.lca(answers, "1,3", criterion="vlmr").best(),
         lambda: lm.efa(scores, "1-2", criterion="blrt").best(),
+        lambda: lm.explore(scores, classes="1,3", criterion="vlmr"),
     ):
         with pytest.raises(lm.ModelError, match=r"at least 19|consecutive"):
             select()

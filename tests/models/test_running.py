@@ -6,7 +6,10 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
@@ -98,3 +101,9 @@ def test_a_fit_in_a_forked_child_finishes():
     expected, results = tables(), context.Queue()
     context.Process(target=lambda: results.put(tables()), daemon=True).start()
     assert results.get(timeout=30) == expected
+
+
+def test_threads_compute_the_errors_of_different_fits_at_once():
+    fits, meeting = lm.lca(lm.datasets.carcinoma(), "1-2"), threading.Barrier(2, timeout=30)
+    with patch("latentmix._core.standard_errors", lambda *_: meeting.wait()), ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(lambda fit: fit.uncertainty, fits)) == [0, 1]

@@ -16,6 +16,7 @@ from latentmix.data.readers import read
 from latentmix.data.usable import Coded
 from latentmix.data.variables import Answers, CellRules, answer_of
 from latentmix.data.weights import read_weights
+from latentmix.errors import DataError
 
 
 class Builder:
@@ -37,9 +38,13 @@ class Builder:
         others = f", or list the items with {option('items')}" if by_default else ""
         column = self.table[name]
         if continuous:
-            if by_default and column.texts is not None:
-                ids.check_answers_are_not_ids(self.rules.answers(name, column))
-            values = self.rules.numbers(name, column, others)
+            try:
+                values = self.rules.numbers(name, column, others)
+            except DataError:
+                # Where words are IDs, that is the cause to name.
+                if by_default:
+                    ids.check_answers_are_not_ids(self.rules.answers(name, column))
+                raise
             if by_default:
                 ids.check_values_are_not_ids(name, values)
             return self._numeric(name, values)

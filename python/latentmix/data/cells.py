@@ -27,6 +27,7 @@ def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_SIMPLE = re.compile(r"-?[0-9]+\.?[0-9]*")
 _PLAIN = {".": str.maketrans("−", "-", ", '’"), ",": str.maketrans("−,", "-.", ". '’")}
 
 
@@ -70,6 +71,8 @@ def decimal_mark(cells: Iterable[str], otherwise: str | None = None) -> str | No
 
 
 def parse_number(text: str, decimal: str = ".") -> float | None:
+    if decimal == "." and _SIMPLE.fullmatch(text):
+        return float(text)
     return float(text.translate(_PLAIN[decimal])) if _NUMBER[decimal].fullmatch(text) else None
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Literal, Unpack, get_args
 
@@ -102,8 +101,8 @@ def efa(data: Source, factors: Sizes = "1-4", *, rotation: Rotation = "geomin", 
     dataset = read(data, "continuous", Options, options)
     counts = factor_counts(factors, len(dataset.schema.items))
     requests = [efa_request(count, rotation) for count in counts]
-    fits = collect(requests, fit_each(requests, dataset, options), dataset, options)
-    return replace(fits, notes=skipped_factors(factors, len(dataset.schema.items)))
+    notes = skipped_factors(factors, len(dataset.schema.items))
+    return collect(requests, fit_each(requests, dataset, options), dataset, options, notes)
 
 
 def _with_items(options: Any, structures: Iterable[Structure]) -> Any:

@@ -158,7 +158,11 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
 
 
 def collect(
-    requests: Sequence[Request], results: Sequence[Fit | EstimationError], data: Dataset, options: Options
+    requests: Sequence[Request],
+    results: Sequence[Fit | EstimationError],
+    data: Dataset,
+    options: Options,
+    notes: Iterable[str] = (),
 ) -> Fits:
     fits = tuple(result for result in results if isinstance(result, Fit))
     if not fits:
@@ -168,7 +172,7 @@ def collect(
         for r, result in zip(requests, results, strict=True)
         if not isinstance(result, Fit)
     )
-    return Fits(fits, data, check_criterion(options.get("criterion") or "bic"), failures)
+    return Fits(fits, data, check_criterion(options.get("criterion") or "bic"), failures, tuple(notes))
 
 
 def fit_range(request: Callable[[int], Request], classes: Sizes, given: Dataset, options: MixtureOptions) -> Fits:
@@ -181,11 +185,12 @@ def fit_range(request: Callable[[int], Request], classes: Sizes, given: Dataset,
         else given
     )
     needed = sorted({*counts, *(count - 1 for count in counts if count > 1 and (blrt or vlmr))})
-    results = dict(zip(needed, fit_each([request(count) for count in needed], data, options), strict=True))
+    requests = {count: request(count) for count in needed}
+    results = dict(zip(needed, fit_each(list(requests.values()), data, options), strict=True))
     notes = []
     for count in counts:
         fit, null, tests = results[count], results.get(count - 1), Row()
-        if not isinstance(fit, Fit):
+        if not isinstance(fit, Fit) or not (blrt or vlmr or data is not given):
             continue
         try:
             if isinstance(null, Fit) and not fit.has("degenerate") and not null.has("degenerate"):
@@ -196,5 +201,4 @@ def fit_range(request: Callable[[int], Request], classes: Sizes, given: Dataset,
         except EstimationError as error:
             notes.append(f"No test of {count} classes. {error}")
         results[count] = replace(fit, tests=tests, auxiliary=given)
-    fits = collect([request(count) for count in counts], [results[count] for count in counts], data, options)
-    return replace(fits, notes=tuple(notes))
+    return collect([requests[count] for count in counts], [results[count] for count in counts], data, options, notes)

@@ -64,6 +64,33 @@ fn an_inexact_integral_is_within_its_stated_error() {
 }
 
 #[test]
+fn a_long_test_has_the_exact_likelihood_under_a_cheaper_rule() {
+    // The exact value by a recursion over how many answers each profile has given.
+    let (truth, items) = (gom(&[0.5, 0.3, 0.2], 60), 60);
+    let data = data(&truth, 40);
+    let exact = |codes: &[u8]| {
+        let mut states = Matrix::from_fn(items + 1, items + 1, |a, b| f64::from(a + b == 0));
+        for (item, &code) in codes.iter().enumerate() {
+            let step = |profile: usize, before: usize| {
+                let answer = truth.items.categorical.probabilities[(profile, 2 * item + usize::from(code))];
+                answer * (truth.alpha[profile] + before as f64) / (truth.alpha0() + item as f64)
+            };
+            states = Matrix::from_fn(items + 1, items + 1, |a, b| {
+                let first = if a > 0 { states[(a - 1, b)] * step(0, a - 1) } else { 0.0 };
+                let second = if b > 0 { states[(a, b - 1)] * step(1, b - 1) } else { 0.0 };
+                first + second + states[(a, b)] * step(2, item.saturating_sub(a + b))
+            });
+        }
+        states.values().iter().sum::<f64>().ln()
+    };
+    let exact: f64 = data.responses().codes.chunks(items).map(exact).sum();
+    let still = Search { max_iterations: 1, ..starts(1) };
+    let fit = Gom::new(3, GomMethod::Variational).fit_from(&data, &still, &[truth]).unwrap();
+    assert!(fit.loglik_error.is_some_and(|error| error < 1e-3), "the full grid was used");
+    assert!((fit.loglik - exact).abs() < 1e-6, "{} against {exact}", fit.loglik);
+}
+
+#[test]
 fn the_elbo_is_a_lower_bound_and_is_tight_with_one_profile() {
     let data = data(&gom(&[0.3, 0.2], 8), 400);
     let fit = |profiles| Gom::new(profiles, GomMethod::Variational).fit(&data, &starts(3)).unwrap();

@@ -35,15 +35,45 @@ fn the_likelihood_matches_plain_code() {
 
 #[test]
 fn a_factor_mixture_has_the_likelihood_of_its_implied_normals() {
-    let truth = fmm(&[0.6, 0.4]);
-    let values = draw(&truth, 100).values;
-    let data = Data::new(Responses::continuous(Matrix::from_fn(100, 6, |row, item| {
-        if (row + item) % 7 == 0 { f64::NAN } else { values[(row, item)] }
-    })))
-    .unwrap();
-    let [factored, full] =
-        [truth.predict(&data), truth.as_profiles().predict(&data)].map(|prediction| prediction.unwrap().loglik);
-    assert!(factored.iter().zip(full).all(|(a, b)| (a - b).abs() < 1e-10));
+    // Enough items for the library's factorisations, and rows that lack from none to most of them.
+    let (narrow, items) = (fmm(&[0.6, 0.4]), 42);
+    let wide = |matrix: &Matrix| Matrix::from_fn(matrix.rows(), items, |class, item| matrix[(class, item % 6)]);
+    let repeated = FmmParameters {
+        loadings: vec![Matrix::from_fn(items, 2, |item, factor| narrow.loadings[0][(item % 6, factor)]); 2],
+        intercepts: wide(&narrow.intercepts),
+        residual_variances: wide(&narrow.residual_variances),
+        ..narrow.clone()
+    };
+    for truth in [narrow, repeated] {
+        let values = draw(&truth, 100).values;
+        let data = Data::new(Responses::continuous(Matrix::from_fn(100, values.columns(), |row, item| {
+            if (row + item) % 5 < row % 5 { f64::NAN } else { values[(row, item)] }
+        })))
+        .unwrap();
+        let [factored, full] =
+            [truth.predict(&data), truth.as_profiles().predict(&data)].map(|prediction| prediction.unwrap().loglik);
+        assert!(factored.iter().zip(full).all(|(a, b)| (a - b).abs() < 1e-10));
+    }
+}
+
+#[test]
+fn rows_keep_their_order_though_missing_answers_regroup_them() {
+    let (truth, mut values) = (fmm(&[0.6, 0.4]), draw(&fmm(&[0.6, 0.4]), 40).values);
+    (0..40).step_by(3).for_each(|row| values.row_mut(row)[..row % 5].fill(f64::NAN));
+    let loglik = |values: Matrix| truth.predict(&Data::new(Responses::continuous(values)).unwrap()).unwrap().loglik;
+    for (row, together) in loglik(values.clone()).into_iter().enumerate() {
+        assert!((together - loglik(Matrix::from_fn(1, 6, |_, item| values[(row, item)]))[0]).abs() < 1e-10);
+    }
+}
+
+#[test]
+fn a_start_that_first_climbs_on_a_sample_reaches_the_top_of_all_rows() {
+    let (truth, rows) = (fmm(&[0.7, 0.3]), 30_000);
+    let covariates = Some(Matrix::from_fn(rows, 1, |row, _| 100.0 + (row % 10) as f64));
+    let data = Data::new(Responses { covariates, ..draw(&truth, rows) }).unwrap();
+    let spec = Fmm::new(Structure::blocks(2, 3), 2);
+    let (own, given) = (spec.fit(&data, &starts(1)).unwrap(), spec.fit_from(&data, &starts(1), &[truth]).unwrap());
+    assert!((own.loglik - given.loglik).abs() < 1e-4);
 }
 
 #[test]
@@ -87,8 +117,8 @@ fn a_one_class_factor_mixture_equals_cfa() {
 
 #[test]
 fn results_do_not_depend_on_the_number_of_threads() {
-    // Enough distinct rows for a pass to be split.
-    let data = data(&lca(&[0.6, 0.4], 24), 20_000);
+    // Enough distinct rows for a pass to be split, and for starts to climb on a sample first.
+    let data = data(&lca(&[0.6, 0.4], 30), 25_000);
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| Lca::new(3).fit(&data, &starts(3)).unwrap())

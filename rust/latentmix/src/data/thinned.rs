@@ -32,3 +32,24 @@ impl Data {
         Self::prepare(Responses { weights, ..self.responses().pick(&rows) }, Some(self))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::Matrix;
+
+    #[test]
+    fn the_sample_follows_the_weights_and_not_the_order_of_rows() {
+        // Every tenth row is of another kind, and one more holds half of the weight.
+        let values = Matrix::from_fn(LEAST, 1, |row, _| if row == 7 { 2.0 } else { f64::from(row % 10 == 0) });
+        let weights = Weights::Frequency((0..LEAST).map(|row| if row == 7 { LEAST as f64 } else { 1.0 }).collect());
+        let data = Data::new(Responses { weights, ..Responses::continuous(values) }).unwrap();
+        let thinned = data.thinned().unwrap();
+        let share = |kind: f64| {
+            let values = thinned.responses().values.values();
+            values.iter().filter(|&&value| value == kind).count() as f64 / values.len() as f64
+        };
+        assert!((thinned.n() / data.n() - 1.0).abs() < 1e-3 && thinned.scales[0].centre == data.scales[0].centre);
+        assert!((share(2.0) - 0.5).abs() < 0.002 && (share(1.0) - 0.05).abs() < 0.015);
+    }
+}

@@ -18,11 +18,16 @@ use crate::numeric::vectorized;
 /// plateau a secant can point so far that the objective there is all rounding error, and may look like a gain.
 const REACH: f64 = 5.0;
 
+/// Rival optima lie a few units apart however many rows there are, so a rough climb must still tell those apart.
+const ROUGH_GAIN: f64 = 0.2;
+
 /// When a climb stops.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
     /// The gain per iteration, as a share of the objective, below which the climb has converged.
     pub tolerance: f64,
+    /// Whether a millionth of the objective is little enough too, up to `ROUGH_GAIN`.
+    pub rough: bool,
     /// The most passes over the data.
     pub passes: usize,
     /// Plain steps before the first extrapolation.
@@ -32,7 +37,13 @@ pub(crate) struct Limits {
 impl Limits {
     /// From a start, whose classes must first take shape.
     pub fn fresh(tolerance: f64, passes: usize) -> Self {
-        Self { tolerance, passes, warm_up: 4 }
+        Self { tolerance, rough: false, passes, warm_up: 4 }
+    }
+
+    /// The gain that counts as none at this objective.
+    fn enough(self, objective: f64) -> f64 {
+        let size = objective.abs().max(1.0);
+        (self.tolerance * size).max(if self.rough { ROUGH_GAIN.min(1e-6 * size) } else { 0.0 })
     }
 }
 
@@ -89,7 +100,7 @@ pub(crate) fn climb(
     while status == Status::Unconverged && climber.passes < limits.passes {
         control.check()?;
         let before = climber.here.objective;
-        let enough = limits.tolerance * before.abs().max(1.0);
+        let enough = limits.enough(before);
         let plain = climber.history.is_empty() && stretch == 1.0;
         let slope = vectorized!(simd => aim(simd, &mut climber));
         let length = if plain { 1.0 } else { climber.within_reach(stretch) };

@@ -88,11 +88,17 @@ pub(super) fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], s
         // A rough climb may have stalled on a plateau, but seldom far below the top.
         let margin = 2.0 + 1e-5 * best.summit.objective.abs();
         let close = ranked.iter().take(places).take_while(|(_, candidate)| candidate.is_within(margin, best)).count();
-        let leaders = &mut ranked[..close];
-        if leaders.iter().any(|(_, candidate)| candidate.summit.status == Status::Screened) {
-            let unfinished =
-                leaders.par_iter_mut().filter(|(_, candidate)| candidate.summit.status == Status::Screened);
-            unfinished.try_for_each(|(_, candidate)| candidate.finish(model, search))?;
+        // The best goes first, since those that turn out to stand at its optimum need go no further.
+        let due = |candidate: &Candidate| candidate.summit.status == Status::Screened;
+        let first = if due(best) {
+            0
+        } else {
+            ranked[..close].iter().take_while(|(_, candidate)| candidate.is_within(SAME, best)).count()
+        };
+        let end = if due(best) { 1 } else { close };
+        let mut unfinished: Vec<_> = ranked[first..end].iter_mut().filter(|(_, candidate)| due(candidate)).collect();
+        if !unfinished.is_empty() {
+            unfinished.par_iter_mut().try_for_each(|(_, candidate)| candidate.finish(model, search))?;
             continue;
         }
         // Where most starts agree, there is little else to find.

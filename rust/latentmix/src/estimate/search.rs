@@ -49,7 +49,7 @@ impl Search {
 
     /// Where the first stage stops.
     pub(super) fn rough(&self) -> Limits {
-        Limits::fresh(self.tolerance.max(1e-6), self.max_iterations.min(200))
+        Limits { rough: true, ..Limits::fresh(self.tolerance, self.max_iterations.min(200)) }
     }
 
     fn check(&self) -> Result<()> {
@@ -70,7 +70,7 @@ impl Search {
 pub enum Status {
     /// It reached an optimum.
     Converged,
-    /// It was stopped after the first stage, behind better starts.
+    /// It was stopped after the first stage, behind better starts or at the optimum of one.
     Screened,
     /// It was still rising at the limit on iterations.
     Unconverged,
@@ -127,21 +127,24 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
     let Effort { first, most } = search.starts.map_or(effort, |starts| Effort { first: starts, most: starts });
 
     let rehearsal = if most > given.len() { model.rehearsal() } else { None };
-    let own_start = |index: usize| -> Result<Vec<f64>> {
+    let start = |index: usize| -> Result<(Vec<f64>, Limits)> {
+        if let Some(point) = given.get(index) {
+            return Ok((point.clone(), search.rough()));
+        }
         let (number, stream) = (index - given.len(), &mut stream(search.seed, Purpose::Start, index));
         if let Some(rehearsal) = &rehearsal {
             // Any further, and the climb would fit the sample's noise.
             let limits = Limits { tolerance: search.tolerance.max(1e-5), ..search.rough() };
             let summit = climb(&**rehearsal, rehearsal.start(number, stream), limits, &search.control)?;
             if summit.status != Status::Failed && rehearsal.degeneracy(&summit.point).is_none() {
-                return Ok(model.adopt(summit.point));
+                return Ok((model.adopt(summit.point), Limits { warm_up: 0, ..search.rough() }));
             }
         }
-        Ok(model.start(number, stream))
+        Ok((model.start(number, stream), search.rough()))
     };
     let begin = |index: usize| {
-        let point = given.get(index).cloned().map_or_else(|| own_start(index), Ok)?;
-        let mut summit = climb(model, point, search.rough(), &search.control)?;
+        let (point, limits) = start(index)?;
+        let mut summit = climb(model, point, limits, &search.control)?;
         if summit.status != Status::Failed {
             summit.status = Status::Screened;
         }

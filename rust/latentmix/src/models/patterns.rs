@@ -18,15 +18,21 @@ pub struct TruncatedChiSquare {
 
 /// Each pattern's expected count: its probability times the weight of the rows that answered the same items.
 pub(crate) fn expected_counts(data: &Data, ln_probabilities: &[f64]) -> Vec<f64> {
-    let gaps = |pattern: usize| -> Vec<usize> {
-        let codes = data.responses().codes(data.patterns[pattern]).iter().enumerate();
-        codes.filter(|(_, code)| **code == MISSING).map(|(item, _)| item).collect()
+    let (mut numbers, mut totals): (FxHashMap<Vec<usize>, usize>, Vec<f64>) = Default::default();
+    let mut set_of = |pattern: usize| {
+        let codes = data.responses().codes(data.patterns[pattern]);
+        let gaps = if codes.contains(&MISSING) {
+            (0..codes.len()).filter(|&item| codes[item] == MISSING).collect()
+        } else {
+            Vec::new()
+        };
+        let set = *numbers.entry(gaps).or_insert(totals.len());
+        totals.resize(numbers.len(), 0.0);
+        totals[set] += data.weight(pattern);
+        set
     };
-    let mut totals: FxHashMap<Vec<usize>, f64> = FxHashMap::default();
-    for pattern in 0..data.patterns.len() {
-        *totals.entry(gaps(pattern)).or_default() += data.weight(pattern);
-    }
-    ln_probabilities.iter().enumerate().map(|(pattern, ln)| totals[&gaps(pattern)] * ln.exp()).collect()
+    let sets: Vec<usize> = (0..data.patterns.len()).map(&mut set_of).collect();
+    ln_probabilities.iter().zip(sets).map(|(ln, set)| totals[set] * ln.exp()).collect()
 }
 
 impl TruncatedChiSquare {

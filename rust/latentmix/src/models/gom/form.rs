@@ -28,8 +28,8 @@ pub(super) struct GomForm<'a> {
     /// Each number of answers that rows give, with those rows' weight.
     lengths: Vec<(f64, f64)>,
     classes: LcaModel<'a>,
-    /// The best latent class fit, which the first starts come from.
-    limit: Option<Vec<f64>>,
+    /// The best latent class fit, which the first starts come from, and its log-likelihood.
+    limit: Option<(Vec<f64>, f64)>,
 }
 
 impl<'a> GomForm<'a> {
@@ -71,7 +71,7 @@ impl<'a> GomForm<'a> {
         let search =
             Search { control: search.control.uncounted(), tolerance: search.tolerance.max(1e-8), ..search.clone() };
         let optimum = maximize(&self.classes, &[], Effort::for_mixture(self.spec.classes, self.items.data), &search)?;
-        self.limit = Some(optimum.point);
+        self.limit = Some((optimum.point, optimum.objective));
         Ok(())
     }
 
@@ -175,7 +175,8 @@ impl<'a> GomForm<'a> {
                 .ok()
                 .map(|summit| summit.point)
         };
-        let Some(point) = self.limit.clone().filter(|_| index < 5).or_else(|| own(stream)) else {
+        let Some(point) = self.limit.clone().filter(|_| index < 5).map(|(point, _)| point).or_else(|| own(stream))
+        else {
             return plain(stream);
         };
         // The ELBO has optima at both large and tiny α₀, with no way between: its first two starts try one each.
@@ -187,9 +188,9 @@ impl<'a> GomForm<'a> {
         self.blended(&point, ladder[index % 5])
     }
 
-    /// The GoM next to the best latent class fit, if that was sought.
-    pub fn near_limit(&self) -> Option<GomParameters> {
-        self.limit.as_ref().map(|point| self.blended(point, NEAR_LIMIT))
+    /// The GoM next to the best latent class fit, if that was sought and its log-likelihood is above `least`.
+    pub fn near_limit(&self, least: f64) -> Option<GomParameters> {
+        self.limit.as_ref().filter(|(_, loglik)| *loglik > least).map(|(point, _)| self.blended(point, NEAR_LIMIT))
     }
 
     /// A latent class model's classes as profiles.

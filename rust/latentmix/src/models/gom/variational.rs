@@ -1,7 +1,7 @@
 //! Variational GoM. Every row's counts follow the shared coordinates, so the driver accelerates them all.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
@@ -22,8 +22,6 @@ pub(super) struct VariationalModel<'a> {
     form: Arc<GomForm<'a>>,
     /// Per tile.
     answers: Vec<Lanes>,
-    /// The point next to the best latent class fit, with its ELBO.
-    limit: OnceLock<Option<(Vec<f64>, f64)>>,
 }
 
 impl<'a> VariationalModel<'a> {
@@ -31,7 +29,6 @@ impl<'a> VariationalModel<'a> {
         let data = form.items.data;
         Self {
             form,
-            limit: OnceLock::new(),
             answers: (0..data.tiles())
                 .map(|tile| Lanes(vectorized!(simd => answers(simd, data, tile).to_array())))
                 .collect(),
@@ -45,14 +42,9 @@ impl<'a> VariationalModel<'a> {
 
     /// The point next to the best latent class fit, if that is better than this one.
     fn better_limit(&self, point: &[f64], elbo: f64) -> Option<Vec<f64>> {
-        // Found outside the cell: a thread that waited there for its own parallel work could wait for ever.
-        if self.limit.get().is_none() {
-            let limit = self.form.near_limit().map(|limit| self.seated(&limit, Seating { sweeps: 3, ..ROUGH }));
-            let height = |limit: Vec<f64>| (limit.clone(), self.improve(&limit, &mut Step::new(limit.len())));
-            self.limit.set(limit.map(height)).ok();
-        }
-        let (limit, height) = self.limit.get()?.as_ref()?;
-        (*height > elbo || self.degeneracy(point).is_some()).then(|| limit.clone())
+        let least = if self.degeneracy(point).is_some() { f64::NEG_INFINITY } else { elbo };
+        let limit = self.seated(&self.form.near_limit(least)?, Seating { sweeps: 3, ..ROUGH });
+        (self.improve(&limit, &mut Step::new(limit.len())) > least).then_some(limit)
     }
 
     fn seated(&self, parameters: &GomParameters, seating: Seating) -> Vec<f64> {
