@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use super::scale::moments;
 use super::{Data, Responses, Weights};
 use crate::numeric::random::invert;
-use crate::numeric::vector::inner;
 use crate::numeric::{Lanes, Matrix, ROWS, vectorized};
 
 #[derive(Debug, Default)]
@@ -155,16 +154,19 @@ impl Data {
         let total: f64 = patterns.iter().map(|&pattern| self.weight(pattern)).sum();
         // Standard units keep the means small, so one pass loses nothing to cancellation.
         let mut products = Matrix::zeros(1 + items, 1 + items);
-        for batch in patterns.chunks(256) {
-            let mut columns = Matrix::zeros(1 + items, batch.len());
-            for (column, &pattern) in batch.iter().enumerate() {
-                let root = (self.weight(pattern) / total).sqrt();
-                std::iter::once(1.0)
-                    .chain(self.filled_values(pattern))
-                    .enumerate()
-                    .for_each(|(row, value)| columns[(row, column)] = root * value);
+        let (centres, units): (Vec<f64>, Vec<f64>) =
+            self.scales.iter().map(|scale| (scale.centre, scale.spread.recip())).unzip();
+        for batch in patterns.chunks(128) {
+            let mut rows = Matrix::zeros(batch.len(), 1 + items);
+            for (index, &pattern) in batch.iter().enumerate() {
+                let (root, row) = ((self.weight(pattern) / total).sqrt(), rows.row_mut(index));
+                let values = self.responses().values.row(self.patterns[pattern]).iter().zip(&centres).zip(&units);
+                row[0] = root;
+                for (entry, ((value, centre), unit)) in row[1..].iter_mut().zip(values) {
+                    *entry = if value.is_nan() { 0.0 } else { root * (value - centre) * unit };
+                }
             }
-            products.add_lower_products(&columns);
+            products.add_lower_cross(&rows);
         }
         let means: Vec<f64> = products.column(0).skip(1).collect();
         let covariance =
@@ -177,16 +179,7 @@ impl Data {
     fn matching_points(&self, patterns: &[usize]) -> (f64, Matrix) {
         let (total, means, covariance) = self.moments(patterns);
         let items = means.len();
-        // A Cholesky factor that passes over the zero pivots of absent and collinear items.
-        let mut root = Matrix::zeros(items, items);
-        for (row, column) in crate::numeric::lower(items) {
-            let rest = covariance[(row, column)] - inner(&root.row(row)[..column], &root.row(column)[..column]);
-            root[(row, column)] = match row == column {
-                true if rest > 1e-13 => rest.sqrt(),
-                false if root[(column, column)] > 0.0 => rest / root[(column, column)],
-                _ => 0.0,
-            };
-        }
+        let root = covariance.root();
         let corners = Matrix::from_fn(items + 1, items, |corner, axis| {
             let length = ((items + 1) as f64 / ((axis + 1) * (axis + 2)) as f64).sqrt();
             length * if corner == axis + 1 { -(corner as f64) } else { f64::from(corner <= axis) }

@@ -40,6 +40,11 @@ impl Limits {
         Self { tolerance, rough: false, passes, warm_up: 4 }
     }
 
+    /// Whether the plain step promises so little that no further steps are needed to show convergence.
+    pub(super) fn is_level(self, objective: f64, slope: f64) -> bool {
+        slope.abs() < 0.01 * self.enough(objective)
+    }
+
     /// The gain that counts as none at this objective.
     fn enough(self, objective: f64) -> f64 {
         let size = objective.abs().max(1.0);
@@ -52,6 +57,8 @@ impl Limits {
 pub(crate) struct Summit {
     pub point: Vec<f64>,
     pub objective: f64,
+    /// The objective's slope along the plain step from there.
+    pub slope: f64,
     pub passes: usize,
     pub status: Status,
 }
@@ -60,6 +67,7 @@ pub(crate) struct Summit {
 struct Position {
     point: Vec<f64>,
     objective: f64,
+    slope: f64,
     step: Step,
 }
 
@@ -113,17 +121,18 @@ pub(crate) fn climb(
             (climber.scale, stretch) = (1.0, 1.0);
         }
         small_gains = if climber.here.objective - before > enough { 0 } else { small_gains + usize::from(moved) };
-        if small_gains == 3 || (plain && !moved) {
+        if small_gains == 3 || (plain && !moved) || limits.is_level(climber.here.objective, climber.here.slope) {
             status = Status::Converged;
         }
     }
-    Ok(Summit { objective: climber.here.objective, point: climber.here.point, passes: climber.passes, status })
+    let Position { point, objective, slope, .. } = climber.here;
+    Ok(Summit { point, objective, slope, passes: climber.passes, status })
 }
 
 impl<'a, M: Model + ?Sized> Climber<'a, M> {
     fn new(model: &'a M, point: Vec<f64>) -> Self {
         let len = point.len();
-        let position = |point| Position { point, objective: f64::NEG_INFINITY, step: Step::new(len) };
+        let position = |point| Position { point, objective: f64::NEG_INFINITY, slope: 0.0, step: Step::new(len) };
         let mut climber = Self {
             model,
             here: position(vec![0.0; len]),
@@ -141,15 +150,15 @@ impl<'a, M: Model + ?Sized> Climber<'a, M> {
     }
 
     fn evaluate(&mut self) {
-        let Position { point, objective, step } = &mut self.trial;
+        let Position { point, objective, slope, step } = &mut self.trial;
         self.model.project(point);
         self.passes += 1;
         *objective = self.model.improve(point, step);
-        let slope = vectorized!(simd => {
+        *slope = vectorized!(simd => {
             add_scaled(&mut step.next, -1.0, point);
             dot(simd, &step.next, &step.gradient)
         });
-        if !(*objective + slope).is_finite() {
+        if !(*objective + *slope).is_finite() {
             *objective = f64::NEG_INFINITY;
         }
     }

@@ -50,12 +50,14 @@ impl Candidate {
     /// Climbs to full precision, and on from wherever the model sees a way out.
     fn finish(&mut self, model: &impl Model, search: &Search) -> Result<()> {
         let limits = Limits::fresh(search.tolerance, search.max_iterations.saturating_sub(self.summit.passes));
-        let onward = Limits { warm_up: 0, ..limits };
-        let summit = climb(model, std::mem::take(&mut self.summit.point), onward, &search.control)?;
-        *self = Self {
-            hopped: self.hopped,
-            ..Self::new(model, Summit { passes: summit.passes + self.summit.passes, ..summit })
-        };
+        if limits.is_level(self.summit.objective, self.summit.slope) {
+            self.summit.status = Status::Converged;
+        } else {
+            let onward = Limits { warm_up: 0, ..limits };
+            let summit = climb(model, std::mem::take(&mut self.summit.point), onward, &search.control)?;
+            let summit = Summit { passes: summit.passes + self.summit.passes, ..summit };
+            *self = Self { hopped: self.hopped, ..Self::new(model, summit) };
+        }
         while self.summit.status == Status::Converged {
             let Some(point) = model.escape(&self.summit.point, self.summit.objective) else { break };
             if !self.try_from(model, point, limits, search)? {

@@ -187,5 +187,5 @@ pub(super) fn score_products(models: &[&Information], data: &Data, control: &Con
     for chunks in data.chunks().collect::<Vec<_>>().chunks(16) {
         chunks.par_iter().cloned().map(chunk).collect::<Vec<_>>().iter().for_each(|part| total.add_scaled(1.0, part));
     }
-    control.check().map(|()| total.map(|a, b, _| total[(a.max(b), a.min(b))]))
+    control.check().map(|()| total.mirrored())
 }

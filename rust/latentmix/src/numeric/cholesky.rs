@@ -1,15 +1,22 @@
 //! What a Cholesky factor gives: determinants, inverses and solutions.
 
 use faer::Par;
+use faer::linalg::matmul::triangular::BlockStructure::*;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
 
 use super::Matrix;
-use super::matrix::LARGE;
+use super::matrix::{LARGE, Shaped};
 use super::vector::{add_scaled, inner};
 
 /// The lower triangular L of a matrix LL′.
 #[derive(Clone, Debug)]
 pub(crate) struct Cholesky(pub Matrix);
+
+fn lower_product(left: Shaped, right: Shaped) -> Matrix {
+    let mut product = Matrix::zeros(left.0.nrows(), right.0.ncols());
+    product.add_lower(left, right);
+    product
+}
 
 impl Cholesky {
     pub fn ln_determinant(&self) -> f64 {
@@ -18,7 +25,10 @@ impl Cholesky {
 
     /// LL′
     pub fn product(&self) -> Matrix {
-        self.0.times(&self.0.transpose())
+        if self.0.rows() <= LARGE {
+            return self.0.times(&self.0.transpose());
+        }
+        lower_product((self.0.view(), TriangularLower), (self.0.view().transpose(), TriangularUpper)).mirrored()
     }
 
     /// L⁻¹
@@ -43,7 +53,28 @@ impl Cholesky {
     /// (LL′)⁻¹
     pub fn inverse(&self) -> Matrix {
         let inverse = self.inverse_factor();
-        if inverse.rows() > LARGE { inverse.cross(&inverse) } else { inverse.transpose().times(&inverse) }
+        if inverse.rows() <= LARGE {
+            return inverse.transpose().times(&inverse);
+        }
+        lower_product((inverse.view().transpose(), TriangularUpper), (inverse.view(), TriangularLower)).mirrored()
+    }
+
+    /// In the lower triangle: the derivative by L of the normal log-likelihood of rows with this weight and
+    /// scatter, which is L⁻ᵀ(L⁻¹ S L⁻ᵀ − weight I).
+    pub fn slope(&self, scatter: &Matrix, weight: f64) -> Matrix {
+        let (inverse, order) = (self.inverse_factor(), scatter.rows());
+        let excess = |mut white: Matrix| {
+            (0..order).for_each(|a| white[(a, a)] -= weight);
+            white
+        };
+        if order <= LARGE {
+            return inverse.transpose().times(&excess(inverse.sandwich(scatter)));
+        }
+        // Each product's lower triangle needs only the lower triangle of the one before.
+        let back = (inverse.view().transpose(), TriangularUpper);
+        let half = lower_product((inverse.view(), TriangularLower), (scatter.view(), Rectangular));
+        let white = excess(lower_product((half.view(), TriangularLower), back));
+        lower_product(back, (white.view(), TriangularLower))
     }
 
     /// Replaces b by the x of LL′x = b.
@@ -55,6 +86,32 @@ impl Cholesky {
             b[row] /= self.0[(row, row)];
             let solved = b[row];
             add_scaled(&mut b[..row], -solved, self.0.row(row));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::numeric::lower;
+    use crate::numeric::random::{Purpose, normal, stream};
+
+    #[test]
+    fn both_sides_of_the_librarys_threshold_match_plain_products() {
+        let stream = &mut stream(1, Purpose::Sample, 0);
+        for order in [3, LARGE, LARGE + 1, 70] {
+            let [matrix, scatter] = [(); 2].map(|()| {
+                let rows = Matrix::from_fn(3 * order, order, |_, _| normal(stream));
+                rows.cross(&rows)
+            });
+            let factor = matrix.cholesky().unwrap();
+            let mut by_matrix = factor.inverse().sandwich(&scatter);
+            by_matrix.add_scaled(-2.5, &factor.inverse());
+            let (plain, slope, unit) =
+                (by_matrix.times(&factor.0), factor.slope(&scatter, 2.5), factor.inverse().times(&matrix));
+            assert!(lower(order).all(|cell| (plain[cell] - slope[cell]).abs() < 1e-10), "{order}");
+            assert!(unit.values().iter().zip(Matrix::identity(order).values()).all(|(a, b)| (a - b).abs() < 1e-10));
+            assert!(factor.product().values().iter().zip(matrix.values()).all(|(a, b)| (a - b).abs() < 1e-10));
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use faer::linalg::matmul::triangular::{self, BlockStructure, BlockStructure::*};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +13,9 @@ use crate::{Error, error::ensure};
 
 /// Above this order, the library factors and inverts faster than plain loops.
 pub(super) const LARGE: usize = 16;
+
+/// A view with the part of it that is not zero.
+pub(super) type Shaped<'a> = (MatRef<'a, f64>, BlockStructure);
 
 /// A matrix stored by rows, indexed as `matrix[(row, column)]`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -60,7 +64,9 @@ impl Matrix {
 
     /// The symmetric matrix with this packed lower triangle.
     pub(crate) fn symmetric(order: usize, lower: &[f64]) -> Self {
-        Self::from_fn(order, order, |a, b| lower[super::packed(a.max(b), a.min(b))])
+        let mut matrix = Self::zeros(order, order);
+        (0..order).for_each(|row| matrix.row_mut(row)[..=row].copy_from_slice(&lower[super::triangle(row)..][..=row]));
+        matrix.mirrored()
     }
 
     /// The number of rows.
@@ -173,21 +179,35 @@ impl Matrix {
 
     /// Adds the lower triangle of `other other′`.
     pub(crate) fn add_lower_products(&mut self, other: &Self) {
-        use faer::linalg::matmul::triangular::{
-            BlockStructure::{Rectangular, TriangularLower},
-            matmul,
-        };
-        matmul(
+        self.add_lower((other.view(), Rectangular), (other.view().transpose(), Rectangular));
+    }
+
+    /// Adds the lower triangle of `other′ other`.
+    pub(crate) fn add_lower_cross(&mut self, other: &Self) {
+        self.add_lower((other.view().transpose(), Rectangular), (other.view(), Rectangular));
+    }
+
+    /// Adds the lower triangle of a product, whose factors may be triangular.
+    pub(super) fn add_lower(&mut self, left: Shaped, right: Shaped) {
+        triangular::matmul(
             self.view_mut(),
             TriangularLower,
             Accum::Add,
-            other.view(),
-            Rectangular,
-            other.view().transpose(),
-            Rectangular,
+            left.0,
+            left.1,
+            right.0,
+            right.1,
             1.0,
             Par::Seq,
         );
+    }
+
+    /// The symmetric matrix with this one's lower triangle.
+    pub(crate) fn mirrored(mut self) -> Self {
+        for row in 1..self.rows {
+            (0..row).for_each(|column| self[(column, row)] = self[(row, column)]);
+        }
+        self
     }
 
     /// `self middle self′`
@@ -208,15 +228,31 @@ impl Matrix {
             let factor = Self::from_fn(self.rows, self.rows, |row, column| factor.L()[(row, column)]);
             return factor.is_finite().then_some(Cholesky(factor));
         }
+        self.factor(|rest| (rest > 0.0 && rest.is_finite()).then(|| rest.sqrt())).map(Cholesky)
+    }
+
+    /// A Cholesky factor that passes over zero pivots, such as those of absent and collinear items.
+    pub(crate) fn root(&self) -> Self {
+        const ZERO: f64 = 1e-13;
+        let regular = self.cholesky().filter(|factor| (0..self.rows).all(|a| factor.0[(a, a)].powi(2) > ZERO));
+        regular.map_or_else(
+            || self.factor(|rest| Some(if rest > ZERO { rest.sqrt() } else { 0.0 })).unwrap_or_default(),
+            |factor| factor.0,
+        )
+    }
+
+    /// Cholesky's elimination, with each diagonal entry found by `pivot` from what is left of its variance.
+    fn factor(&self, pivot: impl Fn(f64) -> Option<f64>) -> Option<Self> {
         let mut factor = Self::zeros(self.rows, self.rows);
         for (row, column) in super::lower(self.rows) {
             let rest = self[(row, column)] - inner(&factor.row(row)[..column], &factor.row(column)[..column]);
-            if row == column && !(rest > 0.0 && rest.is_finite()) {
-                return None;
-            }
-            factor[(row, column)] = if row == column { rest.sqrt() } else { rest / factor[(column, column)] };
+            factor[(row, column)] = match factor[(column, column)] {
+                _ if row == column => pivot(rest)?,
+                0.0 => 0.0,
+                diagonal => rest / diagonal,
+            };
         }
-        Some(Cholesky(factor))
+        Some(factor)
     }
 
     /// A symmetric matrix's eigenvalues, rising.

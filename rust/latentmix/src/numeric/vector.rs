@@ -34,8 +34,14 @@ pub(crate) fn difference(target: &mut [f64], a: &[f64], b: &[f64]) {
     }
 }
 
+#[inline]
 pub(crate) fn squared_distance(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| (a - b).powi(2)).sum()
+    // Separate sums do not wait for each other.
+    let ((a_whole, a_rest), (b_whole, b_rest), mut sums) = (a.as_chunks::<8>(), b.as_chunks::<8>(), [0.0; 8]);
+    for (a, b) in a_whole.iter().zip(b_whole) {
+        (0..8).for_each(|lane| sums[lane] += (a[lane] - b[lane]).powi(2));
+    }
+    a_rest.iter().zip(b_rest).map(|(a, b)| (a - b).powi(2)).chain(sums).sum()
 }
 
 /// Divides the values by their sum.

@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::form::FmmForm;
 use super::{FmmParameters, Structure};
-use crate::models::seeds::spread_seeds;
+use crate::models::seeds::Clustering;
 use crate::numeric::random::{Stream, normal};
 use crate::numeric::vector::{add_scaled, inner, normalize, squared_distance};
 use crate::numeric::{argmax, falling_order};
@@ -128,8 +128,8 @@ impl Seed {
                 self.scorer.apply(&answers)
             }
         };
-        let rounds = if index % 3 == 2 { 0 } else { 2 };
-        let mut centres = spread_seeds(data, classes, rounds, describe, stream);
+        let clustering = if index % 3 == 2 { Clustering::SEEDS_ALONE } else { Clustering::for_start(index) };
+        let mut centres = clustering.centres(data, classes, describe, stream);
         if whitened && !in_items {
             centres = centres.iter().map(|centre| root.apply(centre)).collect();
         }

@@ -9,7 +9,7 @@ use super::{Categorical, Covariance, Gaussian, GaussianForm, Items, Sharing, Spr
 use crate::data::cells;
 use crate::error::ensure;
 use crate::estimate::Part;
-use crate::models::seeds::spread_seeds;
+use crate::models::seeds::Clustering;
 use crate::numeric::random::{Stream, dirichlet, normal};
 use crate::{Data, MISSING, Matrix, Result};
 
@@ -133,8 +133,9 @@ impl<'a> ItemForm<'a> {
     }
 
     /// Each class near a row of its own, with the rows far apart.
-    pub fn seeded_start(&self, stream: &mut Stream) -> Items {
-        let centres = spread_seeds(self.data, self.classes, 2, |pattern| self.describe(pattern), stream);
+    pub fn seeded_start(&self, index: usize, stream: &mut Stream) -> Items {
+        let centres =
+            Clustering::for_start(index).centres(self.data, self.classes, |pattern| self.describe(pattern), stream);
         let mut probabilities = Matrix::from_fn(self.classes, self.cells, |class, cell| centres[class][cell] + PADDING);
         simplexes(self.data.categories(), self.classes)
             .for_each(|cells| crate::numeric::vector::normalize(&mut probabilities.values_mut()[cells]));

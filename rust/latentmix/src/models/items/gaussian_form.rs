@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Gaussian, Spread};
 use crate::Matrix;
 use crate::estimate::Part;
+use crate::numeric::vector::add_scaled;
 use crate::numeric::{Cholesky, lower, packed, triangle};
 
 /// The least standard deviation, given the variables before, in units of the item's own.
@@ -195,7 +196,6 @@ impl GaussianForm {
             let Some(factor) = (if self.is_cholesky() { Some(Cholesky(stored)) } else { stored.cholesky() }) else {
                 return part.gradient.fill(f64::NAN);
             };
-            let precision = factor.inverse();
             let (mut weight, mut scatter, mut explained) =
                 (0.0, Matrix::zeros(variables, variables), Matrix::zeros(variables, variables));
             for class in first..if shared { classes } else { first + 1 } {
@@ -204,26 +204,27 @@ impl GaussianForm {
                 weight += stats[0];
                 scatter.add_scaled(1.0, &Matrix::symmetric(variables, &stats[1 + variables..]));
                 if !(self.fixed_means.0..self.fixed_means.1).contains(&class) {
-                    explained
-                        .add_scaled(count.recip(), &Matrix::from_fn(variables, variables, |a, b| sums[a] * sums[b]));
-                    part.gradient[class * variables..][..variables].copy_from_slice(&precision.apply(sums));
+                    (0..variables).for_each(|a| add_scaled(explained.row_mut(a), sums[a] / count, sums));
+                    let gradient = &mut part.gradient[class * variables..][..variables];
+                    gradient.copy_from_slice(sums);
+                    factor.solve(gradient);
                     (0..variables).for_each(|a| part.next[class * variables + a] += sums[a] / count);
                 }
             }
-            // Twice the derivative by the covariance matrix.
-            let mut slope = precision.times(&scatter).times(&precision);
-            slope.add_scaled(-weight, &precision);
             if self.is_cholesky() {
+                let gradient = factor.slope(&scatter, weight);
                 scatter.add_scaled(-1.0, &explained);
                 scatter.add_scaled(INERTIA, &factor.product());
-                let (next, gradient) =
-                    (floored_factor(&scatter.map(|_, _, sum| sum / (weight + INERTIA))), slope.times(&factor.0));
+                let next = floored_factor(&scatter.map(|_, _, sum| sum / (weight + INERTIA)));
                 for (a, b) in lower(variables) {
                     let bounds = if a == b { DEVIATIONS } else { (f64::NEG_INFINITY, f64::INFINITY) };
                     part.set_within(self.position(first, a, b), next[(a, b)], gradient[(a, b)], bounds);
                 }
             } else {
-                // No closed form: a scoring step on each entry by itself.
+                // No closed form: a scoring step on each entry by itself, from twice the derivative by the matrix.
+                let precision = factor.inverse();
+                let mut slope = precision.times(&scatter).times(&precision);
+                slope.add_scaled(-weight, &precision);
                 for (a, b) in lower(variables) {
                     let (position, share) = (self.position(first, a, b), if a == b { 0.5 } else { 1.0 });
                     part.gradient[position] += share * slope[(a, b)];

@@ -66,7 +66,7 @@ impl Model for LcaModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
         let classes = self.items.classes;
         let items = if index.is_multiple_of(2) {
-            self.items.seeded_start(stream)
+            self.items.seeded_start(index, stream)
         } else {
             self.items.random_start(5.0, stream)
         };
