@@ -47,7 +47,25 @@ fn passes(criterion: &mut Criterion, name: &str, spec: impl Spec, responses: Res
         let (short, long) = (climb(2), climb(60));
         (long.0 - short.0).max(1e-9) / (long.1 - short.1)
     };
-    // Each measurement takes many passes, and stands for as many as criterion asks.
+    report(criterion, name, per_pass);
+}
+
+/// Times a sweep as the difference between longer and shorter chains.
+fn sweeps(criterion: &mut Criterion, responses: Responses) {
+    let (data, one) = (Data::new(responses).unwrap(), Search { starts: Some(1), ..Search::default() });
+    let start = Gom::new(4, GomMethod::Ml).fit(&data, &one).unwrap().parameters;
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let run = |sweeps| {
+        let began = Instant::now();
+        pool.install(|| Gibbs { chains: 2, sweeps, draws: 8 }.run(&start, &data, &one)).unwrap();
+        began.elapsed().as_secs_f64()
+    };
+    // Two chains, each with a quarter more to discard.
+    report(criterion, "gibbs", || (run(208) - run(8)).max(1e-9) / 500.0);
+}
+
+/// Each measurement takes many passes, and stands for as many as criterion asks.
+fn report(criterion: &mut Criterion, name: &str, per_pass: impl Fn() -> f64) {
     criterion.bench_function(name, |bencher| {
         bencher.iter_custom(|count| Duration::from_secs_f64(count as f64 * per_pass()))
     });
@@ -65,9 +83,11 @@ fn kernels(criterion: &mut Criterion) {
         Gom { plain_starts: true, ..Gom::new(4, GomMethod::Variational) },
         categorical(20, 2),
     );
-    passes(criterion, "ml gom", Gom { plain_starts: true, ..Gom::new(3, GomMethod::Ml) }, categorical(20, 2));
+    passes(criterion, "ml gom", Gom { plain_starts: true, ..Gom::new(2, GomMethod::Ml) }, categorical(20, 2));
+    sweeps(criterion, categorical(20, 2));
     passes(criterion, "profiles", profiles(None), continuous(false));
     passes(criterion, "profiles, full covariances", profiles(Some(Sharing::Varying)), continuous(false));
+    passes(criterion, "profiles, full, missing answers", profiles(Some(Sharing::Varying)), continuous(true));
     passes(criterion, "factor mixture", mixture.clone(), continuous(false));
     passes(criterion, "factor mixture, missing answers", mixture, continuous(true));
 }

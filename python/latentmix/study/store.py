@@ -53,7 +53,6 @@ def _differences(stored: Any, given: Any, key: str = "") -> Iterator[str]:
 class Store:
     folder: Path
     design: dict[str, Any]
-    package_version: str
 
     @classmethod
     def open(cls, folder: str | PathLike[str]) -> Store:
@@ -69,7 +68,7 @@ class Store:
             grid.check(manifest["design"]["factors"])
             if lacking := {"name", "description", "seed", "generator", "analyses"} - manifest["design"].keys():
                 raise KeyError(lacking)
-            return cls(Path(folder), manifest["design"], manifest["package_version"])
+            return cls(Path(folder), manifest["design"])
         except StorageError:
             raise
         except (FileNotFoundError, NotADirectoryError):

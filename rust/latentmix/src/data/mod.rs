@@ -1,16 +1,19 @@
 //! Responses as users give them, and as the kernels read them.
 
+mod condensed;
 mod lookup;
 mod moments;
 mod passes;
 mod responses;
 mod scale;
+mod summaries;
 mod table;
 mod thinned;
+mod ties;
 
 pub(crate) use lookup::{Classes, Lookup};
-pub(crate) use moments::Yardsticks;
 pub(crate) use responses::cells;
 pub use responses::{MISSING, Responses, Weights};
 pub(crate) use scale::Scale;
+pub(crate) use summaries::Yardsticks;
 pub use table::Data;

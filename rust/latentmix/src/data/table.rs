@@ -1,10 +1,8 @@
 //! Responses prepared for the kernels: equal patterns counted once, values standardised, rows in tiles.
 
-use std::sync::OnceLock;
-
 use rustc_hash::FxHashMap;
 
-use super::moments::Summaries;
+use super::summaries::Summaries;
 use super::{Lookup, MISSING, Responses, Scale, Weights};
 use crate::Result;
 use crate::error::ensure;
@@ -32,8 +30,6 @@ pub struct Data {
     /// What a weight is multiplied by.
     unit: f64,
     n: f64,
-    lookup: OnceLock<Lookup>,
-    pub(super) thinned: OnceLock<Option<Box<Data>>>,
     pub(crate) summaries: Summaries,
 }
 
@@ -91,8 +87,6 @@ impl Data {
                 .iter()
                 .flat_map(|groups| (0..tiles).map(|tile| rows_of(tile).map(|row| groups[row])))
                 .collect(),
-            lookup: OnceLock::new(),
-            thinned: OnceLock::new(),
             summaries: Summaries::default(),
             codes,
             scales,
@@ -194,7 +188,7 @@ impl Data {
     }
 
     pub(crate) fn lookup(&self) -> &Lookup {
-        self.lookup.get_or_init(|| Lookup::new(self))
+        self.summaries.lookup.get_or_init(|| Lookup::new(self))
     }
 
     /// What turns a row's log-likelihood in standard units into the user's units.

@@ -12,7 +12,7 @@ const THINNING: usize = 10;
 impl Data {
     /// Rows drawn in proportion to their weight, with this table's units and total weight; `None` if it is small.
     pub(crate) fn thinned(&self) -> Option<&Self> {
-        self.thinned.get_or_init(|| (self.patterns.len() >= LEAST).then(|| Box::new(self.thin()))).as_deref()
+        self.summaries.thinned.get_or_init(|| (self.patterns.len() >= LEAST).then(|| Box::new(self.thin()))).as_deref()
     }
 
     /// One row from each equal stretch of the running total of the weights, at a random place, since files

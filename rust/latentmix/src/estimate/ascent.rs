@@ -9,7 +9,7 @@ use std::collections::VecDeque;
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::{Control, Model, Status, Step};
+use super::{Control, Limits, Model, Status, Step};
 use crate::Result;
 use crate::numeric::vector::{add_scaled, difference, dot};
 use crate::numeric::vectorized;
@@ -17,40 +17,6 @@ use crate::numeric::vectorized;
 /// An extrapolation moves a coordinate by at most this many times its size, or this many standard units. On a
 /// plateau a secant can point so far that the objective there is all rounding error, and may look like a gain.
 const REACH: f64 = 5.0;
-
-/// Rival optima lie a few units apart however many rows there are, so a rough climb must still tell those apart.
-const ROUGH_GAIN: f64 = 0.2;
-
-/// When a climb stops.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Limits {
-    /// The gain per iteration, as a share of the objective, below which the climb has converged.
-    pub tolerance: f64,
-    /// Whether a millionth of the objective is little enough too, up to `ROUGH_GAIN`.
-    pub rough: bool,
-    /// The most passes over the data.
-    pub passes: usize,
-    /// Plain steps before the first extrapolation.
-    pub warm_up: usize,
-}
-
-impl Limits {
-    /// From a start, whose classes must first take shape.
-    pub fn fresh(tolerance: f64, passes: usize) -> Self {
-        Self { tolerance, rough: false, passes, warm_up: 4 }
-    }
-
-    /// Whether the plain step promises so little that no further steps are needed to show convergence.
-    pub(super) fn is_level(self, objective: f64, slope: f64) -> bool {
-        slope.abs() < 0.01 * self.enough(objective)
-    }
-
-    /// The gain that counts as none at this objective.
-    fn enough(self, objective: f64) -> f64 {
-        let size = objective.abs().max(1.0);
-        (self.tolerance * size).max(if self.rough { ROUGH_GAIN.min(1e-6 * size) } else { 0.0 })
-    }
-}
 
 /// Where a climb ended.
 #[derive(Clone, Debug)]

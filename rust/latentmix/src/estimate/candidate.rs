@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::ascent::{Limits, Summit, climb};
+use super::ascent::{Summit, climb};
 use super::search::{REPLICATIONS, SAME};
-use super::{Model, Search, Status};
+use super::{Limits, Model, Search, Status};
 use crate::Result;
 use crate::numeric::random::{Purpose, stream};
 

@@ -3,10 +3,12 @@
 mod ascent;
 mod candidate;
 mod control;
+mod limits;
 mod search;
 
-pub(crate) use ascent::{Limits, climb};
+pub(crate) use ascent::climb;
 pub use control::Control;
+pub(crate) use limits::Limits;
 pub(crate) use search::{Effort, Optimum, maximize};
 pub use search::{MAX_STARTS, Search, Start, Status};
 

@@ -4,9 +4,9 @@
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::ascent::{Limits, climb};
+use super::ascent::climb;
 use super::candidate::{Candidate, finish_leaders};
-use super::{Control, Model};
+use super::{Control, Limits, Model};
 use crate::error::ensure;
 use crate::numeric::random::{Purpose, stream};
 use crate::{Data, Error, Result};

@@ -1,16 +1,61 @@
-//! What a Cholesky factor gives: determinants, inverses and solutions.
+//! Cholesky factors, and what they give: determinants, inverses and solutions.
 
-use faer::Par;
 use faer::linalg::matmul::triangular::BlockStructure::*;
 use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::{Par, Side};
 
 use super::Matrix;
-use super::matrix::{LARGE, Shaped};
+use super::matrix::Shaped;
 use super::vector::{add_scaled, inner};
+
+/// Above this order, the library factors and inverts faster than plain loops.
+const LARGE: usize = 16;
 
 /// The lower triangular L of a matrix LL′.
 #[derive(Clone, Debug)]
 pub(crate) struct Cholesky(pub Matrix);
+
+impl Matrix {
+    /// The inverse of any square matrix, as (A′A)⁻¹A′; `None` if it is close to singular.
+    pub(crate) fn inverse(&self) -> Option<Self> {
+        let transpose = self.transpose();
+        Some(transpose.times(self).cholesky()?.inverse().times(&transpose))
+    }
+
+    /// `None` unless the matrix is positive definite. Reads the lower triangle.
+    pub(crate) fn cholesky(&self) -> Option<Cholesky> {
+        if self.rows() > LARGE {
+            let factor = self.view().llt(Side::Lower).ok()?;
+            let factor = Self::from_fn(self.rows(), self.rows(), |row, column| factor.L()[(row, column)]);
+            return factor.is_finite().then_some(Cholesky(factor));
+        }
+        self.factor(|rest| (rest > 0.0 && rest.is_finite()).then(|| rest.sqrt())).map(Cholesky)
+    }
+
+    /// A Cholesky factor that passes over zero pivots, such as those of absent and collinear items.
+    pub(crate) fn root(&self) -> Self {
+        const ZERO: f64 = 1e-13;
+        let regular = self.cholesky().filter(|factor| (0..self.rows()).all(|a| factor.0[(a, a)].powi(2) > ZERO));
+        regular.map_or_else(
+            || self.factor(|rest| Some(if rest > ZERO { rest.sqrt() } else { 0.0 })).unwrap_or_default(),
+            |factor| factor.0,
+        )
+    }
+
+    /// Cholesky's elimination, with each diagonal entry found by `pivot` from what is left of its variance.
+    fn factor(&self, pivot: impl Fn(f64) -> Option<f64>) -> Option<Self> {
+        let mut factor = Self::zeros(self.rows(), self.rows());
+        for (row, column) in super::lower(self.rows()) {
+            let rest = self[(row, column)] - inner(&factor.row(row)[..column], &factor.row(column)[..column]);
+            factor[(row, column)] = match factor[(column, column)] {
+                _ if row == column => pivot(rest)?,
+                0.0 => 0.0,
+                diagonal => rest / diagonal,
+            };
+        }
+        Some(factor)
+    }
+}
 
 fn lower_product(left: Shaped, right: Shaped) -> Matrix {
     let mut product = Matrix::zeros(left.0.nrows(), right.0.ncols());

@@ -7,12 +7,8 @@ use faer::linalg::matmul::triangular::{self, BlockStructure, BlockStructure::*};
 use faer::{Accum, MatMut, MatRef, Par, Side};
 use serde::{Deserialize, Serialize};
 
-use super::Cholesky;
 use super::vector::{add_scaled, inner};
 use crate::{Error, error::ensure};
-
-/// Above this order, the library factors and inverts faster than plain loops.
-pub(super) const LARGE: usize = 16;
 
 /// A view with the part of it that is not zero.
 pub(super) type Shaped<'a> = (MatRef<'a, f64>, BlockStructure);
@@ -213,46 +209,6 @@ impl Matrix {
     /// `self middle self′`
     pub(crate) fn sandwich(&self, middle: &Self) -> Self {
         self.times(middle).times(&self.transpose())
-    }
-
-    /// The inverse of any square matrix, as (A′A)⁻¹A′; `None` if it is close to singular.
-    pub(crate) fn inverse(&self) -> Option<Self> {
-        let transpose = self.transpose();
-        Some(transpose.times(self).cholesky()?.inverse().times(&transpose))
-    }
-
-    /// `None` unless the matrix is positive definite. Reads the lower triangle.
-    pub(crate) fn cholesky(&self) -> Option<Cholesky> {
-        if self.rows > LARGE {
-            let factor = self.view().llt(Side::Lower).ok()?;
-            let factor = Self::from_fn(self.rows, self.rows, |row, column| factor.L()[(row, column)]);
-            return factor.is_finite().then_some(Cholesky(factor));
-        }
-        self.factor(|rest| (rest > 0.0 && rest.is_finite()).then(|| rest.sqrt())).map(Cholesky)
-    }
-
-    /// A Cholesky factor that passes over zero pivots, such as those of absent and collinear items.
-    pub(crate) fn root(&self) -> Self {
-        const ZERO: f64 = 1e-13;
-        let regular = self.cholesky().filter(|factor| (0..self.rows).all(|a| factor.0[(a, a)].powi(2) > ZERO));
-        regular.map_or_else(
-            || self.factor(|rest| Some(if rest > ZERO { rest.sqrt() } else { 0.0 })).unwrap_or_default(),
-            |factor| factor.0,
-        )
-    }
-
-    /// Cholesky's elimination, with each diagonal entry found by `pivot` from what is left of its variance.
-    fn factor(&self, pivot: impl Fn(f64) -> Option<f64>) -> Option<Self> {
-        let mut factor = Self::zeros(self.rows, self.rows);
-        for (row, column) in super::lower(self.rows) {
-            let rest = self[(row, column)] - inner(&factor.row(row)[..column], &factor.row(column)[..column]);
-            factor[(row, column)] = match factor[(column, column)] {
-                _ if row == column => pivot(rest)?,
-                0.0 => 0.0,
-                diagonal => rest / diagonal,
-            };
-        }
-        Some(factor)
     }
 
     /// A symmetric matrix's eigenvalues, rising.

@@ -5,7 +5,7 @@ use super::form::FmmForm;
 use super::pass::Conditional;
 use super::start::Seeds;
 use crate::estimate::{Model, Part, Step};
-use crate::models::items::{INERTIA, at_floor, step_deviation};
+use crate::models::items::{INERTIA, at_floor, step_deviation, too_small};
 use crate::numeric::random::Stream;
 use crate::numeric::vector::inner;
 use crate::numeric::{Cholesky, Matrix, packed};
@@ -176,10 +176,9 @@ impl Model for FmmModel<'_> {
         let (classes, vary) = (form.spec.classes, form.spec.vary);
         let needed =
             if vary.residuals || vary.loadings { form.factors.variables + 2 } else { form.factors.rows_needed() };
-        let too_small =
-            form.membership.report(point).proportions.iter().any(|share| share * form.rows.n() < needed as f64);
-        if too_small {
-            return Some(format!("a class has fewer than the {needed} rows that its variances need"));
+        let sizes = form.membership.report(point).proportions.into_iter().map(|share| share * form.rows.n());
+        if let Some(message) = too_small(sizes, needed) {
+            return Some(message);
         }
         if !form.membership.is_latent() {
             return None;

@@ -238,8 +238,7 @@ impl<'a> GomForm<'a> {
         if (0..self.spec.classes).any(|a| (0..a).any(|b| alike(a, b))) {
             return Some("two profiles coincide".into());
         }
-        let sizes: Vec<f64> = parameters.class_proportions().iter().map(|share| share * self.items.data.n()).collect();
-        self.items.degeneracy(&parameters.items, &sizes)
+        self.items.degeneracy(&parameters.items, &parameters.class_proportions())
     }
 
     /// Whether a coordinate of α is at a bound.

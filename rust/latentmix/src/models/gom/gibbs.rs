@@ -7,10 +7,11 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use rand::RngExt;
 
+use super::gibbs_steps::{Beyond, move_probabilities};
 use super::local::RUN;
 use super::{GomMethod, GomParameters};
 use crate::data::cells;
-use crate::numeric::random::{Stream, dirichlet, normal};
+use crate::numeric::random::{Stream, normal};
 use crate::numeric::vector::normalize;
 use crate::numeric::{Detail, Lanes, ROWS, Sums, Tile, vectorized};
 use crate::{Categorical, MISSING, Matrix, Responses};
@@ -25,8 +26,7 @@ pub(crate) struct Chain<'a> {
     sources: Vec<Lanes>,
     /// Tiles × profiles: each person's answers from the profile.
     counts: Vec<Lanes>,
-    /// Profiles × answers: how many people have more than that many answers from the profile; the last row is for all.
-    beyond: Matrix,
+    beyond: Beyond,
 }
 
 impl<'a> Chain<'a> {
@@ -52,7 +52,7 @@ impl<'a> Chain<'a> {
             sources: vec![Lanes([f64::from(MISSING); ROWS]); codes.len()],
             counts: vec![Lanes::default(); tiles * profiles],
             codes,
-            beyond,
+            beyond: Beyond(beyond),
         }
     }
 
@@ -64,17 +64,17 @@ impl<'a> Chain<'a> {
             for cells in cells(&self.people.categories) {
                 move_probabilities(&answers[cells.clone()], &mut self.probabilities.row_mut(profile)[cells], stream);
             }
-            let mut exactly = vec![0.0; self.beyond.columns() + 1];
+            let mut exactly = vec![0.0; self.beyond.0.columns() + 1];
             for count in self.counts.iter().skip(profile).step_by(profiles).flat_map(|counts| counts.0) {
                 exactly[count as usize] += 1.0;
             }
             let mut people = 0.0;
-            for (beyond, exactly) in self.beyond.row_mut(profile).iter_mut().zip(&exactly[1..]).rev() {
+            for (beyond, exactly) in self.beyond.0.row_mut(profile).iter_mut().zip(&exactly[1..]).rev() {
                 people += exactly;
                 *beyond = people;
             }
         }
-        self.move_alpha(stream);
+        self.beyond.move_alpha(&mut self.alpha, stream);
     }
 
     /// Draws each answer's profile given the person's others. Gives the answers' counts, as profiles × categories.
@@ -153,53 +153,10 @@ impl<'a> Chain<'a> {
     /// Profiles × answers: ln Γ(α + answers) − ln Γ(α).
     fn ln_rising(&self) -> Matrix {
         let mut total = 0.0;
-        Matrix::from_fn(self.alpha.len(), self.beyond.columns() + 1, |profile, answers| {
+        Matrix::from_fn(self.alpha.len(), self.beyond.0.columns() + 1, |profile, answers| {
             total = if answers == 0 { 0.0 } else { total + (self.alpha[profile] + (answers - 1) as f64).ln() };
             total
         })
-    }
-
-    /// The log posterior density of ln α, given the answers' profiles.
-    fn ln_density(&self, alpha: &[f64]) -> f64 {
-        let rising = |row: usize, alpha: f64| {
-            (0..).zip(self.beyond.row(row)).map(|(m, people)| people * (alpha + f64::from(m)).ln()).sum::<f64>()
-        };
-        let alpha0: f64 = alpha.iter().sum();
-        let own: f64 = alpha.iter().enumerate().map(|(profile, &alpha)| rising(profile, alpha) + alpha.ln()).sum();
-        own - rising(alpha.len(), alpha0) - alpha0 - (alpha.len() - 1) as f64 * alpha0.ln()
-    }
-
-    /// The likeliest ln α₀, given the answers' profiles and α / α₀.
-    fn ln_alpha0_mode(&self) -> f64 {
-        let slope = |row: usize, alpha: f64| {
-            (0..).zip(self.beyond.row(row)).map(|(m, people)| people * alpha / (alpha + f64::from(m))).sum::<f64>()
-        };
-        let (total, mut mode, mut stride): (f64, f64, _) = (self.alpha.iter().sum(), -4.0, 6.0);
-        for _ in 0..16 {
-            let alpha0 = mode.exp();
-            let own: f64 =
-                (0..self.alpha.len()).map(|profile| slope(profile, alpha0 * self.alpha[profile] / total)).sum();
-            mode += f64::copysign(stride, own - slope(self.alpha.len(), alpha0) + 1.0 - alpha0);
-            stride /= 2.0;
-        }
-        mode
-    }
-
-    /// Metropolis steps: a random one on each α, and then ln α₀ to its mirror image about its mode.
-    fn move_alpha(&mut self, stream: &mut Stream) {
-        let (mut density, width) = (self.ln_density(&self.alpha), 4.0 / (self.people.rows() as f64).sqrt());
-        for moved in 0..=self.alpha.len() {
-            let mirror = || 2.0 * (self.ln_alpha0_mode() - self.alpha.iter().sum::<f64>().ln());
-            let factor = if moved == self.alpha.len() { mirror() } else { width * normal(stream) }.exp();
-            let scaled = |(profile, alpha): (usize, &f64)| {
-                if moved == profile || moved == self.alpha.len() { alpha * factor } else { *alpha }
-            };
-            let proposal: Vec<f64> = self.alpha.iter().enumerate().map(scaled).collect();
-            let proposed = self.ln_density(&proposal);
-            if proposal.iter().all(|&alpha| alpha > 1e-8) && stream.random::<f64>().ln() < proposed - density {
-                (self.alpha, density) = (proposal, proposed);
-            }
-        }
     }
 
     /// The present parameters.
@@ -207,21 +164,6 @@ impl<'a> Chain<'a> {
         let items =
             Categorical { categories: self.people.categories.clone(), probabilities: self.probabilities.clone() };
         GomParameters { alpha: self.alpha.clone(), items: items.into(), method: GomMethod::Ml }
-    }
-}
-
-/// Moves an item's probabilities given its counts of answers: now and then by a fresh draw, but mostly by a
-/// Metropolis step to their mirror image about the mode of their log odds, which keeps the chain going one way.
-fn move_probabilities(answers: &[f64], probabilities: &mut [f64], stream: &mut Stream) {
-    if stream.random_bool(0.1) {
-        return dirichlet(|category| 1.0 + answers[category], probabilities, stream);
-    }
-    let mirrored = |answers: f64, probability: f64| (1.0 + answers).powi(2) / probability;
-    let pairs = || answers.iter().zip(&*probabilities).map(|(&answers, &probability)| (answers, probability));
-    let total: f64 = pairs().map(|(answers, probability)| mirrored(answers, probability)).sum();
-    let gain = |(answers, probability)| (1.0 + answers) * (mirrored(answers, probability) / total / probability).ln();
-    if stream.random::<f64>().ln() < pairs().map(gain).sum() {
-        answers.iter().zip(probabilities).for_each(|(&answers, own)| *own = mirrored(answers, *own) / total);
     }
 }
 

@@ -46,7 +46,7 @@ impl<'a> LikelihoodModel<'a> {
             return Ok(optimum);
         }
         // A sampled rule's own error is far above what further steps would gain.
-        let least = if fine.rule.is_sampled() { 1e-7 } else { 1e-9 };
+        let least = if fine.rule.is_sampled { 1e-7 } else { 1e-9 };
         let last = Search { tolerance: search.tolerance.max(least), ..search.inner(1, search.seed) };
         let top = maximize(&fine, std::slice::from_ref(&optimum.point), Effort::SINGLE, &last)?;
         Ok(Optimum { starts: optimum.starts, replications: optimum.replications, ..top })

@@ -3,12 +3,14 @@
 mod form;
 mod general_pass;
 mod gibbs;
+mod gibbs_steps;
 mod integral;
 mod likelihood;
 mod local;
 mod lookup_pass;
 mod marginal;
 mod rule;
+mod seating;
 mod slopes;
 mod variational;
 
@@ -185,7 +187,7 @@ impl Parameters for GomParameters {
         let standard = self.standardized(data)?;
         let stats = match self.method {
             GomMethod::Ml => marginal::memberships(data, &standard)?,
-            GomMethod::Variational => local::memberships(data, &standard),
+            GomMethod::Variational => seating::memberships(data, &standard),
         };
         Ok(Prediction::new(data, &stats, 1..1 + self.alpha.len(), 0..0))
     }

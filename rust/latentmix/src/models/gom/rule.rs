@@ -25,6 +25,7 @@ pub(super) struct Rule {
     pub points: Vec<Vec<u8>>,
     /// What each point's grid weight is multiplied by.
     factors: Vec<f64>,
+    pub is_sampled: bool,
 }
 
 /// Weighted grades of membership.
@@ -93,7 +94,7 @@ impl Rule {
         let count = order.pow(profiles as u32 - 1);
         let point =
             |index: usize| (0..profiles as u32 - 1).map(|stick| (index / order.pow(stick) % order) as u8).collect();
-        Self { order, points: (0..count).map(point).collect(), factors: vec![1.0; count] }
+        Self { order, points: (0..count).map(point).collect(), factors: vec![1.0; count], is_sampled: false }
     }
 
     /// A shifted Kronecker sequence on the grid. It favours light nodes a little, where rare patterns find
@@ -119,11 +120,7 @@ impl Rule {
             *factors.entry(point).or_default() += chance.recip();
         }
         let (points, factors) = factors.into_iter().unzip();
-        Self { order, points, factors }
-    }
-
-    pub fn is_sampled(&self) -> bool {
-        self.factors[0] != 1.0
+        Self { order, points, factors, is_sampled: true }
     }
 
     pub fn nodes(&self, alpha: &[f64]) -> Nodes {

@@ -9,7 +9,8 @@ use statrs::function::gamma::{digamma, ln_gamma};
 
 use super::GomParameters;
 use super::form::GomForm;
-use super::local::{Local, Seating, answers, load, seat, sweep};
+use super::local::{Local, answers, load, sweep};
+use super::seating::{Seating, seat};
 use crate::Data;
 use crate::estimate::{Model, Part, Step};
 use crate::numeric::random::Stream;

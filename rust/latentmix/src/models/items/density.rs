@@ -59,7 +59,7 @@ impl<'a> Independent<'a> {
 /// All continuous items of a latent class model.
 pub(crate) enum Densities<'a, S: Simd> {
     Independent(Independent<'a>),
-    Joint(Joint<'a, S>),
+    Joint(Box<Joint<'a, S>>),
 }
 
 impl<'a, S: Simd> Densities<'a, S> {
@@ -69,7 +69,8 @@ impl<'a, S: Simd> Densities<'a, S> {
         match &gaussian.spread {
             Spread::Variances(_) => Some(Self::Independent(Independent::new(gaussian))),
             Spread::Covariances(matrices) => {
-                Joint::new(simd, &gaussian.means, &matrices[..if shared { 1 } else { matrices.len() }]).map(Self::Joint)
+                Joint::new(simd, &gaussian.means, &matrices[..if shared { 1 } else { matrices.len() }])
+                    .map(|joint| Self::Joint(Box::new(joint)))
             }
         }
     }

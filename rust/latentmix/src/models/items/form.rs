@@ -5,7 +5,7 @@
 use rand::RngExt;
 
 use super::categorical::simplexes;
-use super::{Categorical, Covariance, Gaussian, GaussianForm, Items, Sharing, Spread, simplex};
+use super::{Categorical, Covariance, Gaussian, GaussianForm, Items, Sharing, Spread, simplex, too_small};
 use crate::data::cells;
 use crate::error::ensure;
 use crate::estimate::Part;
@@ -99,9 +99,8 @@ impl<'a> ItemForm<'a> {
         free
     }
 
-    /// Why these items, in classes of these expected sizes, are a degenerate solution, if they are.
-    pub fn degeneracy(&self, items: &Items, sizes: &[f64]) -> Option<String> {
-        let needed = self.gaussian.rows_needed();
+    /// Why these items, in classes with these shares, are a degenerate solution, if they are.
+    pub fn degeneracy(&self, items: &Items, shares: &[f64]) -> Option<String> {
         let on_ties = |class: usize| {
             let own = self.classes > 1 && self.gaussian.structure.variances == Sharing::Varying;
             (0..self.gaussian.variables)
@@ -115,10 +114,7 @@ impl<'a> ItemForm<'a> {
                 self.data.categories().len() + item + 1
             ));
         }
-        sizes
-            .iter()
-            .any(|&size| size < needed as f64)
-            .then(|| format!("a class has fewer than the {needed} rows that its variances need"))
+        too_small(shares.iter().map(|share| share * self.data.n()), self.gaussian.rows_needed())
     }
 
     /// Item probabilities from a symmetric Dirichlet distribution, and means at random rows.

@@ -25,6 +25,13 @@ pub(crate) fn at_floor(variance: f64) -> bool {
     variance < 1.5 * LEAST_DEVIATION * LEAST_DEVIATION
 }
 
+/// A message if a class of one of these expected sizes has fewer rows than are `needed`.
+pub(crate) fn too_small(mut sizes: impl Iterator<Item = f64>, needed: usize) -> Option<String> {
+    sizes
+        .any(|size| size < needed as f64)
+        .then(|| format!("a class has fewer than the {needed} rows that its variances need"))
+}
+
 /// Whether classes share a kind of parameter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -14,7 +14,7 @@ pub(crate) use density::{Densities, Independent, add_moments};
 pub(crate) use form::ItemForm;
 pub use gaussian::{Gaussian, Spread};
 pub use gaussian_form::{Covariance, Sharing};
-pub(crate) use gaussian_form::{GaussianForm, INERTIA, LEAST_DEVIATION, at_floor, step_deviation};
+pub(crate) use gaussian_form::{GaussianForm, INERTIA, LEAST_DEVIATION, at_floor, step_deviation, too_small};
 pub(crate) use powers::Powers;
 use serde::{Deserialize, Serialize};
 

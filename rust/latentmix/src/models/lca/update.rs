@@ -117,9 +117,7 @@ impl Model for LcaModel<'_> {
         if self.items.gaussian.variables == 0 {
             return None;
         }
-        let sizes: Vec<f64> =
-            self.membership.report(point).proportions.iter().map(|share| share * self.items.data.n()).collect();
-        self.items.degeneracy(&self.unpack(point).items, &sizes)
+        self.items.degeneracy(&self.unpack(point).items, &self.membership.report(point).proportions)
     }
 }
 
