@@ -19,7 +19,7 @@ LADDERS = {
     "classes": [1, 12, 30],
 }
 LIMIT = 20
-"""A peer's seconds for one fit."""
+"""A peer's seconds for its runs."""
 MODELS: dict[str, tuple[dict[str, Any], tuple[str, ...]]] = {
     "LCA": ({"kind": "lca", "starts": 5}, ("poLCAParallel", "stepmix")),
     "variational GoM": ({"kind": "variational", "starts": 1, "tolerance": 1e-6, "max_iterations": 500}, ("mixedMem",)),
@@ -56,8 +56,8 @@ def measure(folder: Path, model: str, change: dict[str, Any]) -> tuple[Path, dic
     case, task = BASE | change, MODELS[model][0]
     file, factors = usual(folder, task["kind"], **case)  # type: ignore[arg-type]
     size = {"efa_geomin": factors.get("factors"), "invariance": 0}.get(task["kind"], case["classes"])
-    task = task | factors | {"sizes": [size]}
-    return file, task, timed("latentmix", file, task | {"seeds": 5 if case["rows"] * case["items"] <= 1e6 else 3}, 60)
+    task = task | factors | {"sizes": [size], "seeds": 5, "patience": 2}
+    return file, task, timed("latentmix", file, task, 60)
 
 
 def _against(ours: Timing, peers: list[Timing]) -> str:
@@ -82,7 +82,8 @@ def run(_: Path, folder: Path) -> None:
         own, against = [], []
         for model, (settings, packages) in MODELS.items():
             if not _applies(settings["kind"], change):
-                own.append(""), against.append("")
+                own.append("")
+                against.append("")
                 continue
             file, task, ours = measure(folder, model, change)
             peers = []
@@ -90,7 +91,7 @@ def run(_: Path, folder: Path) -> None:
                 if larger and beaten & {(model, package, larger), (model, package, None)}:
                     peers.append(Timing(package, absence="too slow"))
                     continue
-                peers.append(timed(package, file, task | {"seeds": 1}, LIMIT))
+                peers.append(timed(package, file, task, LIMIT))
                 if peers[-1].absence == "too slow":
                     beaten.add((model, package, larger if change else None))
             own.append(ours.absence or f"{duration(ours.seconds)}, {ours.peak} MB")

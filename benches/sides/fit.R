@@ -1,5 +1,6 @@
 # Times one R package on one task. Usage: Rscript fit.R PACKAGE FILE TASK_JSON
 # Says when the file is read, then prints one JSON row per run: the seconds inside the fitting call, and the objective.
+# No seed begins after the task's `patience`, in seconds.
 
 arguments <- commandArgs(trailingOnly = TRUE)
 package <- arguments[1]
@@ -112,7 +113,9 @@ lpa <- function(classes) {
 }
 
 cat("ready\n")
+began <- Sys.time()
 for (seed in seq_len(task$seeds)) {
+  if (isTRUE(as.numeric(Sys.time() - began, units = "secs") > task$patience)) break
   for (size in task$sizes) {
     set.seed(seed)
     result <- get(task$kind)(size)

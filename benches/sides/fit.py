@@ -1,6 +1,7 @@
 """Times latentmix or a Python peer on one task. Usage: python fit.py PACKAGE FILE TASK_JSON
 
 Says when the file is read, then prints one JSON row per run: the seconds inside the fitting call, and the objective.
+No seed begins after the task's `patience`, in seconds.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import polars as pl
@@ -103,7 +105,8 @@ def main(package: str, file: str, text: str) -> None:
     task = json.loads(text)
     call = {side.__name__: side for side in (latentmix, sklearn, stepmix)}[package](file, task)
     print("ready", flush=True)
-    for seed in range(1, task["seeds"] + 1):
+    end = time.perf_counter() + task.get("patience", 1e9)
+    for seed in takewhile(lambda _: time.perf_counter() < end, range(1, task["seeds"] + 1)):
         for size in task["sizes"]:
             began = time.perf_counter()
             objective = call(size, seed)
