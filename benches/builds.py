@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -34,7 +35,7 @@ def run(data: Path, folder: Path) -> None:
     narrower = WIDTHS[WIDTHS.index(instruction_set()) + 1 :] if instruction_set() in WIDTHS else []
     others |= {f"wheel on {name}": wheel | {"LATENTMIX_SIMD": name} for name in narrower}
     head("task", f"wheel on {instruction_set()}", *others)
-    for name, case in {case.name: case for case in cases(data) if case.name in CASES}.items():
+    for name, case in {case.name: replace(case, seeds=10) for case in cases(data) if case.name in CASES}.items():
         rounds = [[case.ours(**build).seconds for build in (wheel, *others.values())] for _ in range(3)]
         own, *rest = map(min, zip(*rounds, strict=True))
         row(name, duration(own), *(f"{seconds / own - 1:+.0%}" for seconds in rest))

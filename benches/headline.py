@@ -13,7 +13,8 @@ from timing import Timing, timed
 
 import latentmix as lm
 
-SEEDS = 20
+SEEDS = 100
+"""Ours. Where two optima are about as likely, the median of only 20 falls on either."""
 ABILITIES = "visual =~ x1 + x2 + x3; textual =~ x4 + x5 + x6; speed =~ x7 + x8 + x9"
 
 
@@ -39,7 +40,7 @@ def cases(data: Path) -> Iterator[Case]:
             f"LCA, {name}", file, {"kind": "lca", "sizes": [1, 2, 3, 4, 5, 6], "starts": 5}, {"poLCAParallel": 20}
         )
     task: dict[str, Any] = {"kind": "lca", "sizes": [8], "starts": 5}
-    yield Case("LCA, 100000x40", data / "binary_100000x40.csv.gz", task, {"poLCAParallel": 3})
+    yield Case("LCA, 100000x40", data / "binary_100000x40.csv.gz", task, {"poLCAParallel": 3}, 20)
     task = {"kind": "blrt", "sizes": [3, 4], "starts": 5, "draws": 20}
     yield Case("BLRT, 800x10, 20 draws", binary["800x10"], task, {"poLCAParallel": 1}, 5, False)
 
@@ -64,7 +65,7 @@ def cases(data: Path) -> Iterator[Case]:
     yield Case("Two-group CFA, four levels", lm.datasets.path("holzinger"), task, {"lavaan": 5})
     for covariance in ("diag", "tied", "full"):
         task = {"kind": "lpa", "sizes": [2, 3, 4], "starts": 1, "covariance": covariance}
-        yield Case(f"Profiles, 4f3c, {covariance}", data / "fmm_4f3c.csv", task, {"sklearn": SEEDS, "mclust": 1})
+        yield Case(f"Profiles, 4f3c, {covariance}", data / "fmm_4f3c.csv", task, {"sklearn": 20, "mclust": 1})
 
 
 def run(data: Path, _: Path) -> None:
