@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -27,13 +28,17 @@ CHEAP = {
 
 
 def _python_share(design: lm.Design) -> float:
-    """The calling thread holds the GIL for at most its own CPU time, and the core's threads never do."""
-    cells = [Cell.of(design, levels) for levels in Plan.of(design, None).cells]
-    python, everything = time.thread_time(), time.process_time()
-    with watching(None, threads=1):
-        for cell in cells:
-            cell.run(1)
-    return (time.thread_time() - python) / (time.process_time() - everything)
+    """On two threads, as a study runs. Each holds the GIL for at most its own CPU time; the core's never do."""
+
+    def own_time(cell: Cell) -> float:
+        began = time.thread_time()
+        with watching(None, threads=1):
+            cell.run(1), cell.run(2)
+        return time.thread_time() - began
+
+    cells, began = [Cell.of(design, levels) for levels in Plan.of(design, None).cells], time.process_time()
+    with ThreadPoolExecutor(2) as pool:
+        return sum(pool.map(own_time, cells[:: 1 + len(cells) // 120])) / (time.process_time() - began)
 
 
 def _synthesize(folder: Path) -> None:

@@ -119,7 +119,11 @@ class Fit(Displayable, Model):
 
     def has(self, *kinds: str) -> bool:
         """Whether the fit carries any of these kinds of flag."""
-        return any(flag["kind"] in kinds for flag in self.record["flags"])
+        return not self._flag_kinds.isdisjoint(kinds)
+
+    @cached
+    def _flag_kinds(self) -> frozenset[str]:
+        return frozenset(flag["kind"] for flag in self.record["flags"])
 
     @property
     def vary(self) -> tuple[str, ...]:

@@ -42,7 +42,7 @@ class SearchOptions(TypedDict, total=False):
 
 def whole(name: str, value: object, least: int, most: int) -> int:
     """The value as an integer, if it is one within these limits."""
-    if not isinstance(value, int | Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+    if not isinstance(value, (int, Integral)) or isinstance(value, bool) or not least <= int(value) <= most:
         raise ModelError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")
     return int(value)
 

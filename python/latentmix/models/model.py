@@ -82,7 +82,7 @@ class Model:
     """A factor model's structure; one per group where they differ."""
     factor_names: tuple[tuple[str, ...], ...] = ()
 
-    @property
+    @cached
     def family(self) -> str:
         """`lca` (with latent profiles), `gom`, or `fmm` (with CFA and EFA)."""
         return next(iter(self.values))
@@ -91,7 +91,8 @@ class Model:
     def class_proportions(self) -> list[float]:
         values = self.values[self.family]
         shares: list[float] = values["alpha"] if self.family == "gom" else values["membership"]["proportions"]
-        return [share / sum(shares) for share in shares]
+        total = sum(shares)
+        return [share / total for share in shares]
 
     @cached
     def classes(self) -> int:

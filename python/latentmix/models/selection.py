@@ -58,14 +58,14 @@ def choose(
     """The best admissible fit; among equals, the first. `test` runs a test that the fits do not carry yet."""
     criterion = check_criterion(criterion)
     barred = ("degenerate",) if underidentified else ("degenerate", "underidentified")
-    eligible = [fit for fit in fits if not fit.has(*barred)]
+    eligible = [fit for fit in dict.fromkeys(fits) if not fit.has(*barred)]
     if not eligible:
         why = next((flag.message for fit in fits for flag in fit.flags if flag.kind in barred), "none was fitted")
         raise EstimationError(f"No model can be selected: {why}.")
     if criterion in TESTS:
         return _by_tests(eligible, criterion, test)
     values = {fit: value for fit in eligible if (value := fit.statistic(criterion)) is not None}
-    if len(values) < len(set(eligible)):
+    if len(values) < len(eligible):
         raise ModelError(f"These models have no {criterion}.")
     best, *others = sorted(eligible, key=lambda fit: round(values[fit], 6))
     if not others:

@@ -73,13 +73,11 @@ class Workbench:
     def fit(self, requests: Iterable[Request], **changes: Any) -> Fits:
         """Fit in parallel whatever was not fitted before."""
         options: Any = self.options | changes
-        search = tuple(options.get(key) for key in ("starts", "seed", "tolerance", "max_iterations"))
-        keyed = {(self.data, search, request.key): request for request in requests}
-        if new := [key for key in keyed if key not in self.memory]:
-            self.memory.update(zip(new, fit_each([keyed[key] for key in new], self.data, options), strict=True))
-        return collect(
-            list(keyed.values()), [self.memory[key] for key in keyed], self.data, {"criterion": self.criterion}
-        )
+        search = self.data, *map(options.get, ("starts", "seed", "tolerance", "max_iterations"))
+        known, keyed = self.remember(search, dict[str, Fit | EstimationError]), {own.key: own for own in requests}
+        if new := [key for key in keyed if key not in known]:
+            known.update(zip(new, fit_each([keyed[key] for key in new], self.data, options), strict=True))
+        return collect(list(keyed.values()), [known[key] for key in keyed], self.data, {"criterion": self.criterion})
 
     def efas(self, rotation: str | None = None) -> Fits:
         def requests() -> list[Request]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -50,11 +51,16 @@ def _rows(columns: Plain, labels: _Labels) -> Iterator[tuple[Key, int, float]]:
         yield (block, labels.classes[group], item, factor, other), position, sign
 
 
-def _join(fitted: Model, truth: Model, labels: _Labels) -> Iterator[tuple[Key, int, float, float]]:
-    """Each shared parameter's key, its position in the fitted table, its sign there, and its true value."""
+@lru_cache(maxsize=16)
+def _true_values(truth: Model) -> dict[Key, float]:
     factors, values = range(truth.factors or 0), truth.columns["value"].tolist()
     own = _Labels(range(truth.classes), factors, [[1.0] * len(factors)] * truth.classes)
-    true = {key: values[at] for key, at, _ in _rows(truth.columns, own)}
+    return {key: values[at] for key, at, _ in _rows(truth.columns, own)}
+
+
+def _join(fitted: Model, truth: Model, labels: _Labels) -> Iterator[tuple[Key, int, float, float]]:
+    """Each shared parameter's key, its position in the fitted table, its sign there, and its true value."""
+    true = _true_values(truth)
     return ((key, at, sign, true[key]) for key, at, sign in _rows(fitted.columns, labels) if key in true)
 
 
