@@ -174,3 +174,7 @@ def test_any_structure_text_fits_or_gets_a_clear_error(scores, text):
 def test_a_group_too_small_for_its_variances_is_degenerate(scores):
     (fit,) = lm.cfa(scores.with_columns(group=pl.int_range(pl.len()) < 2), TWO, group="group")
     assert fit.has("degenerate")
+
+
+def test_numbers_of_factors_may_be_an_iterator(scores):
+    assert [fit.factors for fit in lm.efa(scores, iter([2, 1])).fits] == [1, 2]

@@ -51,11 +51,11 @@ def factor_counts(factors: Sizes, items: int) -> list[int]:
     return [count for count in asked if count <= most]
 
 
-def skipped_factors(factors: Sizes, items: int) -> tuple[str, ...]:
+def skipped_factors(asked: list[int], items: int) -> tuple[str, ...]:
     """A note, if `factor_counts` leaves any out."""
-    counts = factor_counts(factors, items)
+    counts = factor_counts(asked, items)
     note = f"{items} items can identify at most {counts[-1]} factors; more were skipped."
-    return () if counts == sizes(factors) else (note,)
+    return () if counts == asked else (note,)
 
 
 def efa_request(factors: int, rotation: str = "geomin") -> Request:
@@ -99,10 +99,9 @@ def efa(data: Source, factors: Sizes = "1-4", *, rotation: Rotation = "geomin", 
     'f1 =~ x1 + x2 + x3; f2 =~ x4 + x5 + x6; f3 =~ x7 + x8 + x9'
     """
     dataset = read(data, "continuous", Options, options)
-    counts = factor_counts(factors, len(dataset.schema.items))
-    requests = [efa_request(count, rotation) for count in counts]
-    notes = skipped_factors(factors, len(dataset.schema.items))
-    return collect(requests, fit_each(requests, dataset, options), dataset, options, notes)
+    items, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
+    requests = [efa_request(count, rotation) for count in factor_counts(asked, items)]
+    return collect(requests, fit_each(requests, dataset, options), dataset, options, skipped_factors(asked, items))
 
 
 def _with_items(options: Any, structures: Iterable[Structure]) -> Any:
