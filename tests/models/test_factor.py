@@ -125,6 +125,18 @@ def test_a_class_on_tied_answers_never_wins():
     assert fits.best().parameters.filter(block="variances")["value"].min() > 0.005
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_class_on_a_seldom_answered_item_is_not_degenerate(seed):
+    random = np.random.default_rng(seed)
+    wide = random.random(4000) < 0.5
+    data = random.normal(size=(4000, 4)) + 5 * wide[:, None]
+    data[:, 0] = random.normal(size=4000) * np.where(wide, 1, 0.04)
+    data[random.random(4000) > 0.04, 0] = np.nan
+    fit = lm.lpa(data, "1-2", variances="varying", se="none").best()
+    assert fit.classes == 2
+    assert fit.parameters.filter(block="variances")["value"].min() == pytest.approx(0.04**2, rel=0.5)
+
+
 def test_a_model_with_only_degenerate_starts_is_left_out_of_selection():
     sides = np.arange(200) % 2 * 10
     fits = lm.lpa(np.column_stack([sides, np.random.default_rng(0).normal(sides)]), "1-2", starts=1)

@@ -13,7 +13,11 @@ impl Data {
     /// neighbouring values in a sample of rows, each weighted by its rarer end so that stray values do not count.
     pub(crate) fn tie_variances(&self) -> &[f64] {
         let least = |item: usize| {
-            let sample = (0..self.patterns.len()).step_by(self.patterns.len().div_ceil(250));
+            // The sample is sized by the item's answers, since a handful of them would look like a coarse grid.
+            let incomplete = (0..self.tiles()).filter(|&tile| !self.complete[tile]);
+            let absent = incomplete.flat_map(|tile| self.values(tile)[item].0).filter(|value| value.is_nan()).count();
+            let stride = self.patterns.len().saturating_sub(absent).div_ceil(250).max(1);
+            let sample = (0..self.patterns.len()).step_by(stride);
             let mut answers: Vec<(f64, f64)> = sample
                 .map(|pattern| (self.values(pattern / ROWS)[item].0[pattern % ROWS], self.weight(pattern)))
                 .filter(|(value, weight)| !value.is_nan() && *weight > 0.0)
