@@ -11,21 +11,22 @@ from latentmix.cli import output
 from latentmix.data import Dataset, describe
 from latentmix.errors import ModelError
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import one_of
 from latentmix.models.job import watching
 from latentmix.procedures.exploration import Exploration
 from latentmix.report import export
 from latentmix.report.comparison import describe_exploration, describe_fits
-from latentmix.report.estimates import describe_diagnostics, describe_relations
+from latentmix.report.estimates import describe_diagnostics, describe_reading, describe_relations
 
 
 def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[str, Any]) -> None:
     as_json, out, diagnostics = (options.pop(key, None) for key in ("json", "out", "diagnostics"))
     overwrite = options.pop("overwrite", False)
     earlier = export.replaceable(out, [file], overwrite) if out else []
-    correction: Any = options.pop("correction", None)
-    correction = correction and one_of("--correction", correction, ("ml", "bch", "naive"))
+    if overwrite and not out:
+        raise ModelError("--overwrite does not apply without --out.")
     if options.pop("no_se", False):
+        if "se" in options:
+            raise ModelError("Give either --se or --no-se, and not both.")
         options["se"] = "none"
     began = time.perf_counter()
 
@@ -38,7 +39,7 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
         result = model(file, **options)
         fit = result.winner if isinstance(result, Exploration) else (shown.fit if (shown := result.shown) else None)
         summary = result.to_dict() if as_json or out else {}
-        relations = fit.three_step(correction) if fit and fit.classes > 1 else []
+        relations = fit.three_step() if fit and fit.classes > 1 else []
         summary |= {"fit_seconds": time.perf_counter() - began}
         summary |= {"three_step": [relation.to_dict() for relation in relations]} if relations else {}
         summary |= {"diagnostics": fit.diagnostics.to_dict()} if fit and diagnostics else {}
@@ -55,7 +56,7 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
         output.show(document)
     if out:
         with watching(None, options.get("threads")):
-            export.write(out, earlier, result, fit, summary, document)
+            export.write(out, earlier, result, fit, summary, describe_reading(result.reading) + document)
         output.say(f"Wrote the results to {out}.")
 
 

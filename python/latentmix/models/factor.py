@@ -21,6 +21,8 @@ from latentmix.models.fitting import (
     fit_range,
     one_of,
     read,
+    refuse_errors,
+    refuse_unused_draws,
     sizes,
 )
 from latentmix.models.limits import MAX_FACTORS
@@ -98,10 +100,13 @@ def efa(data: Source, factors: Sizes = "1-4", *, rotation: Rotation = "geomin", 
     >>> str(efa(datasets.holzinger(), items="x1:x9").best().structure)
     'f1 =~ x1 + x2 + x3; f2 =~ x4 + x5 + x6; f3 =~ x7 + x8 + x9'
     """
+    refuse_errors(options, "EFA's rotated loadings have no standard errors")
+    refuse_unused_draws(options)
     dataset = read(data, "continuous", Options, options)
     items, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
     requests = [efa_request(count, rotation) for count in factor_counts(asked, items)]
-    return collect(requests, fit_each(requests, dataset, options), dataset, options, skipped_factors(asked, items))
+    fits = collect(requests, fit_each(requests, dataset, options), dataset, options, skipped_factors(asked, items))
+    return fits.with_range_note(most=_core.most_factors(items))
 
 
 def _with_items(options: Any, structures: Iterable[Structure]) -> Any:
@@ -129,6 +134,7 @@ def cfa(
     16
     """
     vary = INVARIANCE[one_of("invariance", invariance, INVARIANCE)]
+    refuse_unused_draws(options)
     own = {str(label).strip().casefold(): Structure.of(given) for label, given in (structures or {}).items()}
     common = [] if structure is None and own else [Structure.of(structure or "")]
     dataset = read(data, "continuous", Options, _with_items(options, [*common, *own.values()]), group=group)
@@ -165,4 +171,4 @@ def fmm(
     dataset = read(data, "continuous", MixtureOptions, _with_items(options, [parsed]))
     return fit_range(
         lambda count: fmm_request(dataset, [parsed], count, kinds, zero_intercepts), classes, dataset, options
-    )
+    ).with_range_note()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 
 from latentmix import _core
 from latentmix.caching import cached
-from latentmix.data import Dataset
+from latentmix.data import Dataset, describe
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError, StorageError
 from latentmix.files import write_whole
@@ -18,6 +18,7 @@ from latentmix.models.bridge import Plain, named, naming, prepared
 from latentmix.models.diagnostics import Diagnostics
 from latentmix.models.job import Job
 from latentmix.models.model import Model, Prediction
+from latentmix.models.notes import marker_notes, notes_on_errors
 from latentmix.models.table import Row, frame, labelled
 from latentmix.models.three_step import Method, Relation, relate, term_ranges, test_rows
 
@@ -71,6 +72,8 @@ class Fit(Displayable, Model):
     """The data with the covariates that were kept out of the fit."""
     stored: Plain | None = None
     """`estimates`, where they come from a file or a sampler."""
+    correction: Method | None = None
+    """The method of `three_step`, unless that is given another."""
     job: Job = field(default_factory=Job)
 
     @property
@@ -78,6 +81,13 @@ class Fit(Displayable, Model):
         if self.source is None:
             raise ModelError("A saved fit holds no data; pass data to predict() instead.")
         return self.source
+
+    @property
+    def reading(self) -> tuple[str, ...]:
+        """What was read, left out and assumed, in sentences. A saved fit keeps them."""
+        if self.source is None:
+            return tuple((self.stored or {}).get("reading", ()))
+        return tuple(describe(self.source).splitlines())
 
     @property
     def n(self) -> float:
@@ -135,6 +145,21 @@ class Fit(Displayable, Model):
         value: float | None = self.record[name] if name in _STATISTICS else self.statistics.get(name)
         return value
 
+    def criterion(self, name: str) -> float | None:
+        """The value that selection compares: under unequal sampling weights, the design-adjusted one."""
+        adjusted: Row = self.record.get("design_adjusted") or {}
+        return adjusted[name] if name in adjusted else self.statistic(name)
+
+    @property
+    def set_aside(self) -> str | None:
+        """A sentence on the starts that were degenerate, if there were any and this fit is not."""
+        if not (why := self.record.get("set_aside")) or self.has("degenerate"):
+            return None
+        starts = self.record["starts"]
+        count = sum(start["status"] == "degenerate" for start in starts)
+        why = named(why, self.schema)
+        return f"{count} of {len(starts)} starts were set aside as degenerate; in the best of those, {why}."
+
     @cached
     def statistics(self) -> Row:
         """This fit's row in a comparison table, with whatever applies to its kind."""
@@ -144,6 +169,9 @@ class Fit(Displayable, Model):
             row |= {"factors": self.factors, "structure": " | ".join(map(str, self.structures))}
             row |= {"vary": ",".join(self.vary)} if self.classes > 1 else {}
         row |= {key: record[key] for key in _STATISTICS if record[key] is not None or key == "entropy"}
+        if adjusted := record.get("design_adjusted"):
+            row["design_effect"] = record["design_effect"]
+            row |= {f"design_{key}": value for key, value in adjusted.items() if value is not None}
         row |= record["indices"] or {}
         if self.family == "gom":
             row["alpha0"] = self.alpha0
@@ -160,6 +188,7 @@ class Fit(Displayable, Model):
                 "smallest_class": min(self.class_proportions),
                 "starts": len(record["starts"]),
                 "reached_best": record["replications"],
+                "set_aside": sum(start["status"] == "degenerate" for start in record["starts"]),
                 "converged": self.converged,
             }
         )
@@ -206,23 +235,26 @@ class Fit(Displayable, Model):
             return self.stored
         columns, tests, notes = self.columns, [], []
         try:
-            if self.has_errors:
+            if self.has_errors and self.has("degenerate"):
+                notes.append("No standard errors, since the solution is degenerate.")
+            elif self.has_errors:
                 columns = self.uncertainty
-                tests = test_rows([v.name for v in self.schema.covariates], columns["tests"])
+                tests = test_rows([v.name for v in self.schema.covariates], columns["tests"], columns["note"])
         except (EstimationError, ModelError) as error:
             notes.append(f"No standard errors. {error}")
         if failed := columns.get("failed"):
             notes.append(f"{failed} of {self.draws} bootstrap resamples could not be fitted and are left out.")
-        if singular := columns.get("note", []).count("singular"):
-            notes.append(f"The information matrix is singular: the {singular} parameters so marked are not identified.")
         rows = labelled(columns, self.schema, self.factor_names)
+        notes += notes_on_errors(rows)
+        if self.kind in ("cfa", "fmm"):
+            notes += marker_notes(rows)
         for row in rows:
-            if row["block"] == "alpha0" and "se" in row and not self.has("degenerate", "underidentified"):
+            if row["block"] == "alpha0" and "se" in row and not self.has("underidentified"):
                 row["lower"], row["upper"] = self.alpha0_interval
-                notes += ["The interval of alpha0 reaches zero: latent classes fit about as well."] * (
-                    row["lower"] == 0
-                )
-                notes += ["The interval of alpha0 has no upper end."] * (row["upper"] is None)
+                if row["lower"] == 0:
+                    notes.append("The interval of alpha0 reaches zero: latent classes fit about as well.")
+                if row["upper"] is None:
+                    notes.append("The interval of alpha0 has no upper end.")
         return {"rows": rows, "tests": tests, "notes": notes}
 
     @property
@@ -245,7 +277,7 @@ class Fit(Displayable, Model):
 
         By default covariates use the ML correction, and outcomes BCH.
         """
-        return relate(self, self.data, self.auxiliary or self.data, method, self.job)
+        return relate(self, self.data, self.auxiliary or self.data, method or self.correction, self.job)
 
     def to_dict(self, *, errors: bool = True) -> Row:
         """The fit as `--json` prints it. Without `errors`, no time is spent on standard errors."""
@@ -263,7 +295,7 @@ class Fit(Displayable, Model):
     def to_bytes(self) -> bytes:
         """What `save` writes."""
         fields = {"kind": self.kind, "spec": self.spec, "record": self.record, "se": self.se, "tests": self.tests}
-        return saved.encode(self, fields | {"stored": self.estimates})
+        return saved.encode(self, fields | {"stored": self.estimates | {"reading": self.reading}})
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the fit, without its data, as JSON. `latentmix.load` reads it back."""

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from latentmix.data import Dataset
+from latentmix.data import Dataset, describe
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.fit import Fit
-from latentmix.models.selection import Choice, check_consecutive, check_criterion, choose
+from latentmix.models.selection import Choice, check_consecutive, check_criterion, choose, range_note
 from latentmix.models.table import Row, frame
 
 if TYPE_CHECKING:
@@ -32,6 +32,23 @@ class Fits(Displayable):
     def size(self) -> str:
         """What the fits are counted by."""
         return "factors" if self.fits and self.fits[0].kind == "efa" else "classes"
+
+    @property
+    def reading(self) -> tuple[str, ...]:
+        """What was read, left out and assumed, in sentences."""
+        return tuple(describe(self.data).splitlines())
+
+    def with_range_note(self, *, most: int | None = None) -> Fits:
+        """With a note if the winner lies at an edge of the range, unless it has the `most` that are possible."""
+        if len(self.fits) < 2:
+            return self
+        try:
+            size = self.best().statistics[self.size]
+        except (EstimationError, ModelError):
+            return self
+        asked = sorted({row[self.size] for row in (*self.failures, *(fit.statistics for fit in self.fits))})
+        unit = "profiles" if all(fit.kind == "gom" for fit in self.fits) else self.size
+        return replace(self, notes=self.notes + range_note(size, asked, unit, may_grow=size != most))
 
     @property
     def rows(self) -> list[Row]:
@@ -83,6 +100,7 @@ class Fits(Displayable):
             "n": self.fits[0].n,
             "criterion": self.criterion,
             "selected": selected,
+            "reading": list(self.reading),
             "notes": list(self.notes),
             "fits": entries,
         }

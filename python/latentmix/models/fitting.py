@@ -11,6 +11,7 @@ from typing import Any, Literal, TypedDict, cast, get_args
 from latentmix import _core
 from latentmix.caching import cached
 from latentmix.data import Columns, Dataset, ReadOptions, Source, load
+from latentmix.data.options import option
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import Plain, naming, prepared, sentence
 from latentmix.models.fit import Errors, Fit
@@ -20,6 +21,7 @@ from latentmix.models.limits import MAX_CLASSES, MAX_DRAWS
 from latentmix.models.selection import bootstrap_test, check_criterion, vlmr_test
 from latentmix.models.structure import Structure
 from latentmix.models.table import Row
+from latentmix.models.three_step import Method
 
 Sizes = int | str | Iterable[int]
 """`3`, `range(1, 7)`, `"1-6"` or `"2,4-6"`."""
@@ -50,6 +52,8 @@ class MixtureOptions(Options, Auxiliaries, total=False):
 
     three_step: bool | None
     """Keep the covariates out of the fit, for `Fit.three_step`. Otherwise they enter it, in one step."""
+    correction: Method | None
+    """The third step's method: `ml`, `bch` or `naive`. By default, `ml` for covariates and `bch` for outcomes."""
     blrt: bool | None
     """Test each model against one class fewer by the parametric bootstrap."""
     blrt_starts: int | None
@@ -70,6 +74,27 @@ def read(
     if unknown := options.keys() - allowed.__optional_keys__:
         raise ModelError(f"There is no option {min(unknown)!r} for this model.")
     return announce(load(data, kind=kind, **roles, **only(Auxiliaries, options), **only(ReadOptions, options)))
+
+
+def refuse_unused(options: Mapping[str, Any], names: Iterable[str], reason: str) -> None:
+    """Refuse any of these options that was given, since it would have no effect."""
+    for name in names:
+        if options.get(name) not in (None, False):
+            raise ModelError(f"{option(name)} does not apply here: {reason}.")
+
+
+def refuse_errors(options: Mapping[str, Any], reason: str) -> None:
+    """Refuse a request for standard errors from a model that has none of that kind."""
+    if options.get("se") != "none":
+        refuse_unused(options, ["se"], reason)
+
+
+def refuse_unused_draws(options: Mapping[str, Any]) -> None:
+    """Refuse the settings of a bootstrap that will not be run."""
+    if not options.get("blrt") and check_criterion(options.get("criterion") or "bic") != "blrt":
+        refuse_unused(options, ["blrt_starts"], "no BLRT was asked for")
+        if str(options.get("se")).strip().lower() != "bootstrap":
+            refuse_unused(options, ["draws"], "neither bootstrap errors nor the BLRT were asked for")
 
 
 def one_of(name: str, value: str, allowed: Iterable[str]) -> str:
@@ -104,7 +129,6 @@ class Request:
     kind: str
     spec: Plain
     structures: tuple[Structure, ...] = ()
-    starts: tuple[Plain, ...] = ()
 
     @cached
     def key(self) -> str:
@@ -122,7 +146,7 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
     se = cast(Errors, one_of("se", options.get("se") or "robust", get_args(Errors)))
     draws = 199 if options.get("draws") is None else whole("The number of draws", options["draws"], 2, MAX_DRAWS)
     with naming(data.schema):
-        records = _core.fit([(request.spec, request.starts) for request in requests], prepared(data), job)
+        records = _core.fit([request.spec for request in requests], prepared(data), job)
     fits: list[Fit | EstimationError] = []
     for request, record in zip(requests, records, strict=True):
         structures = request.structures
@@ -177,28 +201,60 @@ def collect(
 
 def fit_range(request: Callable[[int], Request], classes: Sizes, given: Dataset, options: MixtureOptions) -> Fits:
     """Fit each number of classes, and run the tests asked for against one class fewer."""
-    counts, criterion = sizes(classes), check_criterion(options.get("criterion") or "bic")
-    blrt, vlmr = options.get("blrt") or criterion == "blrt", options.get("vlmr") or criterion in ("vlmr", "lmr")
-    data = (
-        replace(given, schema=replace(given.schema, covariates=()), covariates=None)
-        if options.get("three_step")
-        else given
-    )
-    needed = sorted({*counts, *(count - 1 for count in counts if count > 1 and (blrt or vlmr))})
+    counts, tests = sizes(classes), _tests_asked_for(options)
+    data, correction = _first_step(given, options)
+    needed = sorted({*counts, *(count - 1 for count in counts if count > 1 and tests)})
     requests = {count: request(count) for count in needed}
     results = dict(zip(needed, fit_each(list(requests.values()), data, options), strict=True))
-    notes = []
+    notes: list[str] = []
     for count in counts:
-        fit, null, tests = results[count], results.get(count - 1), Row()
-        if not isinstance(fit, Fit) or not (blrt or vlmr or data is not given):
+        fit, null = results[count], results.get(count - 1)
+        if not isinstance(fit, Fit) or not (tests or correction or data is not given):
             continue
-        try:
-            if isinstance(null, Fit) and not fit.has("degenerate") and not null.has("degenerate"):
-                # A test that was tried has its key, even if it fails.
-                tests = dict.fromkeys(["vlmr_p", "lmr_p"] * bool(vlmr) + ["blrt_p"] * bool(blrt))
-                tests |= vlmr_test(null, fit) if vlmr else {}
-                tests |= bootstrap_test(null, fit, fit.draws, options.get("blrt_starts")) if blrt else {}
-        except EstimationError as error:
-            notes.append(f"No test of {count} classes. {error}")
-        results[count] = replace(fit, tests=tests, auxiliary=given)
+        found = _test(null, fit, tests, options, notes) if tests and count > 1 else {}
+        results[count] = replace(fit, tests=found, auxiliary=given, correction=correction)
     return collect([requests[count] for count in counts], [results[count] for count in counts], data, options, notes)
+
+
+def _tests_asked_for(options: MixtureOptions) -> list[str]:
+    refuse_unused_draws(options)
+    criterion, tests = check_criterion(options.get("criterion") or "bic"), []
+    if options.get("vlmr") or criterion in ("vlmr", "lmr"):
+        tests.append("vlmr")
+    if options.get("blrt") or criterion == "blrt":
+        tests.append("blrt")
+    return tests
+
+
+def _first_step(given: Dataset, options: MixtureOptions) -> tuple[Dataset, Method | None]:
+    """The data to fit, without any covariates that are kept for the third step; and that step's method."""
+    if given.covariates is None and not given.distal:
+        refuse_unused(options, ["three_step"], "there are no covariates or distal outcomes")
+    if not options.get("three_step") and not given.distal:
+        refuse_unused(options, ["correction"], "there is no third step")
+    named = options.get("correction")
+    correction = cast(Method, one_of("correction", named, get_args(Method))) if named else None
+    if options.get("three_step"):
+        return replace(given, schema=replace(given.schema, covariates=()), covariates=None), correction
+    return given, correction
+
+
+def _test(
+    null: Fit | EstimationError | None, larger: Fit, tests: list[str], options: MixtureOptions, notes: list[str]
+) -> Row:
+    """The tests' results. One that cannot be made has a null p-value, and adds its reason to `notes`."""
+    found: Row = {}
+    for test in tests:
+        found |= dict.fromkeys(("vlmr_p", "lmr_p") if test == "vlmr" else ("blrt_p",))
+        try:
+            if not isinstance(null, Fit):
+                raise EstimationError("The model with one class fewer could not be fitted.")
+            if null.has("degenerate") or larger.has("degenerate"):
+                raise EstimationError("That model, or the one with a class fewer, is degenerate.")
+            if test == "vlmr":
+                found |= vlmr_test(null, larger)
+            else:
+                found |= bootstrap_test(null, larger, larger.draws, options.get("blrt_starts"))
+        except EstimationError as error:
+            notes.append(f"No {test.upper()} of {larger.classes} classes. {error}")
+    return found

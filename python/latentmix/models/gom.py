@@ -11,9 +11,9 @@ from latentmix.errors import ModelError
 from latentmix.models.bridge import naming, prepared
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import Options, Request, Sizes, fit_range, one_of, only, read, sizes
+from latentmix.models.fitting import Options, Request, Sizes, fit_range, one_of, only, read, refuse_errors, refuse_unused, sizes
 from latentmix.models.job import whole
-from latentmix.models.lca import Variances
+from latentmix.models.lca import Variances, check_spread
 from latentmix.models.limits import MAX_CHAINS, MAX_PROFILES, MAX_SWEEPS
 from latentmix.models.selection import TESTS
 from latentmix.models.table import labelled
@@ -37,14 +37,15 @@ def gom(
     continuous: Columns | None = None,
     variances: Variances = "equal",
     plain_starts: bool = False,
-    chains: int = 4,
-    sweeps: int = 4000,
+    chains: int | None = None,
+    sweeps: int | None = None,
     **options: Unpack[Options],
 ) -> Fits:
     """Fit grade-of-membership models, one for each number of extreme profiles in `classes`.
 
     `ml` maximises the marginal likelihood and `variational` the ELBO; `gibbs` samples the posterior with `chains`
-    chains of `sweeps` sweeps. `plain_starts` searches only from random starts with every α at 0.2, as Finch did.
+    chains (4) of `sweeps` sweeps (4,000). `plain_starts` searches only from random starts with every α at 0.2, as
+    Finch did.
 
     >>> fit = gom(datasets.values(), classes=2)[2]
     >>> fit.posterior.columns
@@ -54,13 +55,23 @@ def gom(
     dataset = read(data, "categorical", Options, options, continuous=continuous)
     if estimator == "variational" and options.get("criterion") in TESTS:
         raise ModelError("Tests of the number of profiles need the ML method.")
-    length = {"chains": whole("chains", chains, 2, MAX_CHAINS), "sweeps": whole("sweeps", sweeps, 8, MAX_SWEEPS)}
+    check_spread(dataset, variances)
+    if estimator != "gibbs":
+        refuse_unused({"chains": chains, "sweeps": sweeps}, ["chains", "sweeps"], "only the Gibbs method samples")
+    if estimator != "ml":
+        refuse_errors(options, "only the ML method has standard errors")
+    length = {
+        "chains": whole("chains", 4 if chains is None else chains, 2, MAX_CHAINS),
+        "sweeps": whole("sweeps", 4000 if sweeps is None else sweeps, 8, MAX_SWEEPS),
+    }
     first = "ml" if estimator == "gibbs" else estimator
     counts = sizes(classes, "profiles", MAX_PROFILES)
     fits = fit_range(
         lambda count: request(count, first, variances, plain_starts), counts, dataset, only(Options, options)
     )
-    return replace(fits, fits=tuple(sampled(fit, length) for fit in fits)) if estimator == "gibbs" else fits
+    if estimator == "gibbs":
+        fits = replace(fits, fits=tuple(sampled(fit, length) for fit in fits))
+    return fits.with_range_note()
 
 
 def sampled(fit: Fit, length: dict[str, int]) -> Fit:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Literal, Unpack
 
-from latentmix.data import Columns, Source
+from latentmix.data import Columns, Dataset, Source
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import MixtureOptions, Request, Sizes, fit_range, one_of, read
+from latentmix.models.fitting import MixtureOptions, Request, Sizes, fit_range, one_of, read, refuse_unused
 
 Variances = Literal["equal", "varying"]
 Covariances = Literal["zero", "equal", "varying"]
@@ -19,6 +19,15 @@ def request(kind: str, classes: int, variances: str = "equal", covariances: str 
         "covariances": None if pairs == "zero" else pairs,
     }
     return Request(kind, {"lca": {"classes": classes, "covariance": structure}})
+
+
+def check_spread(data: Dataset, variances: str, covariances: str = "zero") -> None:
+    """Refuse variances and covariances that there are too few continuous items to have."""
+    given = {"variances": variances != "equal", "covariances": covariances != "zero"}
+    if not data.schema.continuous:
+        refuse_unused(given, given, "no item is continuous")
+    if len(data.schema.continuous) == 1:
+        refuse_unused(given, ["covariances"], "only one item is continuous")
 
 
 def lca(
@@ -40,7 +49,9 @@ def lca(
     3
     """
     dataset = read(data, "categorical", MixtureOptions, options, continuous=continuous)
-    return fit_range(lambda count: request("lca", count, variances, covariances), classes, dataset, options)
+    check_spread(dataset, variances, covariances)
+    fits = fit_range(lambda count: request("lca", count, variances, covariances), classes, dataset, options)
+    return fits.with_range_note()
 
 
 def lpa(
@@ -57,4 +68,6 @@ def lpa(
     38
     """
     dataset = read(data, "continuous", MixtureOptions, options)
-    return fit_range(lambda count: request("lpa", count, variances, covariances), classes, dataset, options)
+    check_spread(dataset, variances, covariances)
+    fits = fit_range(lambda count: request("lpa", count, variances, covariances), classes, dataset, options)
+    return fits.with_range_note()

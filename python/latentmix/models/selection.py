@@ -43,12 +43,24 @@ def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None
     with naming(null.schema):
         models = (null.spec, null.record), (larger.spec, larger.record)
         test = _core.bootstrap_test(*models, draws, level, prepared(null.data), larger.job.searching(starts=starts))
-    return {"blrt_p": test["p"], "blrt_draws": len(test["ratios"]), "blrt_failed": test["failed"]}
+    fitted = len(test["ratios"])
+    if test["failed"] and LEVEL < test["p"] < 1.5 / (fitted + 1):
+        raise EstimationError(f"Only {fitted} bootstrap samples could be fitted, which is too few to reject.")
+    return {"blrt_p": test["p"], "blrt_draws": fitted, "blrt_failed": test["failed"]}
+
+
+def check_draws(draws: int) -> None:
+    if 1 / (draws + 1) > LEVEL:
+        raise ModelError(f"With {draws} draws no bootstrap test can be significant at 5%; use at least 19.")
 
 
 def vlmr_test(null: Fit, larger: Fit) -> Row:
-    with naming(null.schema):
-        test = _core.vlmr((null.spec, null.record), (larger.spec, larger.record), prepared(null.data), larger.job)
+    try:
+        with naming(null.schema):
+            test = _core.vlmr((null.spec, null.record), (larger.spec, larger.record), prepared(null.data), larger.job)
+    except ModelError as error:
+        # A model too large for its information matrix fails this test, and not the whole analysis.
+        raise EstimationError(str(error)) from None
     return {"vlmr_p": test["p"], "lmr_p": test["adjusted_p"]}
 
 
@@ -64,20 +76,30 @@ def choose(
         raise EstimationError(f"No model can be selected: {why}.")
     if criterion in TESTS:
         return _by_tests(eligible, criterion, test)
-    values = {fit: value for fit in eligible if (value := fit.statistic(criterion)) is not None}
+    values = {fit: value for fit in eligible if (value := fit.criterion(criterion)) is not None}
     if len(values) < len(eligible):
         raise ModelError(f"These models have no {criterion}.")
     best, *others = sorted(eligible, key=lambda fit: round(values[fit], 6))
     if not others:
         return Choice(best, "it is the only admissible model")
     lead = values[others[0]] - values[best]
-    return Choice(best, f"its {criterion.upper()} is the lowest, by {lead:.1f}")
+    adjusted = "design-adjusted " if criterion in (best.record.get("design_adjusted") or ()) else ""
+    return Choice(best, f"its {adjusted}{criterion.upper()} is the lowest, by {lead:.1f}")
+
+
+def range_note(size: int, asked: Sequence[int], unit: str, *, may_grow: bool = True) -> tuple[str, ...]:
+    """A warning if the winner's `size` lies at an end of those `asked` for, beyond which a better one may lie."""
+    if len(asked) > 1 and size == max(asked) and may_grow:
+        return (f"The winner has the most {unit} searched ({size}): widen the range of {unit}.",)
+    if len(asked) > 1 and size == min(asked) > 1:
+        return (f"The winner has the fewest {unit} searched ({size}): widen the range of {unit}.",)
+    return ()
 
 
 def _by_tests(fits: Sequence[Fit], criterion: str, test: Callable[[Fit, Fit], Row] | None) -> Choice:
     best, key, name = fits[0], f"{criterion}_p", criterion.upper()
-    if criterion == "blrt" and 1 / (best.draws + 1) > LEVEL:
-        raise ModelError(f"With {best.draws} draws no BLRT can be significant at 5%; use at least 19.")
+    if criterion == "blrt":
+        check_draws(best.draws)
     for larger in fits[1:]:
         if larger.classes != best.classes + 1:
             break
@@ -87,7 +109,8 @@ def _by_tests(fits: Sequence[Fit], criterion: str, test: Callable[[Fit, Fit], Ro
                 f"These fits have no {name}; ask for it with {'blrt' if criterion == 'blrt' else 'vlmr'}=True."
             )
         if (p := tests[key]) is None:
-            return Choice(best, f"each class up to it is significant by {name}, and the test of one more failed")
+            why = f" ({tests['error']})" if "error" in tests else ""
+            return Choice(best, f"each class up to it is significant by {name}, and the test of one more failed{why}")
         if p > LEVEL:
             return Choice(best, f"one more class is not significant by {name} (p = {p:.3f})")
         best = larger

@@ -45,6 +45,10 @@ class Structure:
         """Each item on the factor of its largest absolute loading; factors with under two items are dropped."""
         return cls.numbered(_core.structure_of(loadings), items)
 
+    def with_sound_markers(self, loadings: Floats, items: Sequence[str]) -> Structure:
+        """With each factor led by its first item that is neither weak nor reversed, by these EFA loadings."""
+        return self.numbered(_core.with_sound_markers(self.positions(items), loadings), items)
+
     @property
     def names(self) -> tuple[str, ...]:
         return tuple(name for name, _ in self.factors)

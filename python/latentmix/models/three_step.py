@@ -63,10 +63,16 @@ def term_ranges(schema: Schema) -> list[tuple[int, int]]:
     return list(pairwise(accumulate(widths, initial=0)))
 
 
-def test_rows(names: Sequence[str], tests: Sequence[Plain | None]) -> list[Row]:
-    return [
-        {"test": name, **(test or dict.fromkeys(("chisq", "df", "p")))} for name, test in zip(names, tests, strict=True)
-    ]
+def test_rows(names: Sequence[str], tests: Sequence[Plain | None], reasons: Sequence[str | None]) -> list[Row]:
+    """Each test, or a `note` on why there is none. `reasons` says why estimates have no error."""
+    if "infinite" in reasons:
+        why = "no Wald test, since a coefficient is infinite"
+    elif "singular" in reasons:
+        why = "no Wald test, since an estimate is not identified"
+    else:
+        why = "no Wald test, since nothing is free to differ"
+    absent = {"chisq": None, "df": None, "p": None, "note": why}
+    return [{"test": name, **(test or absent)} for name, test in zip(names, tests, strict=True)]
 
 
 def relate(model: Model, fitted: Dataset, auxiliary: Dataset, method: Method | None, job: Job) -> list[Relation]:
@@ -80,7 +86,7 @@ def relate(model: Model, fitted: Dataset, auxiliary: Dataset, method: Method | N
             )
         except EstimationError as error:
             return Relation(name, method, 0, [], [], sentence(str(error)))
-        return Relation(name, method, found["n"], labelled(found, schema), test_rows(tests, found["tests"]))
+        return Relation(name, method, found["n"], labelled(found, schema), test_rows(tests, found["tests"], found["note"]))
 
     relations, covariates = [], auxiliary.schema.covariates
     if auxiliary.covariates is not None and not model.schema.covariates:

@@ -11,8 +11,9 @@ from latentmix.models import gom, lca
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import Options, Sizes, collect, fit_each, read, sizes
-from latentmix.models.limits import MAX_PROFILES
-from latentmix.models.selection import LEVEL, bootstrap_test, choose
+from latentmix.models.job import whole
+from latentmix.models.limits import MAX_DRAWS, MAX_PROFILES
+from latentmix.models.selection import LEVEL, bootstrap_test, check_draws, choose
 
 TEST_STARTS = 3
 """Starts in each bootstrap sample. A GoM near its null lies next to the latent class fits that it starts from."""
@@ -34,15 +35,17 @@ def compare(
         for count in sizes(classes, most=MAX_PROFILES)
         for request in [lca.request("lca", count), gom.request(count)][: min(count, 2)]
     ]
+    if options.get("draws") is not None:
+        check_draws(whole("The number of draws", options["draws"], 2, MAX_DRAWS))
     fits = collect(requests, fit_each(requests, dataset, options), dataset, options)
     try:
         partial = choose([fit for fit in fits if fit.kind == "gom"], fits.criterion).fit
         null = choose([fit for fit in fits if (fit.kind, fit.classes) == ("lca", partial.classes)], "bic").fit
         tested = replace(partial, tests=bootstrap_test(null, partial, partial.draws, TEST_STARTS))
     except EstimationError as error:
-        return replace(fits, notes=(f"No test of partial membership. {error}",))
+        return replace(fits, notes=(f"No test of partial membership. {error}",)).with_range_note()
     fits = replace(fits, fits=tuple(tested if fit is partial else fit for fit in fits))
-    return replace(fits, notes=(_verdict(tested, fits.best(), fits.criterion),))
+    return replace(fits, notes=(_verdict(tested, fits.best(), fits.criterion),)).with_range_note()
 
 
 def _verdict(tested: Fit, best: Fit, criterion: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from latentmix.data import Dataset
+from latentmix.data import Dataset, describe
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError
 from latentmix.models.fit import Fit
@@ -35,6 +35,11 @@ class Exploration(Displayable):
         return self.winner
 
     @property
+    def reading(self) -> tuple[str, ...]:
+        """What was read, left out and assumed, in sentences."""
+        return tuple(describe(self.data).splitlines())
+
+    @property
     def table(self) -> pl.DataFrame:
         """One row per step and model."""
         return frame(
@@ -60,4 +65,5 @@ class Exploration(Displayable):
             key: self.winner.statistics.get(key) for key in ("classes", "factors", "structure", "vary")
         }
         head = {"n": self.steps[0].choice.fit.n, "procedure": self.procedure, "criterion": self.criterion}
-        return head | {"selected": selected, "notes": list(self.notes), "fits": fits, "steps": steps}
+        head |= {"selected": selected, "reading": list(self.reading), "notes": list(self.notes)}
+        return head | {"fits": fits, "steps": steps}

@@ -8,12 +8,12 @@ from typing import Unpack
 
 from latentmix.data import Source
 from latentmix.models.factor import Rotation, factor_counts, skipped_factors, varying
-from latentmix.models.fitting import Options, Sizes, one_of, only, read, sizes
+from latentmix.models.fitting import Options, Sizes, one_of, only, read, refuse_unused, refuse_unused_draws, sizes
 from latentmix.models.limits import MAX_FACTORS
-from latentmix.models.selection import check_consecutive, check_criterion
+from latentmix.models.selection import check_consecutive, check_criterion, range_note
 from latentmix.procedures import su_chen
 from latentmix.procedures.exploration import Exploration
-from latentmix.procedures.joint import joint
+from latentmix.procedures.joint import ROTATION, joint
 from latentmix.procedures.workbench import Workbench
 
 PROCEDURES: dict[str, Callable[[Workbench], Exploration]] = {
@@ -49,6 +49,9 @@ def explore(
     search, kinds = PROCEDURES[one_of("procedure", str(procedure), PROCEDURES)], varying(vary, zero_intercepts)
     criterion, counts = check_criterion(options.get("criterion") or "bic"), sizes(classes)
     check_consecutive(criterion, counts)
+    refuse_unused_draws(options)
+    if search is joint and rotation not in ("geomin", ROTATION):
+        refuse_unused({"rotation": rotation}, ["rotation"], f"the joint search always uses the {ROTATION} rotation")
     dataset = read(data, "continuous", Options, options)
     items, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
     result = search(
@@ -56,12 +59,8 @@ def explore(
     )
 
     notes, best = list(skipped_factors(asked, items)), result.winner
-    if best and best.classes == counts[-1] > counts[0]:
-        notes.append(f"The winner has the most classes searched ({best.classes}): widen the range of classes.")
-    if (
-        best
-        and best.factors == asked[-1] > asked[0]
-        and len(factor_counts([best.factors, best.factors + 1], items)) > 1
-    ):
-        notes.append(f"The winner has the most factors searched ({best.factors}): widen the range of factors.")
+    if best and best.factors:
+        may_grow = len(factor_counts([best.factors, best.factors + 1], items)) > 1
+        notes += range_note(best.classes, counts, "classes")
+        notes += range_note(best.factors, asked, "factors", may_grow=may_grow)
     return replace(result, notes=(*notes, *result.notes))

@@ -88,7 +88,7 @@ def _moves(structure: Structure, loadings: Floats, items: list[str]) -> Iterator
         for item in np.flatnonzero(sizes[:, column] >= DOUBT * sizes.max(axis=1)).tolist():
             if item not in positions[target]:
                 moved = [sorted({*own, item} if k == target else set(own) - {item}) for k, own in enumerate(positions)]
-                yield Structure.numbered(sorted(moved), items)
+                yield Structure.numbered(sorted(moved), items).with_sound_markers(loadings, items)
 
 
 def _within(mixture: Fit) -> Dataset:
@@ -96,7 +96,8 @@ def _within(mixture: Fit) -> Dataset:
     data = mixture.data
     used = data.used
     weights = mixture.prediction.posterior[used].T * (1.0 if data.weights is None else data.weights[used])
-    weights *= mixture.n / weights.sum()
+    # These weights count as rows, so they sum to the effective sample size.
+    weights *= mixture.n / mixture.record["design_effect"] / weights.sum()
     values = data.values[used][None] - mixture.item_means[:, None]
     kept = weights > 1e-6 * weights.max(axis=0)
     return Dataset(data.schema, np.empty((int(kept.sum()), 0), np.uint8), values[kept], weights=weights[kept])

@@ -104,7 +104,10 @@ class Workbench:
 
     def structures(self, *efas: Fits) -> list[Structure]:
         """The EFAs' distinct structures that identify a model."""
-        found = dict.fromkeys(fit.structures[0] for fits in efas for fit in fits)
+        found: list[Structure] = []
+        for structure in (fit.structures[0] for fits in efas for fit in fits):
+            if not any(structure.alike(other) for other in found):
+                found.append(structure)
         return [own for own in found if self.remember(("identified", own), partial(own.is_identified, self.items))]
 
     def step(self, title: str, fits: Fits) -> Step:
@@ -117,14 +120,14 @@ class Workbench:
         return Step(title, fits, choice)
 
     def test(self, null: Fit, larger: Fit) -> Row:
-        """The test that the criterion names."""
-        if self.criterion != "blrt":
-            return self.remember(("vlmr", null, larger), lambda: vlmr_test(null, larger))
-        starts = self.options.get("blrt_starts")
-        try:
-            return self.remember(
-                ("blrt", null, larger), lambda: bootstrap_test(null, larger, larger.draws, starts, level=LEVEL)
-            )
-        except EstimationError:
-            # The larger model is mostly degenerate on data from the null, which is no evidence for it.
-            return {"blrt_p": 1.0}
+        """The test that the criterion names. One that fails has a null p-value, and the `error` that says why."""
+
+        def run() -> Row:
+            try:
+                if self.criterion != "blrt":
+                    return vlmr_test(null, larger)
+                return bootstrap_test(null, larger, larger.draws, self.options.get("blrt_starts"), level=LEVEL)
+            except EstimationError as error:
+                return {f"{test}_p": None for test in TESTS} | {"error": str(error)}
+
+        return self.remember((self.criterion == "blrt", null, larger), run)

@@ -21,9 +21,11 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "n_parameters": ("k", number),
     **{key: (key.upper(), _tenths) for key in ("aic", "bic", "sabic", "caic", "icl", "aicm", "bicm", "dic", "elbo")},
     "elbo_bic": ("ELBO BIC", _tenths),
+    **{f"design_{key}": (f"adj. {key.upper()}", _tenths) for key in ("aic", "bic", "sabic", "caic", "icl")},
     "chi2_tr": ("χ²tr", _tenths),
     "alpha0": ("α₀", significant),
     "chisq": ("χ²", _tenths),
+    "chisq_scaled": ("scaled χ²", _tenths),
     "df": ("df", number),
     "chisq_p": ("p", p_value),
     **{key: (key.upper(), number) for key in ("cfi", "tli", "rmsea", "srmr")},
@@ -33,7 +35,7 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "rhat": ("R-hat", number),
     "ess": ("ESS", lambda value: number(value, 0)),
 }
-_INDICES = ("chisq", "df", "chisq_p", "cfi", "tli", "rmsea", "srmr")
+_INDICES = ("chisq", "chisq_scaled", "df", "chisq_p", "cfi", "tli", "rmsea", "srmr")
 _FLAGS = {
     "boundary": "b",
     "alpha_at_bound": "a",
@@ -42,6 +44,7 @@ _FLAGS = {
     "not_converged": "c",
     "not_replicated": "r",
     "not_mixed": "m",
+    "on_ties": "t",
 }
 
 
@@ -61,12 +64,16 @@ def comparison(title: str, fits: Fits, chosen: Fit | None) -> Table:
     hidden = _INDICES if latent else ("icl", "smallest_class")
     keys = [key for key in _COLUMNS if key not in hidden and any(row.get(key) is not None for row in rows)]
     keys = [key for key in keys if key != "icl" or all(key in row for row in rows)]
+    if "design_effect" in rows[0]:
+        keys = [key for key in keys if not key.startswith("design_") or key in ("design_bic", f"design_{fits.criterion}")]
+        effect = number(rows[0]["design_effect"], 2)
+        notes.append(f"adj.: for the sampling weights' design effect of {effect}; selection uses this.")
     body = [
         [
             *(cells[index] for cells in labels.values()),
             *(_COLUMNS[key][1](row.get(key)) for key in keys),
             f"{row['reached_best']}/{row['starts']}",
-            "".join(_FLAGS[flag.kind] for flag in fit.flags),
+            "".join(dict.fromkeys(_FLAGS[flag.kind] for flag in fit.flags)),
         ]
         for index, (fit, row) in enumerate(zip(fits, rows, strict=True))
     ]

@@ -110,12 +110,18 @@ def _exploratory(fit: Fit) -> list[Table]:
     return tables + [pivot("Factor correlations", ["factor"], pairs)] * bool(pairs)
 
 
+def describe_reading(sentences: Sequence[str]) -> Document:
+    return [Text(sentence) for sentence in sentences]
+
+
 def describe_fit(fit: Fit) -> Document:
     title, rows = name(fit), fit.estimates["rows"]
     document: Document = [Heading(capital(title))]
     size = f"n = {count(fit.n)}, {fit.n_parameters} parameters"
     document.append(Text(f"{size}, log-likelihood {number(fit.loglik)}, BIC {number(fit.bic, 1)}."))
     document += [Text(f"Note: {flag.message}.", flag.kind != "boundary") for flag in fit.flags]
+    if fit.set_aside:
+        document.append(Text(fit.set_aside))
     document += [Text(f"Structure: {structure}") for structure in fit.structures]
     for row in (row for row in rows if row["block"] == "alpha0"):
         interval = (

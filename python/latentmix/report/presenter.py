@@ -17,7 +17,7 @@ from latentmix.procedures.exploration import Exploration
 from latentmix.report import terminal
 from latentmix.report.comparison import describe_exploration, describe_fits
 from latentmix.report.document import Document
-from latentmix.report.estimates import describe_fit
+from latentmix.report.estimates import describe_fit, describe_reading
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -28,11 +28,11 @@ if TYPE_CHECKING:
 def describe(result: object, *, details: bool = False) -> Document:
     """With `details`, the chosen model's estimates, or a study's ANOVA and design."""
     if isinstance(result, Fit):
-        return describe_fit(result)
+        return describe_reading(result.reading) + describe_fit(result)
     if isinstance(result, Fits):
-        return describe_fits(result, details=details)
+        return describe_reading(result.reading) + describe_fits(result, details=details)
     if isinstance(result, Exploration):
-        return describe_exploration(result, details=details)
+        return describe_reading(result.reading) + describe_exploration(result, details=details)
     from latentmix.report.studies import describe_study
 
     return describe_study(cast("Study", result), details=details)

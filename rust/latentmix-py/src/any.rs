@@ -6,7 +6,7 @@ use latentmix::{
 };
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AnySpec {
     Lca(Lca),
@@ -64,10 +64,29 @@ macro_rules! delegate {
 impl Spec for AnySpec {
     type Parameters = AnyParameters;
 
-    fn fit_from(&self, data: &Data, search: &Search, starts: &[AnyParameters]) -> Result<Fit<AnyParameters>> {
+    fn check(&self, data: &Data) -> Result<()> {
+        each!(Self [Lca Gom Fmm Efa], self, spec => spec.check(data))
+    }
+
+    fn smaller(&self, data: &Data) -> Option<Self> {
+        match self {
+            Self::Lca(spec) => spec.smaller(data).map(Self::Lca),
+            Self::Gom(spec) => spec.smaller(data).map(Self::Gom),
+            Self::Fmm(spec) => spec.smaller(data).map(Self::Fmm),
+            Self::Efa(spec) => spec.smaller(data).map(Self::Efa),
+        }
+    }
+
+    fn estimate(
+        &self,
+        data: &Data,
+        search: &Search,
+        starts: &[AnyParameters],
+        smaller: Option<&AnyParameters>,
+    ) -> Result<Fit<AnyParameters>> {
         each!(Self [Lca Gom Fmm Efa], self, spec => {
             let starts: Vec<_> = starts.iter().map(|start| Kind::of(start).cloned()).collect::<Result<_>>()?;
-            Ok(spec.fit_from(data, search, &starts)?.map(Kind::wrap))
+            Ok(spec.estimate(data, search, &starts, smaller.map(Kind::of).transpose()?)?.map(Kind::wrap))
         })
     }
 

@@ -26,7 +26,7 @@ mod _core {
     #[pymodule_export]
     use crate::models::{
         as_profiles, best_assignment, check_structure, fit, instruction_set, most_factors, predict, reordered, sample,
-        standardized_loadings, structure_of, table, with_reference,
+        standardized_loadings, structure_of, table, with_reference, with_sound_markers,
     };
 
     #[pymodule_export]

@@ -1,10 +1,9 @@
 //! Fitting, prediction and generation.
 
-use latentmix::{Efa, Error, Fit, FmmParameters, Parameters, Rows, Spec, Structure};
+use latentmix::{Efa, Error, Fit, FmmParameters, Parameters, Rows, Spec, Structure, fit_all};
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::any::{AnyParameters, AnySpec, Kind};
@@ -12,12 +11,9 @@ use crate::convert::{Dict, Object, Plain, array, columns, exception, matrix, pla
 use crate::data::Data;
 use crate::run::Job;
 
-/// A fit with what is derived from it.
+/// The information criteria of a fit.
 #[derive(Serialize)]
-struct Report<'a> {
-    #[serde(flatten)]
-    fit: &'a Fit<AnyParameters>,
-    class_proportions: Vec<f64>,
+struct Criteria {
     aic: f64,
     bic: f64,
     sabic: f64,
@@ -26,52 +22,52 @@ struct Report<'a> {
     elbo_bic: Option<f64>,
 }
 
-/// Each model's fit from its given starts, or the exception that stopped it. A refused model stops all.
+impl Criteria {
+    fn of(fit: &Fit<AnyParameters>) -> Self {
+        let (icl, elbo_bic) = (fit.icl(), fit.elbo_bic());
+        Self { aic: fit.aic(), bic: fit.bic(), sabic: fit.sabic(), caic: fit.caic(), icl, elbo_bic }
+    }
+}
+
+/// A fit with what is derived from it.
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    fit: &'a Fit<AnyParameters>,
+    class_proportions: Vec<f64>,
+    #[serde(flatten)]
+    criteria: Criteria,
+    /// Under unequal sampling weights, the criteria to select by.
+    design_adjusted: Option<Criteria>,
+}
+
+impl<'a> Report<'a> {
+    fn of(fit: &'a Fit<AnyParameters>) -> Self {
+        let is_weighted = fit.design_effect > 1.0 + 1e-9;
+        Self {
+            fit,
+            class_proportions: fit.parameters.class_proportions(),
+            criteria: Criteria::of(fit),
+            design_adjusted: is_weighted.then(|| Criteria::of(&fit.clone().design_adjusted())),
+        }
+    }
+}
+
+/// Each model's fit, or the exception that stopped it. If any model is refused, none is fitted.
 #[pyfunction]
-pub fn fit<'py>(
-    py: Python<'py>,
-    models: Plain<Vec<(AnySpec, Vec<AnyParameters>)>>,
-    data: Data,
-    job: Job,
-) -> PyResult<Vec<Bound<'py, PyAny>>> {
+pub fn fit<'py>(py: Python<'py>, specs: Plain<Vec<AnySpec>>, data: Data, job: Job) -> PyResult<Vec<Bound<'py, PyAny>>> {
     let fits: Vec<_> = job.run(py, move |search| {
-        let one = |(spec, starts): &(AnySpec, Vec<AnyParameters>)| {
-            let fit = spec.fit_from(&data.0, search, starts);
-            if let Err(Error::Data(_) | Error::Model(_)) = fit {
-                search.control.cancel();
-            }
-            fit
-        };
-        // Largest first: it is the slowest, and the likeliest to be refused.
-        let mut fits: Vec<_> = models.0.par_iter().rev().with_max_len(1).map(one).collect();
-        fits.reverse();
-        Ok(fits)
+        let checks: Vec<_> = specs.0.iter().map(|spec| spec.check(&data.0)).collect();
+        if checks.iter().all(Result::is_ok) {
+            return Ok(fit_all(&specs.0, &data.0, search));
+        }
+        Ok(checks.into_iter().map(|check| check.and(Err(Error::Cancelled))).collect())
     })?;
-    let report = |fit: &Fit<AnyParameters>| {
-        let (aic, bic, sabic, caic, icl, elbo_bic) =
-            (fit.aic(), fit.bic(), fit.sabic(), fit.caic(), fit.icl(), fit.elbo_bic());
-        plain(
-            py,
-            &Report {
-                fit,
-                class_proportions: fit.parameters.class_proportions(),
-                aic,
-                bic,
-                sabic,
-                caic,
-                icl,
-                elbo_bic,
-            },
-        )
+    let convert = |fit: latentmix::Result<Fit<AnyParameters>>| match fit {
+        Ok(fit) => plain(py, &Report::of(&fit)),
+        Err(error) => Ok(exception(error).into_pyobject(py)?.into_any()),
     };
-    fits.into_iter()
-        .map(|fit| {
-            fit.map_or_else(
-                |error| exception(error).into_pyobject(py).map(Bound::into_any).map_err(PyErr::from),
-                |fit| report(&fit),
-            )
-        })
-        .collect()
+    fits.into_iter().map(convert).collect()
 }
 
 #[pyfunction]
@@ -145,6 +141,11 @@ pub fn standardized_loadings(
 #[pyfunction]
 pub fn structure_of(loadings: PyReadonlyArray2<f64>) -> PyResult<Vec<Vec<usize>>> {
     Ok(Structure::from_loadings(&matrix(&loadings)?).0)
+}
+
+#[pyfunction]
+pub fn with_sound_markers(structure: Plain<Structure>, loadings: PyReadonlyArray2<f64>) -> PyResult<Vec<Vec<usize>>> {
+    Ok(structure.0.with_sound_markers(&matrix(&loadings)?).0)
 }
 
 #[pyfunction]

@@ -15,5 +15,5 @@ pub(crate) use lookup::{Classes, Lookup};
 pub(crate) use responses::cells;
 pub use responses::{MISSING, Responses, Weights};
 pub(crate) use scale::Scale;
-pub(crate) use summaries::Yardsticks;
+pub(crate) use summaries::{Yardstick, Yardsticks};
 pub use table::Data;

@@ -13,17 +13,25 @@ pub(crate) struct Summaries {
     pub(super) correlations: OnceLock<Matrix>,
     pub(super) complete_moments: OnceLock<Vec<[f64; 2]>>,
     pub(super) complete_products: OnceLock<Matrix>,
-    pub(super) tie_variances: OnceLock<Vec<f64>>,
+    pub(super) tie_steps: OnceLock<Vec<f64>>,
     /// Left for the first factor model to fill, since with missing answers it takes a fit.
     pub yardsticks: OnceLock<Option<Yardsticks>>,
+}
+
+/// What a likelihood ratio needs of a model.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Yardstick {
+    pub loglik: f64,
+    pub n_parameters: usize,
+    /// Under sampling weights, the number of parameters as the weights inflate it.
+    pub effective: Option<f64>,
 }
 
 /// The saturated and the independence models, against which every factor model of these rows is measured.
 #[derive(Debug)]
 pub(crate) struct Yardsticks {
-    /// Each one's log-likelihood and number of parameters.
-    pub saturated: (f64, usize),
-    pub independent: (f64, usize),
+    pub saturated: Yardstick,
+    pub independent: Yardstick,
     /// The saturated model's, for each group.
     pub means: Matrix,
     pub covariances: Vec<Matrix>,

@@ -110,6 +110,14 @@ impl Data {
         self.n
     }
 
+    /// Kish's design effect of the sampling weights, n Σw² / (Σw)²; 1 with any other weights.
+    pub fn design_effect(&self) -> f64 {
+        if !matches!(self.responses.weights, Weights::Sampling(_)) || self.n == 0.0 {
+            return 1.0;
+        }
+        self.used_rows().map(|(.., weight)| weight * weight).sum::<f64>() / self.n
+    }
+
     /// Refuses data to which this many classes cannot be fitted.
     pub(crate) fn check_for(&self, classes: usize, limit: usize) -> Result<()> {
         ensure!((1..=limit).contains(&classes), Model, "the number of classes must be 1 to {limit}, not {classes}");

@@ -15,8 +15,14 @@ use crate::numeric::vector::{add_scaled, difference, dot};
 use crate::numeric::vectorized;
 
 /// An extrapolation moves a coordinate by at most this many times its size, or this many standard units. On a
-/// plateau a secant can point so far that the objective there is all rounding error, and may look like a gain.
+/// plateau a secant can point so far that no backing off would find the way home.
 const REACH: f64 = 5.0;
+/// A climb asks the model whether it has collapsed once in this many iterations.
+const WATCH: usize = 8;
+/// A climb whose gains have died away has not converged while its plain step still promises this much more than
+/// they need to be. It forgets its secants and goes on, a few times, and then it is stuck.
+const STILL_PROMISING: f64 = 1e-3;
+const RESTARTS: usize = 3;
 
 /// Where a climb ended.
 #[derive(Clone, Debug)]
@@ -70,7 +76,7 @@ pub(crate) fn climb(
     control.check()?;
     let mut climber = Climber::new(model, point);
     let mut status = if climber.here.objective.is_finite() { Status::Unconverged } else { Status::Failed };
-    let (mut small_gains, mut stretch) = (0, 1.0);
+    let (mut iterations, mut small_gains, mut restarts, mut stretch) = (0, 0, 0, 1.0);
     while status == Status::Unconverged && climber.passes < limits.passes {
         control.check()?;
         let before = climber.here.objective;
@@ -87,8 +93,20 @@ pub(crate) fn climb(
             (climber.scale, stretch) = (1.0, 1.0);
         }
         small_gains = if climber.here.objective - before > enough { 0 } else { small_gains + usize::from(moved) };
-        if small_gains == 3 || (plain && !moved) || limits.is_level(climber.here.objective, climber.here.slope) {
+        iterations += 1;
+        if iterations % WATCH == 0 && model.collapse(&climber.here.point).is_some() {
+            break;
+        }
+        if small_gains < 3 && (moved || !plain) && !limits.is_level(climber.here.objective, climber.here.slope) {
+            continue;
+        }
+        if climber.here.slope.abs() < STILL_PROMISING + 10.0 * enough {
             status = Status::Converged;
+        } else if restarts == RESTARTS || (plain && !moved) {
+            break;
+        } else {
+            climber.history.clear();
+            (climber.scale, stretch, small_gains, restarts) = (1.0, 1.0, 0, restarts + 1);
         }
     }
     let Position { point, objective, slope, .. } = climber.here;

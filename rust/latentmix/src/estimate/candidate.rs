@@ -3,13 +3,13 @@
 use rayon::prelude::*;
 
 use super::ascent::{Summit, climb};
-use super::search::{REPLICATIONS, SAME};
+use super::search::SAME;
 use super::{Limits, Model, Search, Status};
 use crate::Result;
 use crate::numeric::random::{Purpose, stream};
 
-/// A leading start stops hopping after this many hops in a row have led nowhere better.
-const HOPS: usize = 4;
+/// The fewest and the most leading starts that climb to full precision, if they are near the best.
+const FINALISTS: (usize, usize) = (3, 16);
 
 pub(super) struct Candidate {
     pub summit: Summit,
@@ -24,7 +24,7 @@ impl Candidate {
     }
 
     /// Better candidates sort first, and any admissible one before any degenerate one.
-    fn compare(&self, other: &Self) -> std::cmp::Ordering {
+    pub fn compare(&self, other: &Self) -> std::cmp::Ordering {
         let kind = |candidate: &Self| (candidate.summit.status == Status::Failed, candidate.degeneracy.is_some());
         kind(self).cmp(&kind(other)).then(other.summit.objective.total_cmp(&self.summit.objective))
     }
@@ -67,10 +67,10 @@ impl Candidate {
         Ok(())
     }
 
-    /// Tries random changes until several in a row lead nowhere better.
-    fn hop(&mut self, model: &impl Model, index: usize, search: &Search) -> Result<()> {
+    /// Tries random changes until `patience` of them in a row lead nowhere better.
+    fn hop(&mut self, model: &impl Model, index: usize, patience: usize, search: &Search) -> Result<()> {
         let (stream, mut failures, mut moved) = (&mut stream(search.seed, Purpose::Hop, index), 0, false);
-        while failures < HOPS && 2 * self.summit.passes < search.max_iterations {
+        while failures < patience && 2 * self.summit.passes < search.max_iterations {
             let Some(point) = model.hop(&self.summit.point, stream) else { break };
             let better = self.try_from(model, point, search.rough(), search)?;
             (failures, moved) = (if better { 0 } else { failures + 1 }, moved || better);
@@ -82,7 +82,7 @@ impl Candidate {
 
 /// Takes the starts that could still win to full precision, and gives the position of the best.
 pub(super) fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], search: &Search) -> Result<usize> {
-    let places = REPLICATIONS.max(candidates.len() / 5);
+    let places = (candidates.len() / 5).clamp(FINALISTS.0, FINALISTS.1);
     loop {
         let mut ranked: Vec<(usize, &mut Candidate)> = candidates.iter_mut().enumerate().collect();
         ranked.sort_by(|a, b| a.1.compare(b.1));
@@ -99,18 +99,38 @@ pub(super) fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], s
         };
         let end = if due(best) { 1 } else { close };
         let mut unfinished: Vec<_> = ranked[first..end].iter_mut().filter(|(_, candidate)| due(candidate)).collect();
-        if !unfinished.is_empty() {
-            unfinished.par_iter_mut().try_for_each(|(_, candidate)| candidate.finish(model, search))?;
-            continue;
+        if unfinished.is_empty() {
+            return Ok(ranked[0].0);
         }
-        // Where most starts agree, there is little else to find.
-        let agreeing = ranked.iter().filter(|(_, candidate)| candidate.is_within(10.0 * SAME, ranked[0].1)).count();
-        let (best, hoppers) =
-            (ranked[0].0, if 5 * agreeing > 3 * ranked.len() { 0 } else { REPLICATIONS.min(1 + ranked.len() / 5) });
-        let mut fresh: Vec<_> = ranked[..hoppers].iter_mut().filter(|(_, candidate)| !candidate.hopped).collect();
-        if fresh.is_empty() {
-            return Ok(best);
-        }
-        fresh.par_iter_mut().try_for_each(|(index, candidate)| candidate.hop(model, *index, search))?;
+        unfinished.par_iter_mut().try_for_each(|(_, candidate)| candidate.finish(model, search))?;
     }
+}
+
+/// Lets the best `count` starts that have not hopped yet do so, one from each optimum.
+pub(super) fn hop_leaders(
+    model: &impl Model,
+    candidates: &mut [Candidate],
+    count: usize,
+    patience: usize,
+    search: &Search,
+) -> Result<()> {
+    let mut ranked: Vec<(usize, &mut Candidate)> = candidates.iter_mut().enumerate().collect();
+    ranked.sort_by(|a, b| a.1.compare(b.1));
+    // Where most starts agree there is little else to find, and only a thorough search makes sure.
+    let agreeing = ranked.iter().filter(|(_, candidate)| candidate.is_within(10.0 * SAME, ranked[0].1)).count();
+    if 5 * agreeing > 3 * ranked.len() && !search.is_thorough() {
+        return Ok(());
+    }
+    let best_is_degenerate = ranked[0].1.degeneracy.is_some();
+    ranked.retain(|(_, candidate)| {
+        !candidate.hopped
+            && candidate.summit.status != Status::Failed
+            && candidate.degeneracy.is_some() == best_is_degenerate
+    });
+    ranked.dedup_by(|next, kept| next.1.is_within(SAME, kept.1));
+    ranked.truncate(count);
+    ranked
+        .par_iter_mut()
+        .with_max_len(1)
+        .try_for_each(|(index, candidate)| candidate.hop(model, *index, patience, search))
 }

@@ -3,14 +3,16 @@
 mod ascent;
 mod candidate;
 mod control;
+mod effort;
 mod limits;
 mod search;
 
 pub(crate) use ascent::climb;
 pub use control::Control;
+pub(crate) use effort::Effort;
 pub(crate) use limits::Limits;
-pub(crate) use search::{Effort, Optimum, maximize};
 pub use search::{MAX_STARTS, Search, Start, Status};
+pub(crate) use search::{Optimum, SAME, check_memory, maximize};
 
 use crate::numeric::random::Stream;
 
@@ -50,6 +52,11 @@ impl<'a> Part<'a> {
         (next, self.next) = std::mem::take(&mut self.next).split_at_mut(len);
         (gradient, self.gradient) = std::mem::take(&mut self.gradient).split_at_mut(len);
         Part { point, next, gradient }
+    }
+
+    /// The same coordinates, for a call after which they are still needed.
+    pub fn reborrow(&mut self) -> Part<'_> {
+        Part { point: self.point, next: self.next, gradient: self.gradient }
     }
 
     /// Sets one coordinate's step, within bounds. A bound that holds it back takes its gradient away.
@@ -92,8 +99,13 @@ pub(crate) trait Model: Sync {
         None
     }
 
-    /// Why this point must never win over an admissible one, if so.
-    fn degeneracy(&self, _point: &[f64]) -> Option<String> {
+    /// Why the objective is running off to infinity here, if it is. A climb goes no further.
+    fn collapse(&self, _point: &[f64]) -> Option<String> {
         None
+    }
+
+    /// Why a climb that ends here must never win over an admissible one, if so.
+    fn degeneracy(&self, point: &[f64]) -> Option<String> {
+        self.collapse(point)
     }
 }

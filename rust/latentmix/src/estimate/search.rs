@@ -1,22 +1,37 @@
 //! Many starts in two stages: all climb roughly, and the promising ones climb to the top. Where starts disagree,
-//! the leaders then hop: they change one class at random, climb again, and keep what is better.
+//! the leaders then hop: they change one class at random, climb again, and keep what is better. `effort` says how
+//! many rounds of that are enough.
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::ascent::climb;
-use super::candidate::{Candidate, finish_leaders};
-use super::{Control, Limits, Model};
+use super::candidate::{Candidate, finish_leaders, hop_leaders};
+use super::{Control, Effort, Limits, Model};
 use crate::error::ensure;
 use crate::numeric::random::{Purpose, stream};
-use crate::{Data, Error, Result};
+use crate::{Error, Result};
 
 /// Starts whose objectives lie within this of each other have reached the same optimum.
-pub(super) const SAME: f64 = 0.01;
-/// By default, rounds of starts go on until this many have reached the best optimum.
-pub(super) const REPLICATIONS: usize = 3;
+pub(crate) const SAME: f64 = 0.01;
+/// From this many starts on, a search is as thorough as the default one.
+const MANY_STARTS: usize = 50;
 /// The most starts that a search may have.
 pub const MAX_STARTS: usize = 100_000;
+
+/// The most memory that one fit may be expected to need, in gigabytes.
+const MAX_GIGABYTES: f64 = 8.0;
+
+/// Refuses work that would hold this many numbers at once, and gives the `remedy`.
+pub(crate) fn check_memory(numbers: f64, remedy: &str) -> Result<()> {
+    let gigabytes = 8.0 * numbers / 1e9;
+    ensure!(
+        gigabytes <= MAX_GIGABYTES,
+        Model,
+        "this fit would need about {gigabytes:.0} GB of memory, and the limit is {MAX_GIGABYTES} GB; {remedy}"
+    );
+    Ok(())
+}
 
 /// How hard to look for the best optimum.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,12 +62,17 @@ impl Search {
         Self { starts: Some(starts), seed, control: self.control.uncounted(), ..self.clone() }
     }
 
+    /// Whether the search takes the time to fit the smaller models first, and to hop at length.
+    pub(crate) fn is_thorough(&self) -> bool {
+        self.starts.is_none_or(|starts| starts >= MANY_STARTS)
+    }
+
     /// Where the first stage stops.
     pub(super) fn rough(&self) -> Limits {
         Limits { rough: true, ..Limits::fresh(self.tolerance, self.max_iterations.min(200)) }
     }
 
-    fn check(&self) -> Result<()> {
+    pub(crate) fn check(&self) -> Result<()> {
         ensure!(
             self.starts.is_none_or(|starts| (1..=MAX_STARTS).contains(&starts)),
             Model,
@@ -91,24 +111,6 @@ pub struct Start {
     pub status: Status,
 }
 
-/// A model's default number of starts: a first round, doubled until the best is replicated or `most` are done.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Effort {
-    pub first: usize,
-    pub most: usize,
-}
-
-impl Effort {
-    /// For an objective with one optimum, or where the first start is as good as any.
-    pub const SINGLE: Self = Self { first: 1, most: 1 };
-
-    /// More classes have more optima; and where starts are cheap, a few more cost nothing that anyone notices.
-    pub fn for_mixture(classes: usize, data: &Data) -> Self {
-        let first = (10 * (classes - 1)).min(if data.patterns.len() > 20_000 { 12 } else { 60 });
-        Self { first, most: 4 * first }
-    }
-}
-
 /// The best point of a search, and how the search went.
 #[derive(Debug)]
 pub(crate) struct Optimum {
@@ -119,14 +121,18 @@ pub(crate) struct Optimum {
     pub starts: Vec<Start>,
     /// How many starts reached it.
     pub replications: usize,
+    /// Whether that is evidence enough that there is no better optimum.
+    pub replicated: bool,
+    /// Why the best of the degenerate starts is degenerate, if there are any.
+    pub set_aside: Option<String>,
 }
 
 /// Searches from the `given` points and then from the model's own starts.
 pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, search: &Search) -> Result<Optimum> {
     search.check()?;
-    let Effort { first, most } = search.starts.map_or(effort, |starts| Effort { first: starts, most: starts });
+    let effort = effort.as_asked(search);
 
-    let rehearsal = if most > given.len() { model.rehearsal() } else { None };
+    let rehearsal = if effort.most > given.len() { model.rehearsal() } else { None };
     let start = |index: usize| -> Result<(Vec<f64>, Limits)> {
         if let Some(point) = given.get(index) {
             return Ok((point.clone(), search.rough()));
@@ -144,6 +150,7 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
     };
     let begin = |index: usize| {
         let (point, limits) = start(index)?;
+        check_memory(point.len() as f64 * effort.most as f64, "use fewer starts")?;
         let mut summit = climb(model, point, limits, &search.control)?;
         if summit.status != Status::Failed {
             summit.status = Status::Screened;
@@ -153,17 +160,24 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
     };
 
     let mut candidates: Vec<Candidate> = Vec::new();
-    let mut wanted = first.max(given.len());
-    let (best, replications) = loop {
-        search.control.plan(wanted - candidates.len());
-        let round: Result<Vec<Candidate>> = (candidates.len()..wanted).into_par_iter().map(begin).collect();
+    let (mut wanted, mut best_so_far) = (effort.first.max(given.len()), Vec::new());
+    let (best, replications, replicated) = loop {
+        let done = candidates.len();
+        search.control.plan(wanted - done);
+        let round: Result<Vec<Candidate>> = (done..wanted).into_par_iter().map(begin).collect();
         candidates.extend(round?);
+        finish_leaders(model, &mut candidates, search)?;
+        hop_leaders(model, &mut candidates, effort.hoppers(wanted - done), effort.hops, search)?;
         let best = finish_leaders(model, &mut candidates, search)?;
-        let replications = candidates.iter().filter(|candidate| candidate.is_within(SAME, &candidates[best])).count();
-        if wanted >= most || (replications >= REPLICATIONS && candidates[best].degeneracy.is_none()) {
-            break (best, replications);
+
+        let winner = &candidates[best];
+        let replications = candidates.iter().filter(|candidate| candidate.is_within(SAME, winner)).count();
+        best_so_far.push(if winner.degeneracy.is_none() { winner.summit.objective } else { f64::NEG_INFINITY });
+        let replicated = effort.is_enough(&candidates, replications, &best_so_far);
+        if replicated || wanted >= effort.most {
+            break (best, replications, replicated);
         }
-        wanted = most.min(2 * wanted);
+        wanted = effort.most.min(2 * wanted);
     };
 
     let record = |Candidate { summit, degeneracy, .. }: &Candidate| Start {
@@ -172,10 +186,21 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
         status: if degeneracy.is_some() { Status::Degenerate } else { summit.status },
     };
     let starts = candidates.iter().map(record).collect();
+    let degenerate = candidates.iter().filter(|candidate| candidate.degeneracy.is_some());
+    let set_aside = degenerate.min_by(|a, b| a.compare(b)).and_then(|candidate| candidate.degeneracy.clone());
     let Candidate { summit, degeneracy, .. } = candidates.swap_remove(best);
     if summit.status == Status::Failed {
         return Err(Error::Estimation("no start gave a finite likelihood".into()));
     }
     let converged = summit.status == Status::Converged;
-    Ok(Optimum { point: summit.point, objective: summit.objective, converged, degeneracy, starts, replications })
+    Ok(Optimum {
+        point: summit.point,
+        objective: summit.objective,
+        converged,
+        degeneracy,
+        starts,
+        replications,
+        replicated,
+        set_aside,
+    })
 }

@@ -36,7 +36,7 @@ pub fn alpha0_interval(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, search
                 &search,
                 std::slice::from_ref(&nearest),
             )?;
-            let excess = (fit.loglik - held.loglik).max(0.0).sqrt() - DROP.sqrt();
+            let excess = ((fit.loglik - held.loglik).max(0.0) / fit.design_effect).sqrt() - DROP.sqrt();
             if excess < 0.0 {
                 nearest = held.parameters;
             }

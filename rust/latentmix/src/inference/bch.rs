@@ -3,7 +3,7 @@
 //! Some weights are negative, so these are estimating equations and not a likelihood for the shared driver.
 
 use super::errors::Estimates;
-use super::information::variance_weight;
+use crate::models::information::variance_weight;
 use crate::numeric::vector::{add_scaled, inner, normalize};
 use crate::{Block, Data, Error, Matrix, Parameter, Result};
 
@@ -38,7 +38,7 @@ pub(super) fn estimate(third: &Data, weights: &Matrix) -> Result<Estimates> {
     };
     let table: Vec<Parameter> = means.values().iter().enumerate().map(parameter).collect();
     let count = table.len();
-    Ok(Estimates::new(table, outer_products(third, count, influence), Matrix::identity(count), |_| false))
+    Ok(Estimates::new(table, outer_products(third, count, influence), Matrix::identity(count), |_| None))
 }
 
 /// Σ over rows of the weighted outer products of a vector.
@@ -109,7 +109,7 @@ fn regress<'a>(
             let table = to_original.apply(&logits).into_iter().enumerate().map(parameter).collect();
             let covariance =
                 factor.inverse().sandwich(&outer_products(third, len, |row| score(&priors(&logits, row), row)));
-            return Ok(Estimates::new(table, to_original.times(&covariance), to_original, |_| false));
+            return Ok(Estimates::new(table, to_original.times(&covariance), to_original, |_| None));
         }
     }
     Err(Error::Estimation(

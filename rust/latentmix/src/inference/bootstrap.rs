@@ -5,13 +5,16 @@ use std::ops::Range;
 use rand::RngExt;
 use rand_distr::{Binomial, Distribution};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::errors::{Estimate, Estimates};
+use super::errors::{Estimate, Estimates, withheld};
 use crate::error::ensure;
+use crate::models::information::Information;
 use crate::numeric::random::{Purpose, Stream, stream};
 use crate::{
-    Data, Error, Fit, FlagKind, Matrix, Parameters, Responses, Result, Rows, Search, Spec, Weights, best_assignment,
+    Block, Data, Error, Fit, Matrix, Parameter, Parameters, Responses, Result, Rows, Search, Spec, Weights,
+    best_assignment,
 };
 
 /// The most draws that a bootstrap may have.
@@ -38,7 +41,7 @@ fn plan(draws: usize, search: &Search) -> Result<()> {
 }
 
 fn admissible<P>(fit: Fit<P>) -> Result<Fit<P>> {
-    ensure!(!fit.has(FlagKind::Degenerate), Estimation, "the fit is degenerate");
+    ensure!(!fit.collapsed, Estimation, "the fit collapsed");
     Ok(fit)
 }
 
@@ -59,9 +62,25 @@ fn resample(data: &Data, stream: &mut Stream) -> Responses {
     Responses { weights: Weights::Frequency(weights), ..data.responses().pick(&rows) }
 }
 
+/// A table's values, with each standardised factor turned round if its loadings oppose those of the `reference`.
+fn pointing_like(reference: &[Parameter], table: &[Parameter]) -> Vec<f64> {
+    let mut agreement: FxHashMap<(Option<usize>, Option<usize>), f64> = FxHashMap::default();
+    for (own, theirs) in table.iter().zip(reference).filter(|(row, _)| row.block == Block::StandardizedLoadings) {
+        *agreement.entry((own.class, own.factor)).or_default() += own.value * theirs.value;
+    }
+    let sign = |class, factor| agreement.get(&(class, factor)).map_or(1.0, |total: &f64| total.signum());
+    let turned = |row: &Parameter| match row.block {
+        Block::StandardizedLoadings | Block::StandardizedFactorMeans => row.value * sign(row.class, row.factor),
+        Block::FactorCorrelations => row.value * sign(row.class, row.factor) * sign(row.class, row.other),
+        _ => row.value,
+    };
+    table.iter().map(turned).collect()
+}
+
 /// Bootstrap standard errors and percentile intervals, with the number of resamples that failed.
 ///
-/// Each resample is fitted from the estimates, and its classes are matched to theirs by their posteriors.
+/// Each resample is fitted from the estimates. Its classes are matched to theirs by their posteriors, and its
+/// standardised factors are turned to point the same way.
 pub fn bootstrap_errors<S: Spec>(
     spec: &S,
     parameters: &S::Parameters,
@@ -83,21 +102,30 @@ pub fn bootstrap_errors<S: Spec>(
         let fit =
             admissible(spec.fit_from(&resampled, &search.inner(1, search.seed), std::slice::from_ref(parameters))?)?;
         let order = best_assignment(&reference.cross(&posterior(&fit.parameters)?));
-        let values: Vec<f64> = table_of(&fit.parameters.reordered(&order))?.iter().map(|row| row.value).collect();
+        let drawn = table_of(&fit.parameters.reordered(&order))?;
         ensure!(
-            values.len() == table.len() && values.iter().all(|value| value.is_finite()),
+            drawn.len() == table.len() && drawn.iter().all(|row| row.value.is_finite()),
             Estimation,
             "the fit is not finite"
         );
-        Ok(values)
+        Ok(pointing_like(&table, &drawn))
     })?;
     let values: Matrix = results.into_iter().flatten().collect::<Vec<_>>().try_into()?;
     let (values, good) = (values.transpose(), values.rows());
     ensure!(2 * good >= draws.max(4), Estimation, "only {good} of {draws} bootstrap resamples could be fitted");
 
     let means: Vec<f64> = (0..values.rows()).map(|row| values.row(row).iter().sum::<f64>() / good as f64).collect();
-    let deviations = values.map(|row, _, value| (value - means[row]) / ((good - 1) as f64).sqrt());
-    let mut estimates = Estimates::new(table, deviations.clone(), deviations, |_| false);
+    let deviations = values.map(|row, _, value| match value - means[row] {
+        rounding if rounding.abs() <= 1e-13 * value.abs() => 0.0,
+        deviation => deviation / ((good - 1) as f64).sqrt(),
+    });
+    // Resamples that start from the estimates stay where those are on a ridge or on the way to infinity.
+    let reasons = match Information::new(spec.surface(data, parameters)?, data, &search.control) {
+        Ok(information) => withheld(&information, &table, &information.jacobian(data, &search.control)?),
+        Err(Error::Cancelled) => return Err(Error::Cancelled),
+        Err(_) => vec![None; table.len()],
+    };
+    let mut estimates = Estimates::new(table, deviations.clone(), deviations, |row| reasons[row]);
     for (row, error) in estimates.errors.iter_mut().enumerate() {
         *error = error.map(|_| Estimate::of_draws(values.row(row)));
     }
@@ -121,7 +149,8 @@ pub struct BootstrapTest {
 /// covariates and weights.
 ///
 /// `search.starts` (20 by default) is the larger model's number of starts in each replicate; it is raised
-/// where the ratio comes out negative. The null starts from its own parameters and half as many others.
+/// fourfold where that model falls clearly behind the null. If it then has no better admissible solution, the ratio
+/// is zero, since it contains the null. The null starts from its own parameters and half as many others.
 /// With a `level`, drawing stops as soon as the test can no longer be significant at that level.
 pub fn bootstrap_test<N: Spec, A: Spec>(
     null: (&N, &Fit<N::Parameters>),
@@ -142,16 +171,12 @@ pub fn bootstrap_test<N: Spec, A: Spec>(
             &inner(starts.div_ceil(2)),
             std::slice::from_ref(&null.1.parameters),
         )?)?;
-        let ratio = |starts: usize| {
-            admissible(alternative.0.fit(&sample, &inner(starts))?).map(|larger| 2.0 * (larger.loglik - smaller.loglik))
+        let ratio = |starts: usize| -> Result<f64> {
+            let larger = alternative.0.fit(&sample, &inner(starts))?;
+            Ok(if larger.collapsed { f64::NEG_INFINITY } else { 2.0 * (larger.loglik - smaller.loglik) })
         };
-        let reached = [1, 4, 16].into_iter().map(|times| ratio(times * starts)).find(|ratio| match ratio {
-            Ok(ratio) => *ratio > -0.05,
-            Err(error) => *error == Error::Cancelled,
-        });
-        reached
-            .unwrap_or(Err(Error::Estimation("the larger model never reached the smaller".into())))
-            .map(|ratio| ratio.max(0.0))
+        let first = ratio(starts)?;
+        Ok(if first > -1.0 { first } else { ratio(4 * starts)? }.max(0.0))
     };
     let ratio = (2.0 * (alternative.1.loglik - null.1.loglik)).max(0.0);
     let (mut ratios, mut done, mut reached) = (Vec::new(), 0, 0);

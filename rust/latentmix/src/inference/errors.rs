@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use statrs::statistics::{OrderStatistics, Statistics};
 
-use super::information::{Information, differences, score_products};
+use crate::error::ensure;
+use crate::models::information::{Information, score_products};
 use crate::models::{chi_square_p, simplex};
 use crate::numeric::vector::inner;
 use crate::{Block, Control, Data, Matrix, Parameter, Result, Spec, Surface};
@@ -32,6 +33,8 @@ pub enum NoError {
     Boundary,
     /// The information matrix is singular in a direction that moves it.
     Singular,
+    /// The likelihood is highest where it is infinite; its value is only where the search stopped.
+    Infinite,
 }
 
 /// A parameter's standard error and 95% interval.
@@ -68,12 +71,16 @@ pub struct Estimates {
     right: Matrix,
 }
 
-fn is_probability(block: Block) -> bool {
-    matches!(block, Block::ClassProportions | Block::ItemProbabilities | Block::StandardizedResidualVariances)
-}
-
-fn is_positive(block: Block) -> bool {
-    matches!(block, Block::Variances | Block::ResidualVariances | Block::FactorVariances | Block::Alpha | Block::Alpha0)
+/// The values that a kind of parameter can take.
+fn range(block: Block) -> (f64, f64) {
+    match block {
+        Block::ClassProportions | Block::ItemProbabilities | Block::StandardizedResidualVariances => (0.0, 1.0),
+        Block::Variances | Block::ResidualVariances | Block::FactorVariances | Block::Alpha | Block::Alpha0 => {
+            (0.0, f64::INFINITY)
+        }
+        Block::FactorCorrelations => (-1.0, 1.0),
+        _ => (f64::NEG_INFINITY, f64::INFINITY),
+    }
 }
 
 impl Estimate {
@@ -84,46 +91,54 @@ impl Estimate {
     }
 
     /// The interval is symmetric on a scale with no ends: the logit, the logarithm or Fisher's z.
+    ///
+    /// Such a scale takes the error to shrink toward the edge of the range, which is false once the estimate is within
+    /// its margin of the edge. There the interval starts at the edge, and its other arm is stretched no further.
     fn new(&Parameter { block, value, .. }: &Parameter, se: f64) -> Self {
-        let end = |margin: f64| match block {
-            _ if is_probability(block) && value > 0.0 && value < 1.0 => {
-                (1.0 + (1.0 - value) / value * (-margin / (value * (1.0 - value))).exp()).recip()
-            }
-            _ if is_positive(block) => (value * (margin / value).exp()).min(f64::MAX),
-            Block::FactorCorrelations => (value.atanh() + margin / (1.0 - value * value)).tanh(),
+        let ((low, high), margin) = (range(block), Z_95 * se);
+        let (below, above) = (value - low, high - value);
+        let is_logarithmic = matches!(block, Block::Alpha | Block::Alpha0);
+        if margin > below.min(above) && !is_logarithmic {
+            let arm = (std::f64::consts::E - 1.0) * margin;
+            let (down, up) = if below < above { (margin, arm) } else { (arm, margin) };
+            return Self { se, lower: (value - down).max(low), upper: (value + up).min(high) };
+        }
+        let end = |margin: f64| match (low.is_finite(), high.is_finite()) {
+            (true, true) => low + (high - low) / (1.0 + above / below * (-margin / below - margin / above).exp()),
+            (true, false) => (value * (margin / value).exp()).min(f64::MAX),
             _ => value + margin,
         };
-        Self { se, lower: end(-Z_95 * se), upper: end(Z_95 * se) }
+        Self { se, lower: end(-margin), upper: end(margin) }
     }
 }
 
 impl Estimates {
-    /// From `jacobian` (table × coordinates) and its product with the coordinates' covariances, `left`.
-    pub(super) fn new(table: Vec<Parameter>, left: Matrix, jacobian: Matrix, singular: impl Fn(usize) -> bool) -> Self {
-        let se = |row: usize| inner(left.row(row), jacobian.row(row)).max(0.0).sqrt();
-        // What rounding leaves of a derivative that is zero.
-        let still = |row: usize| jacobian.row(row).iter().all(|slope| slope.abs() <= 1e-7 * table[row].value.abs());
-        let floored: Vec<&Parameter> = (0..table.len())
-            .filter(|&row| table[row].block == Block::ResidualVariances && still(row))
-            .map(|row| &table[row])
-            .collect();
+    /// From `jacobian` (table × coordinates) and its product with the coordinates' covariances, `left`. `withheld`
+    /// gives the reason for any row that the model knows to have no error.
+    pub(super) fn new(
+        table: Vec<Parameter>,
+        left: Matrix,
+        jacobian: Matrix,
+        withheld: impl Fn(usize) -> Option<NoError>,
+    ) -> Self {
         let error = |(row, parameter): (usize, &Parameter)| {
-            let at_edge = match parameter.block {
-                Block::ClassProportions if still(row) => false,
+            let is_still = jacobian.row(row).iter().all(|&slope| slope == 0.0);
+            let is_at_edge = match parameter.block {
+                Block::ClassProportions if is_still => false,
                 Block::ClassProportions | Block::ItemProbabilities => {
                     parameter.value.min(1.0 - parameter.value) < simplex::BOUNDARY
                 }
                 Block::FactorCorrelations => parameter.value.abs() > 0.999,
-                Block::StandardizedLoadings | Block::StandardizedResidualVariances => {
-                    floored.iter().any(|floor| (floor.class, floor.item) == (parameter.class, parameter.item))
-                }
-                block => is_positive(block) && still(row),
+                Block::Alpha | Block::Alpha0 => is_still,
+                _ => false,
             };
-            match () {
-                () if at_edge => Err(NoError::Boundary),
-                () if still(row) => Err(NoError::Fixed),
-                () if singular(row) || !se(row).is_finite() => Err(NoError::Singular),
-                () => Ok(Estimate::new(parameter, se(row))),
+            let variance = inner(left.row(row), jacobian.row(row));
+            match withheld(row) {
+                _ if is_at_edge => Err(NoError::Boundary),
+                Some(reason) => Err(reason),
+                None if is_still => Err(NoError::Fixed),
+                None if variance > 0.0 && variance.is_finite() => Ok(Estimate::new(parameter, variance.sqrt())),
+                None => Err(NoError::Singular),
             }
         };
         Self { errors: table.iter().enumerate().map(error).collect(), table, left, right: jacobian }
@@ -134,13 +149,15 @@ impl Estimates {
         inner(self.left.row(a), self.right.row(b))
     }
 
-    /// Tests that every contrast, a sum of `(row, factor)` terms, is zero. `None` if a row has no error.
+    /// Tests that every contrast, a sum of `(row, factor)` terms, is zero. A probability on its boundary takes part
+    /// as it stands, and contrasts that cannot vary cost no degree of freedom.
+    ///
+    /// `None` if a row is infinite or not identified, or if nothing is left to test; the rows' `errors` say which.
     pub fn wald(&self, contrasts: &[Vec<(usize, f64)>]) -> Option<Wald> {
-        contrasts
-            .iter()
-            .flatten()
-            .all(|(row, _)| self.errors.get(*row).is_some_and(|error| error.is_ok()))
-            .then_some(())?;
+        let is_usable = |row: usize| matches!(self.errors.get(row), Some(Ok(_) | Err(NoError::Boundary)));
+        if contrasts.is_empty() || !contrasts.iter().flatten().all(|&(row, _)| is_usable(row)) {
+            return None;
+        }
         let values: Vec<f64> = contrasts
             .iter()
             .map(|terms| terms.iter().map(|&(row, factor)| factor * self.table[row].value).sum())
@@ -151,10 +168,18 @@ impl Estimates {
                 .flat_map(|&(a, f)| contrasts[b].iter().map(move |&(b, g)| f * g * self.covariance(a, b)))
                 .sum()
         });
-        let mut solved = values.clone();
-        covariance.cholesky()?.solve(&mut solved);
-        let chisq = inner(&values, &solved);
-        Some(Wald { chisq, df: values.len(), p: chi_square_p(chisq, values.len() as f64)? })
+        // A contrast of two boundary probabilities keeps a trace of variance from the rest of its item.
+        let has_error = |index: &usize| contrasts[*index].iter().any(|&(row, _)| self.has_variance(row));
+        let tested: Vec<usize> = (0..values.len()).filter(has_error).collect();
+        let z: Vec<f64> = tested.iter().map(|&index| values[index] / covariance[(index, index)].sqrt()).collect();
+        let (variances, axes) = covariance.pick(&tested, &tested).correlations().eigen().filter(|_| !z.is_empty())?;
+        let df = variances.partition_point(|&variance| variance > 1e-8);
+        let chisq = axes.transpose().apply(&z).iter().zip(&variances[..df]).map(|(z, variance)| z * z / variance).sum();
+        Some(Wald { chisq, df, p: chi_square_p(chisq, df as f64)? })
+    }
+
+    fn has_variance(&self, row: usize) -> bool {
+        self.errors[row].is_ok() || self.covariance(row, row) > simplex::BOUNDARY.powi(2)
     }
 
     /// Tests that these covariates have no effect on any class's odds.
@@ -209,14 +234,34 @@ pub fn standard_errors<S: Spec>(
 }
 
 pub(super) fn at_surface(surface: Surface, data: &Data, estimator: Estimator, control: &Control) -> Result<Estimates> {
+    ensure!(
+        estimator == Estimator::Robust || data.design_effect() < 1.0 + 1e-9,
+        Model,
+        "errors from the observed information do not hold under sampling weights; use robust or bootstrap errors"
+    );
     let information = Information::new(surface, data, control)?;
     let covariance = match estimator {
         Estimator::Observed => information.inverse.clone(),
         Estimator::Robust => information.inverse.sandwich(&score_products(&[&information], data, control)?),
     };
-    let Information { surface: Surface { model, point }, free, .. } = &information;
-    let jacobian = differences(point, free, control, |point| model.table(point).iter().map(|row| row.value).collect())?
-        .transpose();
-    let singular: Vec<bool> = (0..jacobian.rows()).map(|row| information.leaves_open(jacobian.row(row))).collect();
-    Ok(Estimates::new(model.table(point), jacobian.times(&covariance), jacobian, |row| singular[row]))
+    let (table, jacobian) =
+        (information.surface.model.table(&information.surface.point), information.jacobian(data, control)?);
+    let withheld = withheld(&information, &table, &jacobian);
+    Ok(Estimates::new(table, jacobian.times(&covariance), jacobian, |row| withheld[row]))
+}
+
+/// For each row of the table, why the shape of the likelihood allows it no error, if so.
+pub(super) fn withheld(information: &Information, table: &[Parameter], jacobian: &Matrix) -> Vec<Option<NoError>> {
+    let at_edge = information.surface.model.at_edge(&information.surface.point, table);
+    let reason = |(row, parameter): (usize, &Parameter)| {
+        let is_log_odds = matches!(parameter.block, Block::ClassIntercepts | Block::ClassCoefficients);
+        if at_edge[row] {
+            Some(NoError::Boundary)
+        } else if is_log_odds && information.runs_off(jacobian.row(row)) {
+            Some(NoError::Infinite)
+        } else {
+            information.leaves_open(jacobian.row(row)).then_some(NoError::Singular)
+        }
+    };
+    table.iter().enumerate().map(reason).collect()
 }

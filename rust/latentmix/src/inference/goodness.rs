@@ -24,7 +24,8 @@ pub struct PatternCount {
 }
 
 /// A model against the full table of answers. With missing answers, both statistics are net of the saturated
-/// model's, so that they do not also test whether answers are missing completely at random.
+/// model's, so that they do not also test whether answers are missing completely at random. Under sampling weights
+/// both are divided by the design effect.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Goodness {
     /// Pearson's χ²; `None` if answers are missing and the table is too large for its saturated model.
@@ -115,7 +116,9 @@ pub fn goodness_of_fit(loglik: &[f64], n_parameters: usize, data: &Data, search:
     let cells: f64 = data.categories().iter().map(|&count| count as f64).product::<f64>().min(f64::MAX);
     let floor = saturated(data, cells, search)?.map(|saturated| statistics(&expected_counts(data, &saturated)));
     let [pearson, likelihood_ratio] = [0, 1].map(|kind| {
-        floor.map(|floor| (statistics(&expected)[kind] - floor[kind]).max(0.0)).filter(|value| value.is_finite())
+        floor
+            .map(|floor| (statistics(&expected)[kind] - floor[kind]).max(0.0) / data.design_effect())
+            .filter(|value| value.is_finite())
     });
     let df = cells - 1.0 - n_parameters as f64;
     // A table this sparse is far from any χ² reference.

@@ -6,7 +6,6 @@ mod bootstrap;
 mod classification;
 mod errors;
 mod goodness;
-mod information;
 mod posterior;
 mod residuals;
 mod three_step;

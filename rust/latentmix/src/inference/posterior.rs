@@ -100,8 +100,9 @@ impl Gibbs {
         let run = |index: usize| -> Result<Vec<GomParameters>> {
             let stream = &mut stream(search.seed, Purpose::Chain, index);
             let (mut chain, mut kept) = (Chain::new(&people, start, stream), Vec::new());
-            for _ in 0..draws + draws / 4 {
-                (0..sweeps / draws).try_for_each(|_| control.check().map(|()| chain.sweep(stream)))?;
+            for number in 0..draws + draws / 4 {
+                let between = (number + 1) * sweeps / draws - number * sweeps / draws;
+                (0..between).try_for_each(|_| control.check().map(|()| chain.sweep(stream)))?;
                 let draw = chain.draw();
                 let closeness = |a: usize, b: usize| {
                     -squared_distance(reference.row(a), draw.items.categorical.probabilities.row(b))

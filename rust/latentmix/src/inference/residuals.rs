@@ -9,7 +9,8 @@ use crate::{Data, LcaParameters, MISSING, Matrix, Parameters, Result};
 /// about 4 point to dependence within classes. For a factor model, pass its [`as_profiles`](crate::FmmParameters::as_profiles).
 ///
 /// Two categorical items get Pearson's χ² on their table. A continuous item is compared by its mean in each
-/// category of a categorical one, and by Fisher's z of its correlation with another continuous one.
+/// category of a categorical one, and by Fisher's z of its correlation with another continuous one. Under sampling
+/// weights each is divided by the design effect.
 pub fn bivariate_residuals(parameters: &LcaParameters, data: &Data) -> Result<Matrix> {
     parameters.check()?;
     let (items, shares) = (parameters.items.standardized(data)?, &parameters.membership.proportions);
@@ -77,6 +78,8 @@ pub fn bivariate_residuals(parameters: &LcaParameters, data: &Data) -> Result<Ma
         (Some(a), None) => mixed(a, b),
         _ => both_categorical(a, b),
     };
-    let lower: Vec<f64> = (0..count).into_par_iter().flat_map_iter(|a| (0..=a).map(move |b| pair(a, b))).collect();
+    let effect = data.design_effect();
+    let lower: Vec<f64> =
+        (0..count).into_par_iter().flat_map_iter(|a| (0..=a).map(move |b| pair(a, b) / effect)).collect();
     Ok(Matrix::symmetric(count, &lower))
 }

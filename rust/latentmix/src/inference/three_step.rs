@@ -8,7 +8,7 @@ use super::errors::{Estimates, Estimator, at_surface};
 use super::{Classification, bch};
 use crate::error::ensure;
 use crate::estimate::{Effort, Model, Step, maximize};
-use crate::models::{LcaModel, Scored};
+use crate::models::{LcaModel, Scored, Separation};
 use crate::numeric::argmax;
 use crate::numeric::random::Stream;
 use crate::{
@@ -129,8 +129,8 @@ impl Model for Held<'_> {
         self.model.project(point);
     }
 
-    fn degeneracy(&self, point: &[f64]) -> Option<String> {
-        self.model.degeneracy(point)
+    fn collapse(&self, point: &[f64]) -> Option<String> {
+        self.model.collapse(point)
     }
 }
 
@@ -143,6 +143,10 @@ impl Scored for Held<'_> {
         let mut free = self.model.free(point);
         self.held.iter().for_each(|range| free[range.clone()].fill(false));
         free
+    }
+
+    fn separation(&self, point: &[f64]) -> Separation {
+        self.model.separation(point)
     }
 
     fn stats(&self, point: &[f64]) -> usize {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::information::{Information, score_products};
 use crate::error::ensure;
+use crate::models::information::{Information, score_products};
 use crate::{Control, Data, Error, Fit, Matrix, Result, Spec};
 
 /// A test of one class fewer.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FitIndices, TruncatedChiSquare};
+use super::{FitIndices, Items, TruncatedChiSquare, degeneracy};
 use crate::estimate::Optimum;
 use crate::{Data, Start};
 
@@ -12,16 +12,18 @@ use crate::{Data, Start};
 pub enum FlagKind {
     /// The best start was still rising at the limit on iterations.
     NotConverged,
-    /// Only one of several starts reached the best optimum.
+    /// Too few starts reached the best optimum to trust that there is no better one.
     NotReplicated,
     /// A parameter lies on the edge of its range.
     Boundary,
-    /// Every start was degenerate. Such a fit must not be selected.
+    /// The likelihood is running off, or the model is really a smaller one. Such a fit must not be selected.
     Degenerate,
     /// There are more parameters than the data can determine.
     Underidentified,
     /// A GoM's α lies at one of its bounds.
     AlphaAtBound,
+    /// A class sits on one tied answer to a continuous item.
+    OnTies,
 }
 
 /// A warning about a fit.
@@ -44,6 +46,9 @@ pub struct Fit<P> {
     pub n_parameters: usize,
     /// The sample size.
     pub n: f64,
+    /// How many times larger sampling weights make the estimates' variances, by Kish's formula; 1 without them.
+    #[serde(default = "no_design_effect")]
+    pub design_effect: f64,
     /// Whether the best start reached its optimum.
     pub converged: bool,
     /// What may be wrong.
@@ -52,6 +57,12 @@ pub struct Fit<P> {
     pub starts: Vec<Start>,
     /// How many starts reached the best optimum.
     pub replications: usize,
+    /// If any starts were set aside as degenerate, why the best of them was.
+    #[serde(default)]
+    pub set_aside: Option<String>,
+    /// Whether every start was set aside, so that the log-likelihood means nothing.
+    #[serde(skip)]
+    pub(crate) collapsed: bool,
     /// Relative entropy, from 0 (no separation) to 1, for two or more latent classes.
     pub entropy: Option<f64>,
     /// The evidence lower bound of a variational fit.
@@ -64,16 +75,23 @@ pub struct Fit<P> {
     pub indices: Option<FitIndices>,
 }
 
+fn no_design_effect() -> f64 {
+    1.0
+}
+
 impl<P> Fit<P> {
     /// The fit at an optimum that was found in the data's standard units.
     pub(super) fn new(parameters: P, n_parameters: usize, optimum: Optimum, data: &Data) -> Self {
-        let Optimum { objective, converged, degeneracy, mut starts, replications, .. } = optimum;
+        let Optimum { objective, converged, degeneracy, mut starts, replications, replicated, set_aside, .. } = optimum;
         let jacobian = data.total_ln_jacobian();
         starts.iter_mut().filter_map(|start| start.objective.as_mut()).for_each(|objective| *objective += jacobian);
         let tried = starts.len();
         let mut fit = Self {
             loglik: objective + jacobian,
             n: data.n(),
+            design_effect: data.design_effect(),
+            collapsed: degeneracy.is_some(),
+            set_aside,
             flags: Vec::new(),
             entropy: None,
             elbo: None,
@@ -86,17 +104,27 @@ impl<P> Fit<P> {
             starts,
             replications,
         };
-        fit.flag(FlagKind::Degenerate, degeneracy.map(|why| format!("every start was degenerate: {why}")));
+        if let Some(why) = degeneracy {
+            fit.flag(FlagKind::Degenerate, Some(format!("every start was degenerate: {why}")));
+            return fit;
+        }
         fit.flag(
             FlagKind::NotConverged,
-            (!converged).then(|| "the best start had not converged at the limit on iterations".into()),
+            (!converged).then(|| "the best start had not converged when it stopped".into()),
         );
-        let alone = tried > 1 && replications == 1;
-        fit.flag(
-            FlagKind::NotReplicated,
-            alone.then(|| format!("only one of {tried} starts reached the best optimum")),
-        );
+        let doubt = format!("only {replications} of {tried} starts reached this optimum, so there may be a better one");
+        fit.flag(FlagKind::NotReplicated, (!replicated).then_some(doubt));
         fit
+    }
+
+    /// Flags what is wrong with latent classes that have these shares and answer like this, in the user's units.
+    pub(super) fn flag_classes(&mut self, items: &Items, shares: &[f64], data: &Data) {
+        if self.collapsed {
+            return;
+        }
+        let redundancy = degeneracy::redundancy(items, shares, data.n());
+        self.flag(FlagKind::Degenerate, redundancy.map(|why| format!("{why}, so this is really a smaller model")));
+        self.flag(FlagKind::OnTies, degeneracy::on_ties(data, &items.continuous));
     }
 
     pub(super) fn flag(&mut self, kind: FlagKind, message: Option<String>) {
@@ -105,36 +133,32 @@ impl<P> Fit<P> {
 
     /// The same fit with its parameters in another form.
     pub fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> Fit<Q> {
-        let Self {
-            parameters,
-            loglik,
-            n_parameters,
-            n,
-            converged,
-            flags,
-            starts,
-            replications,
-            entropy,
-            elbo,
-            loglik_error,
-            chi2_tr,
-            indices,
-        } = self;
         Fit {
-            parameters: convert(parameters),
-            loglik,
-            n_parameters,
-            n,
-            converged,
-            flags,
-            starts,
-            replications,
-            entropy,
-            elbo,
-            loglik_error,
-            chi2_tr,
-            indices,
+            parameters: convert(self.parameters),
+            loglik: self.loglik,
+            n_parameters: self.n_parameters,
+            n: self.n,
+            design_effect: self.design_effect,
+            converged: self.converged,
+            flags: self.flags,
+            starts: self.starts,
+            replications: self.replications,
+            set_aside: self.set_aside,
+            collapsed: self.collapsed,
+            entropy: self.entropy,
+            elbo: self.elbo,
+            loglik_error: self.loglik_error,
+            chi2_tr: self.chi2_tr,
+            indices: self.indices,
         }
+    }
+
+    /// The fit with its log-likelihood and sample size divided by the design effect. Under sampling weights, select
+    /// by the criteria of this fit: the plain ones count the weights' noise as evidence for more classes.
+    pub fn design_adjusted(mut self) -> Self {
+        let effect = std::mem::replace(&mut self.design_effect, 1.0);
+        (self.loglik, self.n, self.elbo) = (self.loglik / effect, self.n / effect, self.elbo.map(|elbo| elbo / effect));
+        self
     }
 
     /// Whether the fit carries this kind of flag.

@@ -1,15 +1,21 @@
 //! The models. Each has a spec that fits it, and parameters that predict and generate.
 
+mod degeneracy;
 mod efa;
 mod fit;
 mod fmm;
 mod gom;
+mod identification;
+pub(crate) mod information;
 mod items;
+mod ladder;
 mod lca;
 mod membership;
+mod memory;
 mod patterns;
 mod sample;
 mod seeds;
+mod starts;
 mod surface;
 mod table;
 #[cfg(test)]
@@ -23,12 +29,13 @@ pub(crate) use gom::Chain;
 pub use gom::{Gom, GomMethod, GomParameters, MAX_PROFILES};
 pub(crate) use items::simplex;
 pub use items::{Categorical, Covariance, Gaussian, Items, Sharing, Spread};
+pub use ladder::fit_all;
 pub(crate) use lca::LcaModel;
 pub use lca::{Lca, LcaParameters};
 pub use membership::Membership;
+pub(crate) use membership::Separation;
 pub use patterns::TruncatedChiSquare;
 pub(crate) use patterns::expected_counts;
-use rayon::prelude::*;
 pub use sample::{Rows, Sample};
 pub(crate) use surface::Scored;
 #[doc(hidden)]
@@ -41,28 +48,43 @@ use crate::{Data, Matrix, Result, Search};
 pub const MAX_CLASSES: usize = 100;
 
 /// A model to fit.
-pub trait Spec: Sync {
+pub trait Spec: Clone + PartialEq + Sync {
     /// What it estimates.
     type Parameters: Parameters;
 
     /// Fits the model from the given starts, and then from its own.
-    fn fit_from(&self, data: &Data, search: &Search, starts: &[Self::Parameters]) -> Result<Fit<Self::Parameters>>;
+    fn fit_from(&self, data: &Data, search: &Search, starts: &[Self::Parameters]) -> Result<Fit<Self::Parameters>> {
+        ladder::fit_one(self, data, search, starts)
+    }
 
     /// Fits the model.
     fn fit(&self, data: &Data, search: &Search) -> Result<Fit<Self::Parameters>> {
         self.fit_from(data, search, &[])
     }
 
+    /// Refuses, at little cost, a model that does not suit the data or is too large.
+    fn check(&self, data: &Data) -> Result<()>;
+
+    /// The same model with one latent class fewer, if there is one.
+    fn smaller(&self, _data: &Data) -> Option<Self> {
+        None
+    }
+
+    /// One search, some of whose starts split the classes of the `smaller` model's estimates.
+    #[doc(hidden)]
+    fn estimate(
+        &self,
+        data: &Data,
+        search: &Search,
+        starts: &[Self::Parameters],
+        smaller: Option<&Self::Parameters>,
+    ) -> Result<Fit<Self::Parameters>>;
+
     /// The log-likelihood around some parameters, for standard errors and tests.
     #[doc(hidden)]
     fn surface<'a>(&self, _data: &'a Data, _parameters: &Self::Parameters) -> Result<Surface<'a>> {
         Err(crate::Error::Model("this model has no standard errors".into()))
     }
-}
-
-/// Fits several models in parallel. One that fails leaves the others standing.
-pub fn fit_all<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Result<Fit<S::Parameters>>> {
-    specs.par_iter().with_max_len(1).map(|spec| spec.fit(data, search)).collect()
 }
 
 /// A model's parameters, which are also its generator.
@@ -73,7 +95,7 @@ pub trait Parameters: Clone + Send + Sync {
     /// Each class's share of the population.
     fn class_proportions(&self) -> Vec<f64>;
 
-    /// The same model with class `order[k]` in place `k`.
+    /// The same model with class `order[k]` in place `k`. A class that is listed twice is split in two.
     fn reordered(&self, order: &[usize]) -> Self;
 
     /// One row per parameter. A parameter that classes share has a row in each of them.

@@ -1,10 +1,18 @@
 //! Rough clusters for classes to start from.
 
+use std::ops::Range;
+
 use rand::RngExt;
 
 use crate::Data;
+use crate::numeric::Matrix;
 use crate::numeric::random::{Stream, choose};
 use crate::numeric::vector::{inner, squared_distance};
+
+/// How much more the stressed coordinates count than the others.
+const STRESS: f64 = 30.0;
+/// The variance of a coordinate on which every cluster's sampled rows are tied.
+const TIED: f64 = 0.02;
 
 /// How closely k-means is followed. The first start should be good, and the later ones should differ.
 #[derive(Clone, Copy)]
@@ -27,14 +35,15 @@ impl Clustering {
         }
     }
 
-    /// Centres for `classes` clusters, from k-means++ seeds, on a sample of the patterns.
-    pub fn centres(
+    /// Clusters from k-means++ seeds, on a sample of the patterns. They follow mainly the `stressed` coordinates.
+    pub fn find(
         self,
         data: &Data,
         classes: usize,
         describe: impl Fn(usize) -> Vec<f64>,
+        stressed: Range<usize>,
         stream: &mut Stream,
-    ) -> Vec<Vec<f64>> {
+    ) -> Clusters {
         let (patterns, size) = (data.patterns.len(), self.rows_per_class * classes);
         let chosen: Vec<usize> = if patterns <= size {
             (0..patterns).collect()
@@ -42,7 +51,11 @@ impl Clustering {
             (0..size).map(|_| stream.random_range(0..patterns)).collect()
         };
         let weights: Vec<f64> = chosen.iter().map(|&pattern| data.weight(pattern) + 1e-12).collect();
-        let points: Vec<Vec<f64>> = chosen.into_iter().map(describe).collect();
+        let stretch = |points: &mut [Vec<f64>], factor: f64| {
+            points.iter_mut().flat_map(|point| &mut point[stressed.clone()]).for_each(|value| *value *= factor);
+        };
+        let mut points: Vec<Vec<f64>> = chosen.into_iter().map(describe).collect();
+        stretch(&mut points, STRESS);
 
         let (mut centres, mut nearest): (Vec<Vec<f64>>, _) = (Vec::new(), Nearest::new(points.len()));
         for class in 0..classes {
@@ -74,7 +87,44 @@ impl Clustering {
                 centres[class].iter_mut().zip(point).for_each(|(mean, value)| *mean += (value - *mean) * share);
             }
         }
-        centres
+        stretch(&mut points, STRESS.recip());
+        stretch(&mut centres, STRESS.recip());
+        Clusters::new(centres, &points, &nearest.classes)
+    }
+}
+
+/// Clusters of a sample of rows.
+pub(crate) struct Clusters {
+    pub centres: Vec<Vec<f64>>,
+    /// Each cluster's rows in the sample.
+    sizes: Vec<f64>,
+    /// Clusters × coordinates: the sums of squares about the centres.
+    squares: Matrix,
+}
+
+impl Clusters {
+    fn new(centres: Vec<Vec<f64>>, points: &[Vec<f64>], classes: &[usize]) -> Self {
+        let (mut sizes, mut squares) = (vec![0.0; centres.len()], Matrix::zeros(centres.len(), centres[0].len()));
+        for (point, &class) in points.iter().zip(classes) {
+            sizes[class] += 1.0;
+            for ((sum, value), centre) in squares.row_mut(class).iter_mut().zip(point).zip(&centres[class]) {
+                *sum += (value - centre).powi(2);
+            }
+        }
+        Self { centres, sizes, squares }
+    }
+
+    /// The clusters' shares, drawn a little toward equal ones.
+    pub fn shares(&self) -> Vec<f64> {
+        let total: f64 = self.sizes.iter().map(|size| size + 2.0).sum();
+        self.sizes.iter().map(|size| (size + 2.0) / total).collect()
+    }
+
+    /// A coordinate's pooled variance within clusters; or one cluster's own, drawn a little toward that.
+    pub fn variance(&self, class: Option<usize>, coordinate: usize) -> f64 {
+        let pooled = self.squares.column(coordinate).sum::<f64>() / self.sizes.iter().sum::<f64>();
+        let pooled = if pooled > 1e-24 { pooled } else { TIED };
+        class.map_or(pooled, |class| (self.squares[(class, coordinate)] + 4.0 * pooled) / (self.sizes[class] + 4.0))
     }
 }
 

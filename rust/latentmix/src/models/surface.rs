@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::membership::Separation;
 use crate::Parameter;
 use crate::estimate::{Model, Step};
 
@@ -12,6 +13,16 @@ pub(crate) trait Scored: Model {
 
     /// Which coordinates are neither redundant nor on a boundary.
     fn free(&self, point: &[f64]) -> Vec<bool>;
+
+    /// For each row of the `table`, whether it is a variance held at its floor, or is standardised by one.
+    fn at_edge(&self, _point: &[f64], table: &[Parameter]) -> Vec<bool> {
+        vec![false; table.len()]
+    }
+
+    /// The directions in which covariates' coefficients are on their way to infinity.
+    fn separation(&self, _point: &[f64]) -> Separation {
+        Separation::default()
+    }
 
     /// The number of statistics that a pass gathers.
     fn stats(&self, point: &[f64]) -> usize;

@@ -10,6 +10,8 @@ use super::vector::{add_scaled, inner};
 
 /// Above this order, the library factors and inverts faster than plain loops.
 const LARGE: usize = 16;
+/// A log-density's rounding error is about 1e-16 over the least share of a variance that the other variables leave.
+const LEAST_UNEXPLAINED: f64 = 1e-11;
 
 /// The lower triangular L of a matrix LL′.
 #[derive(Clone, Debug)]
@@ -20,6 +22,14 @@ impl Matrix {
     pub(crate) fn inverse(&self) -> Option<Self> {
         let transpose = self.transpose();
         Some(transpose.times(self).cholesky()?.inverse().times(&transpose))
+    }
+
+    /// `self′ self`, for a lower triangular matrix.
+    pub(crate) fn lower_cross(&self) -> Self {
+        if self.rows() <= LARGE {
+            return self.transpose().times(self);
+        }
+        lower_product((self.view().transpose(), TriangularUpper), (self.view(), TriangularLower)).mirrored()
     }
 
     /// `None` unless the matrix is positive definite. Reads the lower triangle.
@@ -95,13 +105,34 @@ impl Cholesky {
         inverse
     }
 
+    /// For each variable of the covariance matrix LL′, the share of its variance that the others leave unexplained.
+    pub fn unexplained_shares(&self) -> Vec<f64> {
+        self.unexplained_shares_by(&self.inverse_factor())
+    }
+
+    /// The same, where L⁻¹ is at hand.
+    pub fn unexplained_shares_by(&self, inverse_factor: &Matrix) -> Vec<f64> {
+        let mut precisions = vec![0.0; self.0.rows()];
+        for row in 0..precisions.len() {
+            let entries = &inverse_factor.row(row)[..=row];
+            precisions.iter_mut().zip(entries).for_each(|(precision, entry)| *precision += entry * entry);
+        }
+        let variance = |a: usize| inner(&self.0.row(a)[..=a], self.0.row(a));
+        precisions.iter().enumerate().map(|(a, precision)| (precision * variance(a)).recip()).collect()
+    }
+
+    /// L⁻¹, unless LL′ is so near singular that a density computed from it would be mostly rounding error.
+    ///
+    /// The diagonal of L does not show that: each variable may keep a fair share of its variance given those before
+    /// it, and next to none given all the others.
+    pub fn reliable_inverse_factor(&self) -> Option<Matrix> {
+        let inverse = self.inverse_factor();
+        self.unexplained_shares_by(&inverse).iter().all(|&share| share > LEAST_UNEXPLAINED).then_some(inverse)
+    }
+
     /// (LL′)⁻¹
     pub fn inverse(&self) -> Matrix {
-        let inverse = self.inverse_factor();
-        if inverse.rows() <= LARGE {
-            return inverse.transpose().times(&inverse);
-        }
-        lower_product((inverse.view().transpose(), TriangularUpper), (inverse.view(), TriangularLower)).mirrored()
+        self.inverse_factor().lower_cross()
     }
 
     /// In the lower triangle: the derivative by L of the normal log-likelihood of rows with this weight and

@@ -15,6 +15,7 @@ pub(crate) enum Purpose {
     Chain,
     Hop,
     Thinning,
+    Identification,
 }
 
 /// The stream for a piece of work. It depends on what the work is, never on the thread that does it.

@@ -16,10 +16,12 @@ use crate::numeric::random::Stream;
 use crate::numeric::triangle;
 use crate::{
     Data, Fit, FitIndices, FlagKind, Fmm, FmmParameters, Gaussian, Matrix, Result, Search, Spec, Spread, Structure,
+    Surface,
 };
 
 /// An exploratory factor model. Its factors have unit variance.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Efa {
     /// The number of factors.
     pub factors: usize,
@@ -73,12 +75,16 @@ impl Model for EfaModel<'_> {
     fn project(&self, point: &mut [f64]) {
         self.model.project(point);
     }
+
+    fn collapse(&self, point: &[f64]) -> Option<String> {
+        self.model.collapse(point)
+    }
 }
 
 impl Spec for Efa {
     type Parameters = FmmParameters;
 
-    fn fit_from(&self, data: &Data, search: &Search, starts: &[FmmParameters]) -> Result<Fit<FmmParameters>> {
+    fn check(&self, data: &Data) -> Result<()> {
         let (factors, items) = (self.factors, data.scales.len());
         Structure::check_items(data)?;
         ensure!(
@@ -99,16 +105,32 @@ impl Spec for Efa {
             "EFA of {items} items needs more than {items} rows, and there are {}",
             data.n()
         );
+        data.check_for(1, 1)
+    }
+
+    fn estimate(
+        &self,
+        data: &Data,
+        search: &Search,
+        starts: &[FmmParameters],
+        _: Option<&FmmParameters>,
+    ) -> Result<Fit<FmmParameters>> {
+        self.check(data)?;
+        let (factors, items) = (self.factors, data.scales.len());
         let spec = Fmm::new(Structure(vec![(0..items).collect(); factors]), 1);
         let efa = EfaModel { model: FmmModel::new(FmmForm::new(&spec, data, 0)?), factors };
         let given: Vec<Vec<f64>> = starts.iter().map(|start| efa.model.accept(start)).collect::<Result<_>>()?;
-        let optimum = maximize(&efa, &given, Effort { first: 3, most: 12 }, search)?;
+        let optimum = maximize(&efa, &given, Effort::between(4, 128), search)?;
 
-        let boundary = efa.model.boundary(&efa.model.form.unpack(&optimum.point));
+        let boundary = efa.model.form.boundary(&optimum.point);
         let parameters = self.rotation.apply(&efa.model.form.report(&optimum.point).with_reference(0), search)?;
+        let unrotated = optimum.point.clone();
         let mut fit = Fit::new(parameters, items * (factors + 2) - triangle(factors - 1), optimum, data);
-        fit.flag(FlagKind::Boundary, boundary);
-        fit.indices = FitIndices::new(&fit, data, search)?;
+        if !fit.collapsed {
+            fit.flag(FlagKind::Boundary, boundary);
+        }
+        let surface = || Ok(Surface { model: Box::new(efa.model), point: unrotated });
+        fit.indices = FitIndices::new(&fit, surface, data, search)?;
         Ok(fit)
     }
 }

@@ -6,10 +6,10 @@
 use super::pass::Layout;
 use super::{Fmm, FmmParameters, Structure};
 use crate::error::ensure;
-use crate::models::items::{GaussianForm, LEAST_DEVIATION, at_floor};
+use crate::models::items::GaussianForm;
 use crate::models::membership::MembershipForm;
 use crate::numeric::{argmax, triangle};
-use crate::{Covariance, Data, MAX_CLASSES, Matrix, Result, Sharing};
+use crate::{Covariance, Data, Matrix, Result, Sharing};
 
 /// The coordinates that one item's regression on the factors solves for.
 pub(super) struct Regression {
@@ -28,7 +28,7 @@ pub(crate) struct FmmForm<'a> {
     pub(super) factors: GaussianForm,
     pub(super) layout: Layout,
     pub(super) regressions: Vec<Regression>,
-    first_residual: usize,
+    pub(super) first_residual: usize,
 }
 
 fn sharing(varies: bool) -> Sharing {
@@ -39,7 +39,6 @@ impl<'a> FmmForm<'a> {
     /// `reference` is the class whose factor means are zero, where that is a constraint.
     pub fn new(spec: &Fmm, rows: &'a Data, reference: usize) -> Result<Self> {
         let Fmm { classes, vary, zero_intercepts, .. } = *spec;
-        rows.check_for(classes, MAX_CLASSES)?;
         ensure!(
             !(zero_intercepts && vary.intercepts),
             Model,
@@ -111,12 +110,12 @@ impl<'a> FmmForm<'a> {
     }
 
     /// The coordinate of an item's intercept (term 0) or of one of its loadings.
-    fn term(&self, class: usize, item: usize, term: usize) -> Option<usize> {
+    pub(super) fn term(&self, class: usize, item: usize, term: usize) -> Option<usize> {
         let regression = &self.regressions[item];
         regression.terms[self.layout.set(class)][term].map(|unknown| regression.unknowns[unknown])
     }
 
-    fn loads(&self, class: usize, item: usize) -> &[usize] {
+    pub(super) fn loads(&self, class: usize, item: usize) -> &[usize] {
         &self.layout.items[self.layout.set(class)][item].0
     }
 
@@ -141,7 +140,7 @@ impl<'a> FmmForm<'a> {
 
     /// From standard units.
     pub fn pack(&self, parameters: &FmmParameters) -> Vec<f64> {
-        // The floors are set for factors of about unit variance over all classes.
+        // Each factor gets the unit in which its largest loading is one, so no step depends on one marker item.
         let shares = &parameters.membership.proportions;
         let variance = |factor: usize| {
             (0..shares.len())
@@ -224,33 +223,32 @@ impl<'a> FmmForm<'a> {
     pub(super) fn identified(&self, parameters: &FmmParameters) -> FmmParameters {
         let unit = |class: usize, factor: usize, _| {
             let class = class.min(self.scaled_classes() - 1);
-            self.marker(class, factor).map_or(1.0, |item| parameters.loadings[class][(item, factor)])
+            // A marker with no loading at all, as in a collapsed class, can set no unit.
+            let loading = |item: usize| parameters.loadings[class][(item, factor)];
+            let loads = |&item: &usize| loading(item).abs() > 1e-12 * self.rows.scales[item].spread;
+            self.marker(class, factor).filter(loads).map_or(1.0, loading)
         };
         let scaled = parameters.with_factor_units(&parameters.factors.means.map(unit));
         if self.spec.is_anchored() { scaled } else { scaled.with_reference(0) }
     }
 
-    pub(super) fn project(&self, point: &mut [f64]) {
-        self.factors.project(&mut point[self.membership.len()..]);
-        point[self.first_residual..].iter_mut().for_each(|deviation| *deviation = deviation.max(LEAST_DEVIATION));
-    }
-
     /// Which coordinates are neither spare nor on a boundary.
     pub(super) fn free(&self, point: &[f64]) -> Vec<bool> {
         let (first, factors, parameters) = (self.membership.len(), self.factors.variables, self.unpack(point));
-        let mut free = self.membership.free(point);
+        let (mut free, floored) = (self.membership.free(point), self.floored(point));
         free.resize(self.len(), true);
         let (from, to) = self.factors.fixed_means;
         free[first..][from * factors..to.max(1) * factors].fill(false);
         for class in 0..self.spec.classes {
             for (a, b) in crate::numeric::lower(factors) {
                 let position = first + self.factors.position(class, a, b);
-                free[position] = a < self.structure(class).0.len() && !(a == b && at_floor(point[position].powi(2)));
+                free[position] = a < self.structure(class).0.len();
             }
-            (0..self.regressions.len()).for_each(|item| {
-                free[self.residual(class, item)] = !at_floor(parameters.residual_variances[(class, item)])
-            });
         }
+        for &(class, factor) in &floored.factors {
+            free[first + self.factors.position(class, factor, factor)] = false;
+        }
+        floored.items.iter().for_each(|&(class, item)| free[self.residual(class, item)] = false);
         for class in 0..self.scaled_classes() {
             for (factor, items) in self.structure(class).0.iter().enumerate() {
                 let item = items[argmax(items.iter().map(|&item| parameters.loadings[class][(item, factor)].abs()))];

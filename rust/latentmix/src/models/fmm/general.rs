@@ -52,13 +52,13 @@ pub(super) fn run<S: Simd>(simd: S, model: &Conditional, tiles: Range<usize>, de
     };
     let len = if detail == Detail::Posteriors { head + factors } else { model.stats() };
     let (mut mixing, mut sums) = (Mixing::new(simd, data, &parameters.membership), Sums::new(simd, len, detail));
-    for tile in tiles.filter(|&tile| detail != Detail::Totals || !data.complete[tile]) {
+    for tile in tiles.filter(|&tile| detail != Detail::Totals || !(model.may_expand && data.complete[tile])) {
         mixing.begin(simd, tile);
         for class in 0..classes {
             if class < sets {
                 work.project(simd, model, class, data.values(tile));
             }
-            mixing.joint[class] += work.ln_density(simd, model, class);
+            mixing.joint[class] += work.ln_density(simd, model, class, data.values(tile));
         }
         mixing.finish(simd, tile, &mut sums);
 
@@ -112,7 +112,7 @@ impl<S: Simd> Work<S> {
 
     /// Finds a class's V and e, and gives its log-density.
     #[inline(always)]
-    fn ln_density(&mut self, simd: S, model: &Conditional, class: usize) -> Tile<S> {
+    fn ln_density(&mut self, simd: S, model: &Conditional, class: usize, values: &[Lanes]) -> Tile<S> {
         let (factors, pairs, zero) = (self.projection.len(), self.information.len(), Tile::zero(simd));
         let (prior, means) = (&model.priors[class], model.parameters.factors.means.row(class));
         if prior.repeats {
@@ -139,7 +139,27 @@ impl<S: Simd> Work<S> {
             }
             (self.deviations[class * factors + a], explained) = (e, self.spare[a].mul_add(e, explained));
         }
-        (explained - self.misfit - self.ln_determinant - prior.ln_determinant) * 0.5
+        let misfit =
+            if model.may_expand { self.misfit - explained } else { self.exact_misfit(simd, model, class, values) };
+        (misfit + self.ln_determinant + prior.ln_determinant) * -0.5
+    }
+
+    /// Σ ln 2πθ and the quadratic form, as sums of squares about the factors' posterior mean.
+    #[inline(always)]
+    fn exact_misfit(&self, simd: S, model: &Conditional, class: usize, values: &[Lanes]) -> Tile<S> {
+        let (factors, set, zero) = (self.projection.len(), model.layout.set(class), Tile::zero(simd));
+        let (deviations, mut misfit) = (&self.deviations[class * factors..][..factors], zero);
+        for a in 0..factors {
+            misfit = zero.combine(deviations, model.priors[class].precision.row(a)).mul_add(deviations[a], misfit);
+        }
+        for (item, y) in values.iter().enumerate() {
+            let y = Tile::load(simd, &y.0);
+            let explained = zero.combine(deviations, model.parameters.loadings[set].row(item));
+            let residual = y - model.parameters.item_mean(class, item) - explained;
+            let ln_variance = y.filled(self.ln_variances[(set, item)]);
+            misfit += y.if_present((residual * residual).scale_add(model.precisions[(set, item)], ln_variance));
+        }
+        misfit
     }
 
     /// Adds a class's share to the set's moments of (1, η), or begins them.

@@ -1,11 +1,14 @@
 //! Factor mixtures. CFA is the one-class case, and multi-group CFA the case of known classes.
 
+mod boost;
 mod complete;
+mod floors;
 mod form;
 mod general;
 mod indices;
 mod parameters;
 mod pass;
+mod split;
 mod start;
 mod structure;
 mod update;
@@ -19,16 +22,18 @@ use serde::{Deserialize, Serialize};
 pub use structure::{MAX_FACTOR_ITEMS, MAX_FACTORS, Structure};
 pub(super) use update::FmmModel;
 
+use super::degeneracy::has_twins;
+use super::membership::Separation;
 use super::surface::{Scored, Surface};
+use super::{MAX_CLASSES, identification, memory};
 use crate::error::ensure;
 use crate::estimate::{Effort, Step, maximize};
-use crate::numeric::vector::inner;
-use crate::numeric::{Detail, argmax};
-use crate::{Data, Fit, FlagKind, Parameter, Parameters, Result, Search, Spec};
+use crate::numeric::Detail;
+use crate::{Data, Error, Fit, FlagKind, Items, Parameter, Parameters, Result, Search, Spec};
 
 /// What differs between classes. Factor means do too, unless intercepts vary.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 pub struct Vary {
     /// The factors' variances and covariances.
     pub factor_cov: bool,
@@ -53,6 +58,7 @@ impl Vary {
 
 /// A factor mixture for continuous items. If the data have groups, those are the classes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Fmm {
     /// The number of classes or groups.
     pub classes: usize,
@@ -82,14 +88,8 @@ impl Fmm {
 
     /// The model, with the reference class of `example` if there is one.
     fn model<'a>(&self, data: &'a Data, example: Option<&FmmParameters>) -> Result<FmmModel<'a>> {
-        ensure!(!self.structures.is_empty(), Model, "a factor model needs a structure");
-        Structure::check_items(data)?;
-        self.structures.iter().try_for_each(|structure| structure.check(data.scales.len()))?;
-        let nearest_zero =
-            |means: &crate::Matrix| argmax((0..means.rows()).map(|class| -inner(means.row(class), means.row(class))));
-        let reference = example
-            .map_or(self.reference, |example| nearest_zero(&example.factors.means))
-            .min(self.classes.saturating_sub(1));
+        self.check(data)?;
+        let reference = example.map_or(self.reference, FmmParameters::zero_class).min(self.classes - 1);
         Ok(FmmModel::new(FmmForm::new(self, data, reference)?))
     }
 }
@@ -118,33 +118,60 @@ impl FmmModel<'_> {
 impl Spec for Fmm {
     type Parameters = FmmParameters;
 
-    fn fit_from(&self, data: &Data, search: &Search, starts: &[FmmParameters]) -> Result<Fit<FmmParameters>> {
-        let model = self.model(data, starts.first())?;
+    fn check(&self, data: &Data) -> Result<()> {
+        ensure!(!self.structures.is_empty(), Model, "a factor model needs a structure");
+        Structure::check_items(data)?;
+        self.structures.iter().try_for_each(|structure| structure.check(data.scales.len()))?;
+        data.check_for(self.classes, MAX_CLASSES)?;
+        let factors = self.structures.iter().map(|structure| structure.0.len()).max().unwrap_or(0);
+        memory::check(data, self.classes, data.scales.len() * (2 + factors), false)
+    }
+
+    fn smaller(&self, data: &Data) -> Option<Self> {
+        let classes = self.classes.checked_sub(1).filter(|&classes| classes > 0 && data.groups.is_empty())?;
+        // One class has nothing to differ from.
+        Some(Self { classes, vary: if classes > 1 { self.vary } else { Vary::default() }, ..self.clone() })
+    }
+
+    fn estimate(
+        &self,
+        data: &Data,
+        search: &Search,
+        starts: &[FmmParameters],
+        smaller: Option<&FmmParameters>,
+    ) -> Result<Fit<FmmParameters>> {
+        let mut model = self.model(data, starts.first())?;
+        if let Some(smaller) = smaller {
+            // Its class at zero takes the place that this model holds at zero.
+            let mut order: Vec<usize> = (0..self.classes - 1).collect();
+            order.swap(smaller.zero_class(), model.form.factors.fixed_means.0.min(self.classes - 2));
+            model.smaller = Some(smaller.reordered(&order).standardized(data)?);
+        }
         let (form, given) = (&model.form, starts.iter().map(|start| model.accept(start)).collect::<Result<Vec<_>>>()?);
         let latent = form.membership.is_latent();
-        let optimum = maximize(
-            &model,
-            &given,
-            if latent { Effort::for_mixture(self.classes, data) } else { Effort::SINGLE },
-            search,
-        )?;
+        let work_per_row = 2 * (self.classes * form.factors.class_stats() + form.layout.len);
+        let effort = if latent { Effort::for_mixture(self.classes, data, work_per_row) } else { Effort::SINGLE };
+        let optimum = maximize(&model, &given, effort, search)?;
         let (standard, parameters) = (form.unpack(&optimum.point), form.report(&optimum.point));
         let parameters = form.identified(&parameters.reordered(&form.membership.order(&parameters.membership)));
-
-        ensure!(
-            parameters.check().is_ok(),
-            Estimation,
-            "a factor has no unit, since its first item does not load on it; list another item first"
-        );
+        parameters.check().map_err(|error| Error::Estimation(format!("the estimates are unusable: {error}")))?;
+        let (boundary, separation) = (form.boundary(&optimum.point), model.separation(&optimum.point));
 
         let mut fit = Fit::new(parameters, form.n_parameters(), optimum, data);
-        if !fit.has(FlagKind::Degenerate) {
-            fit.flag(FlagKind::Boundary, model.boundary(&standard));
+        if !fit.collapsed {
+            fit.flag(FlagKind::Boundary, boundary);
         }
-        if !latent {
-            fit.indices = FitIndices::new(&fit, data, search)?;
-        } else if let Some(stats) = Conditional::new(data, &standard, &form.layout).and_then(|model| model.totals()) {
-            fit.entropy = Some(form.membership.entropy(&stats));
+        fit.flag(FlagKind::Boundary, separation.message());
+        fit.flag(FlagKind::Underidentified, identification::of_factors(self, data, &fit)?);
+        if latent {
+            // The items' whole covariance matrices are large, and matter only where the classes are otherwise alike.
+            let margins = Items::from(fit.parameters.margins());
+            let items = if has_twins(&margins) { fit.parameters.as_profiles().items } else { margins };
+            fit.flag_classes(&items, &fit.parameters.class_proportions(), data);
+            let stats = Conditional::new(data, &standard, &form.layout).and_then(|model| model.totals());
+            fit.entropy = stats.map(|stats| form.membership.entropy(&stats));
+        } else {
+            fit.indices = FitIndices::new(&fit, || self.surface(data, &fit.parameters), data, search)?;
         }
         Ok(fit)
     }
@@ -162,6 +189,14 @@ impl Scored for FmmModel<'_> {
 
     fn free(&self, point: &[f64]) -> Vec<bool> {
         self.form.free(point)
+    }
+
+    fn at_edge(&self, point: &[f64], table: &[Parameter]) -> Vec<bool> {
+        self.form.at_edge(point, table)
+    }
+
+    fn separation(&self, point: &[f64]) -> Separation {
+        self.form.membership.separation(self, point)
     }
 
     fn stats(&self, point: &[f64]) -> usize {

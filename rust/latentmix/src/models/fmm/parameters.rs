@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Structure;
 use super::pass::{Conditional, Layout};
+use super::structure::{Structure, is_reversed};
 use crate::data::Scale;
 use crate::error::ensure;
 use crate::models::membership::SIZES;
 use crate::numeric::random::{Purpose, normal, stream};
 use crate::numeric::vector::inner;
-use crate::numeric::{Detail, lower, pick};
+use crate::numeric::{argmax, lower, pick};
 use crate::{
     Block, Data, Error, Gaussian, LcaParameters, Matrix, Membership, Parameter, Parameters, Prediction, Responses,
     Result, Rows, Sample, Spread,
@@ -31,15 +31,55 @@ pub struct FmmParameters {
 }
 
 impl FmmParameters {
+    /// An item's mean within a class.
+    pub(super) fn item_mean(&self, class: usize, item: usize) -> f64 {
+        self.intercepts[(class, item)] + inner(self.loadings[class].row(item), self.factors.means.row(class))
+    }
+
+    /// The class whose factor means lie nearest zero.
+    pub(super) fn zero_class(&self) -> usize {
+        let means = &self.factors.means;
+        argmax((0..means.rows()).map(|class| -inner(means.row(class), means.row(class))))
+    }
+
     /// An item's variance within a class.
     pub(super) fn item_variance(&self, class: usize, item: usize) -> f64 {
         let loadings = self.loadings[class].row(item);
         inner(loadings, &self.factors.covariance_matrix(class).apply(loadings)) + self.residual_variances[(class, item)]
     }
 
-    /// Items × factors: a class's loadings with items and factors at unit variance.
+    /// Each item's mean and variance within each class.
+    pub(super) fn margins(&self) -> Gaussian {
+        let variances = (0..self.loadings.len()).flat_map(|class| self.item_variances(class)).collect::<Vec<f64>>();
+        let items = self.intercepts.columns();
+        Gaussian {
+            means: self.intercepts.map(|class, item, _| self.item_mean(class, item)),
+            spread: Spread::Variances(self.intercepts.map(|class, item, _| variances[class * items + item])),
+        }
+    }
+
+    fn item_variances(&self, class: usize) -> Vec<f64> {
+        let (loadings, residuals) = (&self.loadings[class], self.residual_variances.row(class));
+        let weighted = loadings.times(&self.factors.covariance_matrix(class));
+        (0..loadings.rows()).map(|item| inner(loadings.row(item), weighted.row(item)) + residuals[item]).collect()
+    }
+
+    /// Items × factors: a class's loadings with items and factors at unit variance. A factor points the way of its
+    /// marker item, unless most of its items clearly point the other way.
     pub fn standardized_loadings(&self, class: usize) -> Matrix {
-        let variances: Vec<f64> = (0..self.intercepts.columns()).map(|item| self.item_variance(class, item)).collect();
+        let directions = self.directions(class);
+        self.unit_loadings(class).map(|_, factor, loading| loading * directions[factor])
+    }
+
+    /// For each factor, −1 if its standardised form is turned round to follow most of its items, and otherwise 1.
+    fn directions(&self, class: usize) -> Vec<f64> {
+        let first_alike = self.loadings.iter().position(|loadings| *loadings == self.loadings[class]).unwrap_or(class);
+        let loadings = self.unit_loadings(first_alike);
+        (0..loadings.columns()).map(|factor| if is_reversed(loadings.column(factor)) { -1.0 } else { 1.0 }).collect()
+    }
+
+    fn unit_loadings(&self, class: usize) -> Matrix {
+        let variances = self.item_variances(class);
         self.loadings[class].map(|item, factor, loading| {
             loading * (self.factors.covariance(class, factor, factor) / variances[item]).sqrt()
         })
@@ -47,9 +87,7 @@ impl FmmParameters {
 
     /// The same distribution of answers, as a latent profile model with full covariance matrices.
     pub fn as_profiles(&self) -> LcaParameters {
-        let means = self.intercepts.map(|class, item, intercept| {
-            intercept + inner(self.loadings[class].row(item), self.factors.means.row(class))
-        });
+        let means = self.intercepts.map(|class, item, _| self.item_mean(class, item));
         let covariance =
             |class: usize| {
                 let common = self.loadings[class].sandwich(&self.factors.covariance_matrix(class));
@@ -123,7 +161,8 @@ impl FmmParameters {
         let (structure, standardized) =
             (Structure::of_nonzero(&self.loadings[class]), self.standardized_loadings(class));
         let covariances = self.factors.covariance_matrix(class);
-        let correlations = covariances.correlations();
+        let (directions, variances) = (self.directions(class), self.item_variances(class));
+        let correlations = covariances.correlations().map(|a, b, value| value * directions[a] * directions[b]);
         for (factor, items) in structure.0.iter().enumerate().filter(|(_, items)| !items.is_empty()) {
             for &item in items {
                 table.push(
@@ -139,7 +178,11 @@ impl FmmParameters {
             let (mean, variance) = (self.factors.means[(class, factor)], covariances[(factor, factor)]);
             table.push(Block::FactorMeans.row(class, mean).of_factor(factor));
             table.push(Block::FactorVariances.row(class, variance).of_factor(factor));
-            table.push(Block::StandardizedFactorMeans.row(class, mean / variance.sqrt()).of_factor(factor));
+            table.push(
+                Block::StandardizedFactorMeans
+                    .row(class, directions[factor] * mean / variance.sqrt() + 0.0)
+                    .of_factor(factor),
+            );
         }
         for (a, b) in lower(structure.0.len())
             .filter(|&(a, b)| a != b && !structure.0[a].is_empty() && !structure.0[b].is_empty())
@@ -150,11 +193,7 @@ impl FmmParameters {
         for (item, &residual) in self.residual_variances.row(class).iter().enumerate() {
             table.push(Block::Intercepts.row(class, self.intercepts[(class, item)]).of_item(item));
             table.push(Block::ResidualVariances.row(class, residual).of_item(item));
-            table.push(
-                Block::StandardizedResidualVariances
-                    .row(class, residual / self.item_variance(class, item))
-                    .of_item(item),
-            );
+            table.push(Block::StandardizedResidualVariances.row(class, residual / variances[item]).of_item(item));
         }
     }
 }
@@ -216,7 +255,7 @@ impl Parameters for FmmParameters {
         let conditional = Conditional::new(data, &standard, &layout)
             .ok_or_else(|| Error::Model("a factor covariance matrix is singular".into()))?;
         let (head, factors) = (standard.membership.stats(), self.factors.means.columns());
-        let stats = data.by_pattern(head + factors, |tiles| conditional.by_lanes(tiles, Detail::Posteriors));
+        let stats = conditional.posteriors();
         Ok(Prediction::new(data, &stats, SIZES..SIZES + self.loadings.len(), head..head + factors))
     }
 

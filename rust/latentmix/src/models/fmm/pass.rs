@@ -5,6 +5,9 @@
 //!
 //!   −2 ln f = Σ ln 2πθ + ln |Ψ| − ln |V| + q − α′(b + d) − d′e.
 //!
+//! The last three terms cancel where a residual variance is tiny. There they give way to their equal, the sums of
+//! squares (u − Λη)′Θ⁻¹(u − Λη) + e′Ψ⁻¹e at the posterior mean η.
+//!
 //! The statistics are the membership's; per class, the moments of η − α; then per measurement set and item, Σu,
 //! Σu², Σuη, and the moments of (1, η) over the rows where it is missing.
 
@@ -13,6 +16,7 @@ use std::ops::Range;
 use super::complete::Quadratics;
 use super::{FmmParameters, Structure, general};
 use crate::Data;
+use crate::models::items::LARGEST_TERM;
 use crate::numeric::vector::add_scaled;
 use crate::numeric::{Detail, Matrix, triangle, vectorized};
 
@@ -76,6 +80,8 @@ pub(super) struct Conditional<'a> {
     /// Sets × items: 1 / θ.
     pub precisions: Matrix,
     pub priors: Vec<Prior>,
+    /// Whether the terms of the expanded square, which cancel, are small enough for complete tiles to use it.
+    pub may_expand: bool,
 }
 
 impl<'a> Conditional<'a> {
@@ -89,14 +95,22 @@ impl<'a> Conditional<'a> {
                 Prior { repeats: layout.items.len() == 1, ..priors[class - 1].clone() }
             } else {
                 let factor = covariance.cholesky()?;
-                Prior { precision: factor.inverse(), ln_determinant: factor.ln_determinant(), repeats: false }
+                Prior {
+                    precision: factor.reliable_inverse_factor()?.lower_cross(),
+                    ln_determinant: factor.ln_determinant(),
+                    repeats: false,
+                }
             });
             before = covariance;
         }
         let precisions = Matrix::from_fn(layout.items.len(), data.scales.len(), |set, item| {
             parameters.residual_variances[(set, item)].recip()
         });
-        Some(Self { data, parameters, layout, precisions, priors })
+        let largest_term =
+            |set: usize, item: usize| (1.0 + parameters.intercepts[(set, item)].powi(2)) * precisions[(set, item)];
+        let may_expand = (0..precisions.rows())
+            .all(|set| (0..precisions.columns()).all(|item| largest_term(set, item) < LARGEST_TERM));
+        Some(Self { data, parameters, layout, precisions, priors, may_expand })
     }
 
     /// The number of statistics of one class's factors.
@@ -116,17 +130,22 @@ impl<'a> Conditional<'a> {
     /// The statistics of all rows. Tiles with no missing answer take the quicker way.
     pub fn totals(&self) -> Option<Vec<f64>> {
         let (data, mut totals) = (self.data, vec![0.0; self.stats()]);
-        if data.complete.contains(&true) {
+        if self.may_expand && data.complete.contains(&true) {
             totals = Quadratics::new(self)?.totals();
         }
-        if self.layout.has_gaps {
+        if self.layout.has_gaps || !self.may_expand {
             add_scaled(&mut totals, 1.0, &data.sum(|tiles| self.by_lanes(tiles, Detail::Totals)));
         }
         Some(totals)
     }
 
-    /// Row by row; or the totals of the tiles with missing answers. With `Detail::Posteriors`, the factor scores
-    /// follow the membership's statistics.
+    /// Patterns × (the membership's statistics, then the factor scores).
+    pub fn posteriors(&self) -> Matrix {
+        let width = self.parameters.membership.stats() + self.parameters.factors.means.columns();
+        self.data.by_pattern(width, |tiles| self.by_lanes(tiles, Detail::Posteriors))
+    }
+
+    /// Row by row; or the totals of the tiles that do not take the quicker way.
     pub fn by_lanes(&self, tiles: Range<usize>, detail: Detail) -> Vec<f64> {
         vectorized!(simd => general::run(simd, self, tiles, detail))
     }

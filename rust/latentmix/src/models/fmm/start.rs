@@ -5,10 +5,11 @@ use rand::RngExt;
 use super::form::FmmForm;
 use super::{FmmParameters, Structure};
 use crate::models::seeds::Clustering;
+use crate::models::starts::StartKind;
 use crate::numeric::random::{Stream, normal};
-use crate::numeric::vector::{add_scaled, inner, normalize, squared_distance};
+use crate::numeric::vector::{inner, squared_distance};
 use crate::numeric::{argmax, falling_order};
-use crate::{Gaussian, Matrix, Parameters, Spread};
+use crate::{Gaussian, Matrix, Spread};
 
 /// A rough one-class solution for each structure, in standard units.
 pub(super) struct Seeds(Vec<Seed>);
@@ -61,33 +62,7 @@ impl Seeds {
         Self(form.spec.structures.iter().map(seed).collect())
     }
 
-    /// Gives up one class, and splits another along a random direction or starts a small class far out in it.
-    pub fn relocate(&self, form: &FmmForm, parameters: &FmmParameters, stream: &mut Stream) -> Option<FmmParameters> {
-        let (order, mut moved, mut host) =
-            parameters.membership.relocation(stream).filter(|_| !form.membership.is_known())?;
-        let mut changed = parameters.reordered(&order);
-        if form.factors.fixed_means == (moved, moved + 1) {
-            (moved, host) = (host, moved);
-        }
-        let (root, loadings) =
-            (changed.factors.covariance_matrix(host).cholesky()?.0, &parameters.loadings[order[host]]);
-        let (small, size) = (stream.random_bool(0.5), (root.rows() as f64).sqrt());
-        let shift = root.apply(
-            &(0..root.rows()).map(|_| normal(stream) * if small { 1.5 } else { 0.7 / size }).collect::<Vec<_>>(),
-        );
-        for (class, sign) in [(moved, 1.0), (host, if small { 0.0 } else { -1.0 })] {
-            if form.spec.vary.intercepts {
-                add_scaled(changed.intercepts.row_mut(class), sign, &loadings.apply(&shift));
-            } else {
-                add_scaled(changed.factors.means.row_mut(class), sign, &shift);
-            }
-        }
-        changed.membership.proportions[moved] *= if small { 0.1 } else { 1.0 };
-        normalize(&mut changed.membership.proportions);
-        Some(changed)
-    }
-
-    pub fn start(&self, form: &FmmForm, index: usize, stream: &mut Stream) -> FmmParameters {
+    pub fn start(&self, form: &FmmForm, kind: StartKind, index: usize, stream: &mut Stream) -> FmmParameters {
         let (classes, (items, factors)) = (form.spec.classes, self.0[0].loadings.shape());
         let seed = |class: usize| &self.0[class.min(self.0.len() - 1)];
         let mut start = FmmParameters {
@@ -100,8 +75,11 @@ impl Seeds {
                 spread: Spread::Covariances((0..classes).map(|class| seed(class).covariance.clone()).collect()),
             },
         };
-        if form.membership.is_latent() {
-            self.0[0].split(form, index, &mut start, stream);
+        if let (true, StartKind::Cuts(item)) = (form.membership.is_latent(), kind) {
+            self.0[0].cut(form, item, &mut start, stream);
+        } else if form.membership.is_latent() {
+            let turn = if index < 2 { index } else { stream.random_range(1..1000) };
+            self.0[0].split(form, turn, &mut start, stream);
         } else if index > 0 {
             start.loadings.iter_mut().flat_map(Matrix::values_mut).for_each(|loading| *loading *= 1.0 + normal(stream));
         }
@@ -110,6 +88,36 @@ impl Seeds {
 }
 
 impl Seed {
+    /// Sets the classes apart by cuts on one item, which starts as a nearly exact measure of its factor.
+    fn cut(&self, form: &FmmForm, item: usize, start: &mut FmmParameters, stream: &mut Stream) {
+        let (classes, data) = (form.spec.classes, form.rows);
+        let describe = |pattern: usize| data.filled_values(pattern).collect();
+        let clusters = Clustering::for_start(1).find(data, classes, describe, item..item + 1, stream);
+        let (within, factor) = (clusters.variance(None, item), argmax(self.loadings.row(item).iter().map(|l| l.abs())));
+        start.membership = clusters.shares().into();
+        for (class, centre) in clusters.centres.iter().enumerate() {
+            start.residual_variances[(class, item)] = 0.7 * within;
+            if form.spec.vary.intercepts {
+                start.intercepts.row_mut(class).copy_from_slice(centre);
+                start.loadings[class].row_mut(item).iter_mut().for_each(|loading| *loading *= 0.5 * within.sqrt());
+                continue;
+            }
+            start.factors.means.row_mut(class).copy_from_slice(&self.scorer.apply(centre));
+            start.factors.means[(class, factor)] = centre[item];
+            let narrow = |a: usize| if a == factor { 0.5 * within.sqrt() } else { 1.0 };
+            start.factors.change_covariances(class, |a, b, covariance| covariance * narrow(a) * narrow(b));
+            for &other in &form.structure(class).0[factor] {
+                start.loadings[class][(other, factor)] = data.correlations()[(other, item)] + 0.01;
+            }
+        }
+        if form.spec.zero_intercepts {
+            let zero = self.scorer.apply(&data.scales.iter().map(|scale| scale.apply(0.0)).collect::<Vec<_>>());
+            start.factors.means = start.factors.means.map(|_, factor, mean| mean - zero[factor]);
+        } else if form.spec.vary.loadings {
+            *start = start.with_reference(form.factors.fixed_means.0);
+        }
+    }
+
     /// Sets the classes apart. The kinds of start take turns.
     fn split(&self, form: &FmmForm, index: usize, start: &mut FmmParameters, stream: &mut Stream) {
         let (classes, vary, data) = (form.spec.classes, form.spec.vary, form.rows);
@@ -129,7 +137,7 @@ impl Seed {
             }
         };
         let clustering = if index % 3 == 2 { Clustering::SEEDS_ALONE } else { Clustering::for_start(index) };
-        let mut centres = clustering.centres(data, classes, describe, stream);
+        let mut centres = clustering.find(data, classes, describe, 0..0, stream).centres;
         if whitened && !in_items {
             centres = centres.iter().map(|centre| root.apply(centre)).collect();
         }

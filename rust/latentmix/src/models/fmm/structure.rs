@@ -16,6 +16,12 @@ pub const MAX_FACTOR_ITEMS: usize = 2000;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Structure(pub Vec<Vec<usize>>);
 
+/// Whether a factor's standardised loadings clearly point the negative way: five eighths of their total size or more.
+/// A scale with as many items keyed each way is thus not turned round by chance.
+pub(super) fn is_reversed(loadings: impl Iterator<Item = f64> + Clone) -> bool {
+    loadings.clone().sum::<f64>() < -0.25 * loadings.map(f64::abs).sum::<f64>()
+}
+
 impl Structure {
     /// `factors` factors, each with the next `items` items.
     pub fn blocks(factors: usize, items: usize) -> Self {
@@ -23,7 +29,8 @@ impl Structure {
     }
 
     /// Gives each item to the factor of its largest absolute loading. A factor with under two items is dropped,
-    /// and its item moves to its next best. Factors are ordered by their first items.
+    /// and its item moves to its next best. Factors are ordered by their first items, and each is then led by a
+    /// sound marker.
     pub fn from_loadings(loadings: &Matrix) -> Self {
         let mut kept: Vec<usize> = (0..loadings.columns()).collect();
         while !kept.is_empty() {
@@ -39,11 +46,27 @@ impl Structure {
                 .min_by(|&a, &b| strength(a).total_cmp(&strength(b)));
             let Some(weakest) = weakest else {
                 factors.sort();
-                return Self(factors);
+                return Self(factors).with_sound_markers(loadings);
             };
             kept.remove(weakest);
         }
         Self(Vec::new())
+    }
+
+    /// The same structure, with each factor led by its first item that is neither weak nor keyed against most of the
+    /// others, by these standardised `loadings`. A marker sets its factor's unit and direction.
+    pub fn with_sound_markers(mut self, loadings: &Matrix) -> Self {
+        for items in self.0.iter_mut().filter(|items| !items.is_empty()) {
+            let size = |column: usize| items.iter().map(|&item| loadings[(item, column)].abs()).sum::<f64>();
+            let column = argmax((0..loadings.columns()).map(size));
+            let own: Vec<f64> = items.iter().map(|&item| loadings[(item, column)]).collect();
+            let largest = own.iter().fold(0.0, |top: f64, loading| top.max(loading.abs()));
+            let is_sound = |marker: &f64| {
+                marker.abs() >= 0.5 * largest && !is_reversed(own.iter().map(|loading| loading * marker.signum()))
+            };
+            items[..=own.iter().position(is_sound).unwrap_or(0)].rotate_right(1);
+        }
+        self
     }
 
     /// The places of the loadings that are not zero.

@@ -1,11 +1,14 @@
 //! A factor mixture's step: the factors as normal variables, and each item as a regression on them.
 
-use super::FmmParameters;
 use super::form::FmmForm;
 use super::pass::Conditional;
+use super::split::split;
 use super::start::Seeds;
+use super::{FmmParameters, boost};
 use crate::estimate::{Model, Part, Step};
-use crate::models::items::{INERTIA, at_floor, step_deviation, too_small};
+use crate::models::degeneracy;
+use crate::models::items::{INERTIA, step_deviation};
+use crate::models::starts::StartKind;
 use crate::numeric::random::Stream;
 use crate::numeric::vector::inner;
 use crate::numeric::{Cholesky, Matrix, packed};
@@ -13,6 +16,8 @@ use crate::numeric::{Cholesky, Matrix, packed};
 pub(crate) struct FmmModel<'a> {
     pub form: FmmForm<'a>,
     pub(super) seeds: std::sync::OnceLock<Seeds>,
+    /// The best fit with one class fewer, in standard units, if some starts are to come from it.
+    pub(super) smaller: Option<FmmParameters>,
 }
 
 /// One item's regression in one set, about the present coefficients.
@@ -27,7 +32,7 @@ struct Equations {
 
 impl<'a> FmmModel<'a> {
     pub fn new(form: FmmForm<'a>) -> Self {
-        Self { form, seeds: std::sync::OnceLock::new() }
+        Self { form, seeds: std::sync::OnceLock::new(), smaller: None }
     }
 
     pub(super) fn step(&self, model: &Conditional, stats: &[f64], point: &[f64], step: &mut Step) {
@@ -49,12 +54,17 @@ impl<'a> FmmModel<'a> {
         }
         let mut part = step.at(point);
         form.membership.step(stats, part.take(form.membership.len()));
-        form.factors.step(moments, part.take(form.factors.len()));
+        let information = form.information(point);
+        let (least, mut of_factors) = (FmmForm::least_factor_deviations(&information), part.take(form.factors.len()));
+        form.factors.step(moments, of_factors.reborrow(), FmmForm::factor_floors(&least));
+        let sizes: Vec<f64> = moments.chunks(model.class_stats()).map(|stats| stats[0]).collect();
+        boost::lengthen_factor_steps(form, &information, &sizes, of_factors);
         self.step_items(model, &grams, &stats[model.item_stats()..], step.at(point));
     }
 
     fn step_items(&self, model: &Conditional, grams: &[Matrix], stats: &[f64], mut part: Part) {
-        let (form, layout) = (&self.form, model.layout);
+        let (form, layout, floors) = (&self.form, model.layout, self.form.residual_floors(part.point));
+        let boosts = boost::item_boosts(model, &floors);
         let mut sets: Vec<Equations> = grams.iter().map(|_| Equations::default()).collect();
         let (mut factor, mut change, mut local): (Option<Cholesky>, Vec<f64>, Vec<f64>) =
             (None, Vec::new(), Vec::new());
@@ -65,6 +75,8 @@ impl<'a> FmmModel<'a> {
                 && !layout.has_gaps
                 && layout.items[0][item].0 == layout.items[0][item - 1].0;
             let precision = |set: usize| model.precisions[(set, item)];
+            let boost = |set: usize| boosts.as_ref().map_or(1.0, |boosts| boosts[(set, item)]);
+            let credited = |set: usize| precision(set) / boost(set);
             let unknowns = regression.unknowns.len();
             let mut normal =
                 (!repeats).then(|| Matrix::from_fn(unknowns, unknowns, |a, b| f64::from(a == b) * INERTIA));
@@ -92,7 +104,7 @@ impl<'a> FmmModel<'a> {
                     change[unknown] += equations.cross[term] * precision(set);
                     if let Some(normal) = &mut normal {
                         known().for_each(|(other, with)| {
-                            normal[(unknown, with)] += equations.gram[(term, other)] * (precision(set) / precision(0))
+                            normal[(unknown, with)] += equations.gram[(term, other)] * (credited(set) / credited(0))
                         });
                     }
                 }
@@ -102,7 +114,7 @@ impl<'a> FmmModel<'a> {
             }
             for (&position, change) in regression.unknowns.iter().zip(&mut change) {
                 part.gradient[position] = *change;
-                *change = if factor.is_some() { *change / precision(0) } else { 0.0 };
+                *change = if factor.is_some() { *change / credited(0) } else { 0.0 };
             }
             factor.iter().for_each(|factor| factor.solve(&mut change));
             regression
@@ -111,39 +123,37 @@ impl<'a> FmmModel<'a> {
                 .zip(&change)
                 .for_each(|(&position, change)| part.next[position] = part.point[position] + change);
 
-            let mut totals = [0.0; 3];
+            let (mut totals, mut least_boost) = ([0.0; 3], f64::INFINITY);
             for (set, (Equations { gram, cross, squares }, terms)) in sets.iter().zip(&regression.terms).enumerate() {
                 local.clear();
-                local.extend(terms.iter().map(|unknown| unknown.map_or(0.0, |unknown| change[unknown])));
+                local.extend(terms.iter().map(|unknown| unknown.map_or(0.0, |unknown| change[unknown] / boost(set))));
                 let saved: f64 = (0..terms.len())
                     .map(|term| local[term] * (2.0 * cross[term] - inner(gram.row(term), &local)))
                     .sum();
                 totals = [totals[0] + gram[(0, 0)], totals[1] + squares, totals[2] + squares - saved];
+                least_boost = least_boost.min(boost(set));
                 if form.spec.vary.residuals || set + 1 == sets.len() {
-                    step_deviation(&mut part, form.residual(set, item), totals[0], totals[1], totals[2]);
-                    totals = [0.0; 3];
+                    let position = form.residual(set, item);
+                    let floor = floors.values()[position - form.first_residual];
+                    step_deviation(&mut part, position, totals[0], (totals[1], totals[2]), floor);
+                    if least_boost > 1.0 {
+                        let ratio = (part.next[position] / part.point[position]).powf(least_boost).clamp(0.3, 3.0);
+                        part.next[position] = (ratio * part.point[position]).max(floor.min(part.next[position]));
+                    }
+                    (totals, least_boost) = ([0.0; 3], f64::INFINITY);
                 }
             }
         }
-    }
-
-    /// A message if a variance is at its floor, where that is a mere boundary.
-    pub fn boundary(&self, standard: &FmmParameters) -> Option<String> {
-        let classes = 0..self.form.spec.classes;
-        let floored = |item: &usize| classes.clone().any(|class| at_floor(standard.residual_variances[(class, *item)]));
-        let items: Vec<String> =
-            (0..self.form.regressions.len()).filter(floored).map(|item| format!("item {}", item + 1)).collect();
-        if !items.is_empty() {
-            return Some(format!("a Heywood case: no residual variance is left for {}", items.join(", ")));
-        }
-        let factor = classes.into_iter().find_map(|class| self.form.factors.collapsed(class, &standard.factors))?;
-        Some(format!("the factors' covariance matrix is singular: factor {} has no variance of its own", factor + 1))
     }
 }
 
 impl Model for FmmModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
-        self.form.pack(&self.seeds.get_or_init(|| Seeds::new(&self.form)).start(&self.form, index, stream))
+        let (form, kind) = (&self.form, StartKind::of(index, self.form.rows, self.smaller.is_some()));
+        form.pack(&match (kind, &self.smaller) {
+            (StartKind::Smaller, Some(smaller)) => split(form, smaller, smaller.membership.addition(stream), stream),
+            _ => self.seeds.get_or_init(|| Seeds::new(form)).start(form, kind, index, stream),
+        })
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
@@ -161,40 +171,37 @@ impl Model for FmmModel<'_> {
     fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
         let (form, reference) = (&self.form, self.form.factors.fixed_means.0);
         let thinned = form.membership.is_latent().then(|| form.rows.thinned())??;
-        Some(Box::new(FmmModel::new(FmmForm::new(&form.spec, thinned, reference).ok()?)))
+        let model = FmmModel::new(FmmForm::new(&form.spec, thinned, reference).ok()?);
+        Some(Box::new(FmmModel { smaller: self.smaller.clone(), ..model }))
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
         let (form, mut parameters) = (&self.form, self.form.unpack(point));
-        parameters.membership = form.membership.report(point).proportions.into();
-        Some(form.pack(&self.seeds.get_or_init(|| Seeds::new(form)).relocate(form, &parameters, stream)?))
+        parameters.membership.proportions = form.membership.report(point).proportions;
+        let relocation = parameters.membership.relocation(stream).filter(|_| form.membership.is_latent())?;
+        Some(form.pack(&split(form, &parameters, relocation, stream)))
     }
 
-    /// Only what is a latent class's own can collapse onto a few rows; a shared variance at its floor is a boundary.
+    fn collapse(&self, point: &[f64]) -> Option<String> {
+        self.form.collapse(point)
+    }
+
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
-        let (form, parameters) = (&self.form, self.form.unpack(point));
-        let (classes, vary) = (form.spec.classes, form.spec.vary);
-        let needed =
-            if vary.residuals || vary.loadings { form.factors.variables + 2 } else { form.factors.rows_needed() };
-        let sizes = form.membership.report(point).proportions.into_iter().map(|share| share * form.rows.n());
-        if let Some(message) = too_small(sizes, needed) {
-            return Some(message);
-        }
-        if !form.membership.is_latent() {
-            return None;
-        }
-        let items = form.regressions.len();
-        let on_ties = |at: usize| {
-            vary.residuals && parameters.item_variance(at / items, at % items) < form.rows.tie_variances()[at % items]
+        let (form, vary) = (&self.form, self.form.spec.vary);
+        let needed = if vary.loadings {
+            degeneracy::rows_for_covariances(form.factors.variables + 2)
+        } else if vary.residuals {
+            form.factors.rows_needed().max(degeneracy::ROWS_FOR_VARIANCES)
+        } else {
+            form.factors.rows_needed()
         };
-        let collapsed =
-            (0..classes * items).find(|&at| at_floor(parameters.residual_variances.values()[at]) || on_ties(at));
-        if let Some(position) = collapsed.filter(|_| vary.residuals || vary.intercepts || vary.loadings) {
-            return Some(format!("the residual variance of item {} collapsed within a class", position % items + 1));
-        }
-        let lost =
-            |factor: &usize| (0..classes).any(|class| at_floor(parameters.factors.covariance(class, *factor, *factor)));
-        let factor = (0..form.factors.variables).find(lost).filter(|_| vary.factor_cov)?;
-        Some(format!("the variance of factor {} collapsed within a class", factor + 1))
+        self.collapse(point).or_else(|| {
+            let shares = (needed > 0 && form.spec.classes > 1).then(|| form.membership.report(point).proportions)?;
+            degeneracy::too_few_rows(form.rows, &shares, needed, || {
+                let parameters = form.unpack(point);
+                let model = Conditional::new(form.rows, &parameters, &form.layout)?;
+                Some(form.membership.posteriors(&model.posteriors()))
+            })
+        })
     }
 }

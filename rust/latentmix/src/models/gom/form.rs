@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use statrs::function::gamma::{digamma, ln_gamma};
 
-use super::{Gom, GomParameters};
+use super::{Gom, GomMethod, GomParameters};
 use crate::error::ensure;
 use crate::estimate::{Effort, Limits, Model, Part, climb, maximize};
+use crate::models::degeneracy;
 use crate::models::items::ItemForm;
 use crate::models::lca::LcaModel;
+use crate::models::starts::Split;
 use crate::numeric::random::{Stream, normal};
-use crate::{Control, Covariance, Data, Lca, Parameters, Result, Search};
+use crate::{Control, Covariance, Data, Lca, Matrix, Membership, Parameters, Result, Search, Spec};
 
 /// The most profiles that a GoM may have.
 pub const MAX_PROFILES: usize = 20;
@@ -18,8 +20,6 @@ pub const MAX_PROFILES: usize = 20;
 const LN_ALPHA: (f64, f64) = (-4.0 * std::f64::consts::LN_10, 4.0 * std::f64::consts::LN_10);
 /// An α₀ at which a GoM is all but a latent class model.
 const NEAR_LIMIT: f64 = 0.005;
-/// Profiles coincide when no probability, and no mean in standard units, differs by this much.
-const COINCIDENT: f64 = 0.01;
 
 pub(super) struct GomForm<'a> {
     pub spec: Gom,
@@ -30,21 +30,13 @@ pub(super) struct GomForm<'a> {
     classes: LcaModel<'a>,
     /// The best latent class fit, which the first starts come from, and its log-likelihood.
     limit: Option<(Vec<f64>, f64)>,
+    /// The best fit with one profile fewer, in standard units, if some starts are to come from it.
+    pub smaller: Option<GomParameters>,
 }
 
 impl<'a> GomForm<'a> {
     pub fn new(spec: &Gom, data: &'a Data, control: &Control) -> Result<Self> {
-        data.check_for(spec.classes, MAX_PROFILES)?;
-        ensure!(
-            data.groups.is_empty() && data.covariate_scales.is_empty(),
-            Model,
-            "a GoM takes neither groups nor covariates"
-        );
-        ensure!(
-            spec.alpha0.is_none_or(|alpha0| (1e-4..=1e4).contains(&alpha0)),
-            Model,
-            "a fixed alpha0 must lie between 1e-4 and 1e4"
-        );
+        spec.check(data)?;
         let mut lengths = BTreeMap::new();
         for (pattern, &row) in data.patterns.iter().enumerate() {
             *lengths.entry(data.responses().answers(row)).or_default() += data.weight(pattern);
@@ -55,6 +47,7 @@ impl<'a> GomForm<'a> {
             items: ItemForm::new(data, spec.classes, covariance)?,
             control: control.clone(),
             limit: None,
+            smaller: None,
             lengths: lengths.into_iter().map(|(answers, weight)| (answers as f64, weight)).collect(),
             classes: LcaModel::new(&Lca { classes: spec.classes, covariance }, data)?,
         })
@@ -63,16 +56,30 @@ impl<'a> GomForm<'a> {
     /// The same form on a sample of a large table's rows.
     pub fn thinned(&self) -> Option<Self> {
         let thinned = (self.spec.classes > 1).then(|| self.items.data.thinned())??;
-        Some(Self { limit: self.limit.clone(), ..Self::new(&self.spec, thinned, &self.control).ok()? })
+        Some(Self {
+            limit: self.limit.clone(),
+            smaller: self.smaller.clone(),
+            ..Self::new(&self.spec, thinned, &self.control).ok()?
+        })
     }
 
     /// Finds the best latent class fit. As α₀ → 0 it is a GoM too, and often near the best one.
     pub fn find_limit(&mut self, search: &Search) -> Result<()> {
         let search =
             Search { control: search.control.uncounted(), tolerance: search.tolerance.max(1e-8), ..search.clone() };
-        let optimum = maximize(&self.classes, &[], Effort::for_mixture(self.spec.classes, self.items.data), &search)?;
+        let optimum = maximize(&self.classes, &[], self.classes.effort(), &search)?;
         self.limit = Some((optimum.point, optimum.objective));
         Ok(())
+    }
+
+    /// A pass costs far more than a latent class model's, and by ML more with every profile.
+    pub fn effort(&self) -> Effort {
+        let (profiles, per_profile) = (self.spec.classes, self.items.cells + 4 * self.items.gaussian.variables + 16);
+        let passes_worth = match self.spec.method {
+            GomMethod::Variational => 8 * profiles,
+            GomMethod::Ml => 16 * 4usize.pow(profiles.min(6) as u32 - 1),
+        };
+        Effort::for_mixture(profiles, self.items.data, passes_worth * per_profile)
     }
 
     pub fn len(&self) -> usize {
@@ -169,6 +176,9 @@ impl<'a> GomForm<'a> {
         if plain_starts || classes == 1 || index % 5 == 4 {
             return plain(stream);
         }
+        if let Some(smaller) = self.smaller.as_ref().filter(|_| index > 1 && index % 3 == 2) {
+            return self.split(smaller, Membership::from(smaller.class_proportions()).addition(stream), stream);
+        }
         let own = |stream: &mut Stream| {
             let rough = Limits::fresh(1e-5, 100);
             climb(&self.classes, self.classes.start(index / 5 + index, stream), rough, &self.control)
@@ -180,11 +190,8 @@ impl<'a> GomForm<'a> {
             return plain(stream);
         };
         // The ELBO has optima at both large and tiny α₀, with no way between: its first two starts try one each.
-        let ladder = if method == super::GomMethod::Variational {
-            [4.0, NEAR_LIMIT, 1.5, 0.5]
-        } else {
-            [0.5, NEAR_LIMIT, 1.5, 0.1]
-        };
+        let ladder =
+            if method == GomMethod::Variational { [4.0, NEAR_LIMIT, 1.5, 0.5] } else { [0.5, NEAR_LIMIT, 1.5, 0.1] };
         self.blended(&point, ladder[index % 5])
     }
 
@@ -207,38 +214,45 @@ impl<'a> GomForm<'a> {
         self.unpack(&self.pack(&start))
     }
 
-    /// Gives up one profile: it either splits another, or stays as an empty one for the rest to do without.
+    /// Gives up one profile, and splits another.
     pub fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<GomParameters> {
         let parameters = self.unpack(point);
-        let (order, moved, host) = crate::Membership::from(parameters.class_proportions())
-            .relocation(stream)
-            .filter(|_| !self.spec.plain_starts)?;
+        let relocation = Membership::from(parameters.class_proportions()).relocation(stream);
+        Some(self.split(&parameters, relocation.filter(|_| !self.spec.plain_starts)?, stream))
+    }
+
+    /// These parameters in this order, in which the profile `moved` copies the `host`, with the two set apart. One that
+    /// begins at a row is nearly empty, so that the rest may also do without it.
+    fn split(
+        &self,
+        parameters: &GomParameters,
+        (order, moved, host): (Vec<usize>, usize, usize),
+        stream: &mut Stream,
+    ) -> GomParameters {
+        let split = self.items.choose_split(&parameters.items, stream);
         let mut changed = parameters.reordered(&order);
         let alpha0 = (parameters.alpha0() * normal(stream).exp()).clamp(0.05, 5.0);
         changed.alpha = changed.class_proportions().iter().map(|share| alpha0 * (share + 0.01)).collect();
-        if self.items.separate(&mut changed.items, moved, host, stream) {
-            changed.alpha[moved] *= 0.01;
+        self.items.separate(&mut changed.items, split, moved, host, stream);
+        if matches!(split, Split::AtRow { .. }) {
+            changed.alpha[moved] *= 0.03;
         }
-        Some(self.unpack(&self.pack(&changed)))
+        self.unpack(&self.pack(&changed))
+    }
+
+    pub fn collapse(&self, point: &[f64]) -> Option<String> {
+        self.items.collapse(&point[self.spec.classes..])
     }
 
     pub fn degeneracy(&self, point: &[f64]) -> Option<String> {
-        let parameters = self.unpack(point);
-        let (probabilities, means) = (&parameters.items.categorical.probabilities, &parameters.items.continuous.means);
-        let alike = |a: usize, b: usize| {
-            let same_spread = (0..means.columns()).all(|item| {
-                let deviation = |class| parameters.items.continuous.covariance(class, item, item).sqrt();
-                (deviation(a) - deviation(b)).abs() < COINCIDENT
-            });
-            same_spread
-                && [probabilities, means]
-                    .iter()
-                    .all(|matrix| matrix.row(a).iter().zip(matrix.row(b)).all(|(a, b)| (a - b).abs() < COINCIDENT))
-        };
-        if (0..self.spec.classes).any(|a| (0..a).any(|b| alike(a, b))) {
-            return Some("two profiles coincide".into());
+        let (parameters, needed) = (self.unpack(point), self.items.gaussian.rows_needed());
+        // The ELBO is tight only where profiles are alike, so it prefers those to any real but weak difference.
+        if self.spec.method == GomMethod::Variational && degeneracy::has_twins(&parameters.items) {
+            return Some("two profiles are the same".into());
         }
-        self.items.degeneracy(&parameters.items, &parameters.class_proportions())
+        let (data, shares) = (self.items.data, parameters.class_proportions());
+        let grades = || Some(Matrix::from_fn(data.patterns.len(), shares.len(), |_, profile| shares[profile]));
+        self.collapse(point).or_else(|| degeneracy::too_few_rows(data, &shares, needed, grades))
     }
 
     /// Whether a coordinate of α is at a bound.

@@ -38,7 +38,6 @@ impl<'a> LikelihoodModel<'a> {
         let affordable = Plan::new(profiles, answers, nodes);
         let coarse = affordable.cheaper(profiles, answers).next().unwrap_or(affordable);
         let model = Self { form: form.clone(), rule: coarse.rule(&vec![0.5 / profiles as f64; profiles], nodes, 0) };
-        let effort = Effort { first: effort.first.min(10), most: effort.most.min(20) };
         let optimum =
             maximize(&model, &starts.iter().map(|start| form.pack(start)).collect::<Vec<_>>(), effort, search)?;
         let fine = Self::around(form, &form.unpack(&optimum.point))?;
@@ -49,7 +48,8 @@ impl<'a> LikelihoodModel<'a> {
         let least = if fine.rule.is_sampled { 1e-7 } else { 1e-9 };
         let last = Search { tolerance: search.tolerance.max(least), ..search.inner(1, search.seed) };
         let top = maximize(&fine, std::slice::from_ref(&optimum.point), Effort::SINGLE, &last)?;
-        Ok(Optimum { starts: optimum.starts, replications: optimum.replications, ..top })
+        let Optimum { point, objective, converged, degeneracy, .. } = top;
+        Ok(Optimum { point, objective, converged, degeneracy, ..optimum })
     }
 
     /// Runs `work` on the integral at a point.
@@ -82,6 +82,10 @@ impl Model for LikelihoodModel<'_> {
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
         Some(self.form.pack(&self.form.hop(point, stream)?))
+    }
+
+    fn collapse(&self, point: &[f64]) -> Option<String> {
+        self.form.collapse(point)
     }
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {

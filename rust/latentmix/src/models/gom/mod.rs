@@ -23,11 +23,11 @@ use likelihood::LikelihoodModel;
 use serde::{Deserialize, Serialize};
 use variational::VariationalModel;
 
-use super::Surface;
+use super::{Surface, identification, memory};
 use crate::error::ensure;
 use crate::estimate::{Effort, maximize};
 use crate::numeric::random::{Purpose, choose, dirichlet, stream};
-use crate::numeric::{argmax, falling_order, pick};
+use crate::numeric::{argmax, falling_order};
 use crate::{
     Block, Data, Fit, FlagKind, Items, Matrix, Parameter, Parameters, Prediction, Result, Rows, Sample, Search,
     Sharing, Spec, Spread, TruncatedChiSquare,
@@ -46,6 +46,7 @@ pub enum GomMethod {
 
 /// A grade-of-membership model.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Gom {
     /// The number of extreme profiles.
     pub classes: usize,
@@ -85,19 +86,43 @@ pub struct GomParameters {
 impl Spec for Gom {
     type Parameters = GomParameters;
 
-    fn fit_from(&self, data: &Data, search: &Search, starts: &[GomParameters]) -> Result<Fit<GomParameters>> {
+    fn check(&self, data: &Data) -> Result<()> {
+        data.check_for(self.classes, MAX_PROFILES)?;
+        ensure!(
+            data.groups.is_empty() && data.covariate_scales.is_empty(),
+            Model,
+            "a GoM takes neither groups nor covariates"
+        );
+        ensure!(
+            self.alpha0.is_none_or(|alpha0| (1e-4..=1e4).contains(&alpha0)),
+            Model,
+            "a fixed alpha0 must lie between 1e-4 and 1e4"
+        );
+        let per_profile = data.categories().iter().sum::<usize>() + 3 * data.scales.len();
+        memory::check(data, self.classes, per_profile, self.method == GomMethod::Variational)
+    }
+
+    /// Finch's search fits every number of profiles by itself.
+    fn smaller(&self, _: &Data) -> Option<Self> {
+        (self.classes > 1 && !self.plain_starts).then(|| Self { classes: self.classes - 1, ..*self })
+    }
+
+    fn estimate(
+        &self,
+        data: &Data,
+        search: &Search,
+        starts: &[GomParameters],
+        smaller: Option<&GomParameters>,
+    ) -> Result<Fit<GomParameters>> {
         let mut form = GomForm::new(self, data, &search.control)?;
+        form.smaller = smaller.map(|smaller| smaller.standardized(data)).transpose()?;
         if self.classes > 1 && !self.plain_starts && search.starts.is_none_or(|count| count > starts.len()) {
             form.find_limit(search)?;
         }
         let form = Arc::new(form);
         let starts: Vec<GomParameters> = starts.iter().map(|start| form.accept(start)).collect::<Result<_>>()?;
         let single = Search { starts: None, ..search.clone() };
-        let (effort, search) = if self.classes == 1 {
-            (Effort::SINGLE, &single)
-        } else {
-            (Effort::for_mixture(self.classes, data), search)
-        };
+        let (effort, search) = if self.classes == 1 { (Effort::SINGLE, &single) } else { (form.effort(), search) };
         let optimum = match self.method {
             GomMethod::Variational => {
                 let model = VariationalModel::new(form.clone());
@@ -111,13 +136,16 @@ impl Spec for Gom {
         let marginal = marginal::integrate(data, &standard, &search.control)?;
         let parameters = form.report(&optimum.point).reordered(&falling_order(&standard.alpha));
 
-        let mut fit = Fit::new(parameters, form.n_parameters(), optimum, data);
+        let mut fit = Fit::new(parameters.clone(), form.n_parameters(), optimum, data);
+        if self.classes > 1 {
+            fit.flag_classes(&parameters.items, &parameters.class_proportions(), data);
+        }
         fit.elbo = (self.method == GomMethod::Variational).then_some(fit.loglik);
         (fit.loglik, fit.loglik_error) = (marginal.loglik + data.total_ln_jacobian(), marginal.error);
         fit.chi2_tr = TruncatedChiSquare::new(data, &marginal.ln_probabilities);
         fit.flag(FlagKind::AlphaAtBound, form.alpha_at_bound(&standard.alpha));
         fit.flag(FlagKind::Boundary, standard.items.categorical.boundary());
-        fit.flag(FlagKind::Underidentified, form.items.underidentified(fit.n_parameters));
+        fit.flag(FlagKind::Underidentified, identification::of_grades(self, &form.items, fit.n_parameters)?);
         Ok(fit)
     }
 
@@ -169,7 +197,9 @@ impl Parameters for GomParameters {
     }
 
     fn reordered(&self, order: &[usize]) -> Self {
-        Self { alpha: pick(&self.alpha, order), items: self.items.reordered(order), method: self.method }
+        let copies = |class: usize| order.iter().filter(|&&other| other == class).count() as f64;
+        let alpha = order.iter().map(|&class| self.alpha[class] / copies(class)).collect();
+        Self { alpha, items: self.items.reordered(order), method: self.method }
     }
 
     fn table(&self) -> Vec<Parameter> {

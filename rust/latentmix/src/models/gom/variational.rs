@@ -122,6 +122,10 @@ impl Model for VariationalModel<'_> {
         Some(self.seated(&self.form.hop(point, stream)?, ROUGH))
     }
 
+    fn collapse(&self, point: &[f64]) -> Option<String> {
+        self.form.collapse(point)
+    }
+
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
         self.form.degeneracy(point)
     }

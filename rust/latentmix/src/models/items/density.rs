@@ -75,6 +75,14 @@ impl<'a, S: Simd> Densities<'a, S> {
         }
     }
 
+    /// The first class's L⁻¹, if the items covary.
+    pub fn whitener(&self) -> Option<&Matrix> {
+        match self {
+            Self::Independent(_) => None,
+            Self::Joint(joint) => Some(joint.whitener()),
+        }
+    }
+
     /// Adds each class's log-density to `ln_joint`.
     #[inline(always)]
     pub fn evaluate(&mut self, simd: S, values: &[Lanes], complete: bool, ln_joint: &mut [Tile<S>]) {

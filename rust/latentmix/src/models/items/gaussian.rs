@@ -46,6 +46,16 @@ impl Gaussian {
         Matrix::from_fn(self.means.columns(), self.means.columns(), |a, b| self.covariance(class, a, b))
     }
 
+    /// Replaces each covariance of a class by a function of its two variables and its present value.
+    pub(crate) fn change_covariances(&mut self, class: usize, change: impl Fn(usize, usize, f64) -> f64) {
+        match &mut self.spread {
+            Spread::Variances(all) => {
+                all.row_mut(class).iter_mut().enumerate().for_each(|(a, v)| *v = change(a, a, *v))
+            }
+            Spread::Covariances(matrices) => matrices[class] = matrices[class].map(change),
+        }
+    }
+
     pub(crate) fn check(&self, classes: usize, name: &str) -> Result<()> {
         let variables = self.means.columns();
         ensure!(

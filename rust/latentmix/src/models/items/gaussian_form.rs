@@ -11,25 +11,51 @@ use serde::{Deserialize, Serialize};
 use super::{Gaussian, Spread};
 use crate::Matrix;
 use crate::estimate::Part;
-use crate::numeric::vector::add_scaled;
+use crate::models::degeneracy::{ROWS_FOR_VARIANCES, rows_for_covariances};
+use crate::numeric::vector::{add_scaled, inner};
 use crate::numeric::{Cholesky, lower, packed, triangle};
 
-/// The least standard deviation, given the variables before, in units of the item's own.
-pub(crate) const LEAST_DEVIATION: f64 = 0.01;
+/// The least standard deviation of an item within a class, in standard units. It only keeps the arithmetic finite
+/// while a variance collapses.
+pub(crate) const LEAST_DEVIATION: f64 = 1e-9;
 /// The weight that the present value keeps in an update, so that an empty class stays defined.
 pub(crate) const INERTIA: f64 = 1e-10;
-const DEVIATIONS: (f64, f64) = (LEAST_DEVIATION, f64::INFINITY);
+/// The most variances and covariances whose scoring step is solved for together, where classes share some of them.
+const SOLVED_TOGETHER: usize = 120;
 
-/// Whether a variance in standard units has reached its floor.
-pub(crate) fn at_floor(variance: f64) -> bool {
-    variance < 1.5 * LEAST_DEVIATION * LEAST_DEVIATION
+/// How small a variable's standard deviation, given the variables before it, may be.
+#[derive(Clone, Copy)]
+pub(crate) struct Floors<'a> {
+    /// For each variable; or none, for [`LEAST_DEVIATION`].
+    pub least: &'a [f64],
+    /// As a share of the variable's own standard deviation.
+    pub share: f64,
 }
 
-/// A message if a class of one of these expected sizes has fewer rows than are `needed`.
-pub(crate) fn too_small(mut sizes: impl Iterator<Item = f64>, needed: usize) -> Option<String> {
-    sizes
-        .any(|size| size < needed as f64)
-        .then(|| format!("a class has fewer than the {needed} rows that its variances need"))
+impl Floors<'_> {
+    /// Items may come close enough to a linear function of each other to be recognised as one.
+    pub const ITEMS: Self = Self { least: &[], share: 3e-5 };
+
+    fn of(self, variable: usize, variance: f64) -> f64 {
+        self.least.get(variable).copied().unwrap_or(LEAST_DEVIATION).max(self.share * variance.max(0.0).sqrt())
+    }
+}
+
+/// Whether a standard deviation has reached its floor.
+pub(crate) fn at_floor(deviation: f64, floor: f64) -> bool {
+    deviation < 1.25 * floor
+}
+
+/// A floor may move with the other parameters. A deviation that is near it stays put, so that the two do not chase
+/// each other: it is lifted only from well below, and held when it is a little above.
+pub(crate) fn lift(deviation: &mut f64, floor: f64) {
+    if *deviation < 0.9 * floor {
+        *deviation = floor;
+    }
+}
+
+fn bounds(deviation: f64, floor: f64) -> (f64, f64) {
+    (if deviation < 1.1 * floor { deviation } else { floor }, f64::INFINITY)
 }
 
 /// Whether classes share a kind of parameter.
@@ -56,6 +82,7 @@ impl Sharing {
 
 /// The structure of continuous items within classes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Covariance {
     /// The variances.
     pub variances: Sharing,
@@ -121,7 +148,7 @@ impl GaussianForm {
                 continue;
             }
             let matrix = gaussian.covariance_matrix(class);
-            let stored = if self.is_cholesky() { floored_factor(&matrix) } else { matrix };
+            let stored = if self.is_cholesky() { floored_factor(&matrix, Floors::ITEMS) } else { matrix };
             lower(self.variables).for_each(|(a, b)| point[self.position(class, a, b)] = stored[(a, b)]);
         }
         point
@@ -155,23 +182,33 @@ impl GaussianForm {
         Gaussian { means: Matrix::from_fn(classes, variables, |class, a| point[class * variables + a]), spread }
     }
 
-    pub fn project(&self, point: &mut [f64]) {
-        for class in 0..self.structure.variances.sets(self.classes) {
-            for a in 0..self.variables {
-                let position = self.position(class, a, a);
-                let rooted = self.structure.covariances.is_none() || self.is_cholesky();
-                point[position] = point[position].max(if rooted { LEAST_DEVIATION } else { LEAST_DEVIATION.powi(2) });
+    /// A variable's variance within a class.
+    pub fn variance(&self, class: usize, a: usize, point: &[f64]) -> f64 {
+        let own = point[self.position(class, a, a)];
+        match self.structure.covariances {
+            None => own * own,
+            Some(_) if self.is_cholesky() => {
+                let row = &point[self.position(class, a, 0)..][..=a];
+                inner(row, row)
             }
+            Some(_) => own,
         }
     }
 
-    /// The first variable whose variance in this class, given the variables before, is at its floor.
-    pub fn collapsed(&self, class: usize, gaussian: &Gaussian) -> Option<usize> {
-        match &gaussian.spread {
-            Spread::Variances(variances) => variances.row(class).iter().position(|&variance| at_floor(variance)),
-            Spread::Covariances(matrices) => {
-                let factor = floored_factor(&matrices[class]);
-                (0..self.variables).find(|&a| at_floor(factor[(a, a)].powi(2)))
+    /// The floor under a diagonal entry of a class's Cholesky factor.
+    pub fn floor(&self, class: usize, a: usize, point: &[f64], floors: Floors) -> f64 {
+        floors.of(a, self.variance(class, a, point))
+    }
+
+    pub fn project(&self, point: &mut [f64], floors: Floors) {
+        for class in 0..self.structure.variances.sets(self.classes) {
+            for a in 0..self.variables {
+                let floor = match self.structure.covariances {
+                    None => LEAST_DEVIATION,
+                    Some(_) if self.is_cholesky() => self.floor(class, a, point, floors),
+                    Some(_) => LEAST_DEVIATION.powi(2),
+                };
+                lift(&mut point[self.position(class, a, a)], floor);
             }
         }
     }
@@ -180,13 +217,13 @@ impl GaussianForm {
     pub fn rows_needed(&self) -> usize {
         match self.structure {
             _ if self.variables == 0 || self.classes == 1 => 0,
-            Covariance { covariances: Some(Sharing::Varying), .. } => (self.variables + 1).max(3),
-            Covariance { variances: Sharing::Varying, .. } => 3,
+            Covariance { covariances: Some(Sharing::Varying), .. } => rows_for_covariances(self.variables),
+            Covariance { variances: Sharing::Varying, .. } => ROWS_FOR_VARIANCES,
             _ => 0,
         }
     }
 
-    pub fn step(&self, stats: &[f64], mut part: Part) {
+    pub fn step(&self, stats: &[f64], mut part: Part, floors: Floors) {
         if self.variables == 0 {
             return;
         }
@@ -197,7 +234,7 @@ impl GaussianForm {
         }
         let Self { classes, variables, .. } = *self;
         let shared = self.is_shared();
-        let mut information = vec![INERTIA; if self.is_cholesky() { 0 } else { self.len() }];
+        let mut precisions = Vec::new();
         for first in 0..if shared { 1 } else { classes } {
             let stored = self.stored(first, part.point);
             let Some(factor) = (if self.is_cholesky() { Some(Cholesky(stored)) } else { stored.cholesky() }) else {
@@ -222,27 +259,68 @@ impl GaussianForm {
                 let gradient = factor.slope(&scatter, weight);
                 scatter.add_scaled(-1.0, &explained);
                 scatter.add_scaled(INERTIA, &factor.product());
-                let next = floored_factor(&scatter.map(|_, _, sum| sum / (weight + INERTIA)));
-                for (a, b) in lower(variables) {
-                    let bounds = if a == b { DEVIATIONS } else { (f64::NEG_INFINITY, f64::INFINITY) };
-                    part.set_within(self.position(first, a, b), next[(a, b)], gradient[(a, b)], bounds);
+                let next = floored_factor(&scatter.map(|_, _, sum| sum / (weight + INERTIA)), floors);
+                for b in 0..variables {
+                    let (diagonal, floor) = (self.position(first, b, b), self.floor(first, b, part.point, floors));
+                    part.set_within(diagonal, next[(b, b)], gradient[(b, b)], bounds(factor.0[(b, b)], floor));
+                    // A column is its diagonal entry times regression slopes, which a floor must not change.
+                    let held_back = part.next[diagonal] / next[(b, b)];
+                    for a in b + 1..variables {
+                        let position = self.position(first, a, b);
+                        (part.next[position], part.gradient[position]) = (held_back * next[(a, b)], gradient[(a, b)]);
+                    }
                 }
             } else {
-                // No closed form: a scoring step on each entry by itself, from twice the derivative by the matrix.
+                // This slope is twice the derivative by the matrix.
                 let precision = factor.inverse();
                 let mut slope = precision.times(&scatter).times(&precision);
                 slope.add_scaled(-weight, &precision);
                 for (a, b) in lower(variables) {
-                    let (position, share) = (self.position(first, a, b), if a == b { 0.5 } else { 1.0 });
-                    part.gradient[position] += share * slope[(a, b)];
-                    information[position] +=
-                        share * share * weight * (precision[(a, a)] * precision[(b, b)] + precision[(a, b)].powi(2));
+                    part.gradient[self.position(first, a, b)] += diagonal_half(a, b) * slope[(a, b)];
                 }
+                precisions.push((weight + INERTIA, precision));
             }
         }
-        for position in classes * variables..information.len() {
-            part.next[position] += 0.5 * part.gradient[position] / information[position];
+        if !self.is_cholesky() {
+            self.score_spread(&precisions, part);
         }
+    }
+
+    /// Where classes share only some entries of their covariance matrices, the step has no closed form. This is
+    /// Fisher's scoring step, from each class's weight and inverse matrix; in a large model, for each entry alone.
+    fn score_spread(&self, precisions: &[(f64, Matrix)], part: Part) {
+        let first = self.classes * self.variables;
+        let (mut change, unknowns) = (part.gradient[first..].to_vec(), self.len() - first);
+        let information = |(weight, p): &(f64, Matrix), (a, b): (usize, usize), (c, d): (usize, usize)| {
+            weight * diagonal_half(a, b) * diagonal_half(c, d) * (p[(a, c)] * p[(b, d)] + p[(a, d)] * p[(b, c)])
+        };
+        let entries = |class: usize| -> Vec<(usize, (usize, usize))> {
+            lower(self.variables).map(|(a, b)| (self.position(class, a, b) - first, (a, b))).collect()
+        };
+        let together = (unknowns <= SOLVED_TOGETHER).then(|| {
+            let mut matrix = Matrix::zeros(unknowns, unknowns);
+            for (class, precision) in precisions.iter().enumerate() {
+                let entries = entries(class);
+                for &(row, entry) in &entries {
+                    for &(column, other) in entries.iter().filter(|(column, _)| *column <= row) {
+                        matrix[(row, column)] += information(precision, entry, other);
+                    }
+                }
+            }
+            matrix.cholesky()
+        });
+        if let Some(factor) = together.flatten() {
+            factor.solve(&mut change);
+        } else {
+            let mut diagonal = vec![0.0; unknowns];
+            for (class, precision) in precisions.iter().enumerate() {
+                entries(class)
+                    .into_iter()
+                    .for_each(|(row, entry)| diagonal[row] += information(precision, entry, entry));
+            }
+            change.iter_mut().zip(diagonal).for_each(|(change, information)| *change *= 0.5 / information);
+        }
+        add_scaled(&mut part.next[first..], 1.0, &change);
     }
 
     fn step_independent(&self, stats: &[f64], mut part: Part) {
@@ -262,33 +340,38 @@ impl GaussianForm {
                     (weight, squares, explained) =
                         (weight + count, squares + stats[3 + 3 * item], explained + shift * sum);
                 }
-                step_deviation(&mut part, position, weight, squares, squares - explained);
+                step_deviation(&mut part, position, weight, (squares, squares - explained), LEAST_DEVIATION);
             }
         }
     }
 }
 
-/// Steps a standard deviation, from the sums of squares about the present means and about the next.
-pub(crate) fn step_deviation(part: &mut Part, position: usize, weight: f64, squares: f64, next_squares: f64) {
-    let deviation = part.point[position];
-    let variance = deviation * deviation;
-    let next = ((next_squares.max(0.0) + INERTIA * variance) / (weight + INERTIA)).sqrt();
-    part.set_within(position, next, (squares / variance - weight) / deviation, DEVIATIONS);
+/// An entry off the diagonal stands twice in a symmetric matrix, and one on it once.
+fn diagonal_half(a: usize, b: usize) -> f64 {
+    if a == b { 0.5 } else { 1.0 }
 }
 
-/// The likeliest Cholesky factor for this scatter whose diagonal keeps to the floor.
-fn floored_factor(scatter: &Matrix) -> Matrix {
-    let order = scatter.rows();
-    if let Some(factor) = scatter.cholesky().filter(|factor| (0..order).all(|a| factor.0[(a, a)] >= LEAST_DEVIATION)) {
+/// Steps a standard deviation, from the sums of `squares` about the present means and about the next.
+pub(crate) fn step_deviation(part: &mut Part, position: usize, weight: f64, squares: (f64, f64), floor: f64) {
+    let (deviation, (squares, next_squares)) = (part.point[position], squares);
+    let variance = deviation * deviation;
+    let next = ((next_squares.max(0.0) + INERTIA * variance) / (weight + INERTIA)).sqrt();
+    part.set_within(position, next, (squares / variance - weight) / deviation, bounds(deviation, floor));
+}
+
+/// The likeliest Cholesky factor for this scatter whose diagonal keeps to the floors.
+fn floored_factor(scatter: &Matrix, floors: Floors) -> Matrix {
+    let (order, floor) = (scatter.rows(), |a: usize| floors.of(a, scatter[(a, a)]));
+    if let Some(factor) = scatter.cholesky().filter(|factor| (0..order).all(|a| factor.0[(a, a)] >= floor(a))) {
         return factor.0;
     }
     let (mut rest, mut factor) = (scatter.clone(), Matrix::zeros(order, order));
     for column in 0..order {
         let pivot = rest[(column, column)];
-        let deviation = pivot.max(0.0).sqrt().max(LEAST_DEVIATION);
+        let deviation = pivot.max(0.0).sqrt().max(floor(column));
         factor[(column, column)] = deviation;
         for row in column + 1..order {
-            let slope = if pivot > 1e-12 { rest[(row, column)] / pivot } else { 0.0 };
+            let slope = if pivot > 1e-13 * scatter[(column, column)].abs() { rest[(row, column)] / pivot } else { 0.0 };
             factor[(row, column)] = slope * deviation;
             (column + 1..=row).for_each(|other| rest[(row, other)] -= slope * rest[(other, column)]);
         }

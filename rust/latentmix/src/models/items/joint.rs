@@ -1,9 +1,12 @@
 //! Jointly normal items, a tile at a time, with any answers missing.
 //!
 //! Let P = Σ⁻¹, let d = y − μ with zeros for a row's missing items m, and let V be the inverse of P's block on m.
-//! Given the answers, the missing d have mean −V(Pd)ₘ and covariance V, and
+//! Given the answers, the missing d have mean −V(Pd)ₘ and covariance V. With those means filled into d,
 //!
-//!   −2 ln f = (J − |m|) ln 2π + ln |Σ| − ln |V| + d′Pd − (Pd)ₘ′ V (Pd)ₘ.
+//!   −2 ln f = (J − |m|) ln 2π + ln |Σ| − ln |V| + |L⁻¹d|².
+//!
+//! The last term equals d′Pd − (Pd)ₘ′ V (Pd)ₘ for the unfilled d. But as Σ nears singularity that is a difference of
+//! two huge numbers, whose error can be any size and looks like a gain. A sum of squares can only err downhill.
 //!
 //! Each row's block is gathered into its lane, so that all sixteen are inverted at once.
 
@@ -12,15 +15,14 @@ use std::cell::OnceCell;
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
-use super::{LEAST_DEVIATION, add_moments};
-use crate::numeric::{Cholesky, LN_2PI, Lanes, Matrix, ROWS, Sums, Tile, invert_lanes, packed, triangle};
+use super::add_moments;
+use crate::numeric::{LN_2PI, Lanes, Matrix, ROWS, Sums, Tile, invert_lanes, packed, triangle};
 
 /// One covariance matrix.
 struct Shape<S: Simd> {
-    factor: Cholesky,
     constant: f64,
-    /// L⁻¹, once a complete tile needs it.
-    whitener: OnceCell<Matrix>,
+    /// L⁻¹
+    whitener: Matrix,
     /// P, once a missing answer needs it.
     precision: OnceCell<Matrix>,
     /// Of the tile in hand: packed V, filled out with the identity, and ln |V|⁻¹.
@@ -43,17 +45,14 @@ pub(crate) struct Joint<'a, S: Simd> {
 }
 
 impl<'a, S: Simd> Joint<'a, S> {
-    /// `None` if a matrix is not positive definite.
+    /// `None` if a matrix is singular, or as good as.
     pub fn new(simd: S, means: &'a Matrix, covariances: &[Matrix]) -> Option<Self> {
         let ((classes, items), zero) = (means.shape(), Tile::zero(simd));
         let shape = |matrix: &Matrix| {
             let factor = matrix.cholesky()?;
-            let regular =
-                (0..items).all(|a| factor.0[(a, a)] > 0.999 * LEAST_DEVIATION * matrix[(a, a)].sqrt().min(1.0));
-            regular.then(|| Shape {
+            Some(Shape {
                 constant: -0.5 * (items as f64 * LN_2PI + factor.ln_determinant()),
-                factor,
-                whitener: OnceCell::new(),
+                whitener: factor.reliable_inverse_factor()?,
                 precision: OnceCell::new(),
                 uncertainty: Vec::new(),
                 ln_determinant: zero,
@@ -68,6 +67,11 @@ impl<'a, S: Simd> Joint<'a, S> {
             pull: vec![zero; items],
             spare: vec![zero; items],
         })
+    }
+
+    /// The first class's L⁻¹.
+    pub fn whitener(&self) -> &Matrix {
+        &self.shapes[0].whitener
     }
 
     /// Adds each class's log-density to `ln_joint`.
@@ -86,26 +90,26 @@ impl<'a, S: Simd> Joint<'a, S> {
                 let y = Tile::load(simd, &y.0);
                 *d = y.if_present(y - mean);
             }
-            let misfit = if self.most == 0 {
-                self.shapes[set].squares(simd, deviations)
-            } else {
+            let mut misfit = Tile::zero(simd);
+            if self.most > 0 {
                 if set == class {
                     self.shapes[set].condition(simd, &self.gaps, &mut self.spare[..self.most]);
                 }
-                Tile::load(simd, &absent).scale_add(-LN_2PI, self.fill_gaps(simd, class, set))
-            };
+                self.fill_gaps(simd, class, set);
+                misfit = Tile::load(simd, &absent).scale_add(-LN_2PI, self.shapes[set].ln_determinant);
+            }
+            misfit += self.shapes[set].squares(simd, &self.deviations[class * items..][..items]);
             *ln_joint += misfit.scale_add(-0.5, misfit.filled(self.shapes[set].constant));
         }
     }
 
-    /// Puts a class's missing answers at their conditional means, and gives the answers' quadratic form less ln |V|.
+    /// Puts a class's missing answers at their conditional means.
     #[inline(always)]
-    fn fill_gaps(&mut self, simd: S, class: usize, set: usize) -> Tile<S> {
+    fn fill_gaps(&mut self, simd: S, class: usize, set: usize) {
         let (shape, items, zero) = (&self.shapes[set], self.pull.len(), Tile::zero(simd));
-        let (deviations, mut misfit) = (&mut self.deviations[class * items..][..items], shape.ln_determinant);
+        let deviations = &mut self.deviations[class * items..][..items];
         for (a, pull) in self.pull.iter_mut().enumerate() {
             *pull = zero.combine_many(deviations, shape.precision().row(a));
-            misfit = pull.mul_add(deviations[a], misfit);
         }
         let gathered = &mut self.spare[..self.most];
         gathered.fill(zero);
@@ -117,12 +121,11 @@ impl<'a, S: Simd> Joint<'a, S> {
             for (b, &pull) in gathered.iter().enumerate() {
                 mean = shape.uncertainty[packed(a.max(b), a.min(b))].mul_add(pull, mean);
             }
-            (self.pull[a], misfit) = (-mean, misfit - mean * gathered[a]);
+            self.pull[a] = -mean;
         }
         for (row, gaps) in self.gaps.iter().enumerate() {
             self.pull.iter().zip(gaps).for_each(|(mean, &item)| deviations[item].set(row, mean.get(row)));
         }
-        misfit
     }
 
     /// Adds the statistics of the tile last evaluated, under these weighted posteriors.
@@ -152,13 +155,13 @@ impl<'a, S: Simd> Joint<'a, S> {
 impl<S: Simd> Shape<S> {
     #[inline(always)]
     fn precision(&self) -> &Matrix {
-        self.precision.get_or_init(|| self.factor.inverse())
+        self.precision.get_or_init(|| self.whitener.lower_cross())
     }
 
-    /// The quadratic form of complete rows.
+    /// |L⁻¹d|²
     #[inline(always)]
     fn squares(&self, simd: S, deviations: &[Tile<S>]) -> Tile<S> {
-        let (whitener, mut squares) = (self.whitener.get_or_init(|| self.factor.inverse_factor()), Tile::zero(simd));
+        let (whitener, mut squares) = (&self.whitener, Tile::zero(simd));
         // Two rows of L⁻¹ at a time share their loads; its zero above the diagonal fills out the shorter.
         for a in (0..deviations.len()).rev().step_by(2) {
             let (mut white, mut before) = (Tile::zero(simd), Tile::zero(simd));

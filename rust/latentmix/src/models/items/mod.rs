@@ -8,14 +8,15 @@ mod gaussian_form;
 mod joint;
 mod powers;
 pub(crate) mod simplex;
+mod starts;
 
 pub use categorical::Categorical;
 pub(crate) use density::{Densities, Independent, add_moments};
 pub(crate) use form::ItemForm;
 pub use gaussian::{Gaussian, Spread};
 pub use gaussian_form::{Covariance, Sharing};
-pub(crate) use gaussian_form::{GaussianForm, INERTIA, LEAST_DEVIATION, at_floor, step_deviation, too_small};
-pub(crate) use powers::Powers;
+pub(crate) use gaussian_form::{Floors, GaussianForm, INERTIA, LEAST_DEVIATION, at_floor, lift, step_deviation};
+pub(crate) use powers::{LARGEST_TERM, Powers};
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;

@@ -2,7 +2,7 @@
 //!
 //! A class's log-density is linear in y and, where variances differ, in y²; so it and the class's statistics are
 //! each one sweep over those powers. A quadratic term that all classes share moves no posterior, and its sum
-//! comes from the data's fixed moments.
+//! comes from the data's fixed moments. Those terms cancel, so this way is closed to narrow classes.
 
 use fearless_simd::Simd;
 
@@ -10,6 +10,10 @@ use super::{Gaussian, Spread};
 use crate::numeric::vector::inner;
 use crate::numeric::{Detail, LN_2PI, Lanes, Sums, Tile, lower, packed};
 use crate::{Data, Matrix};
+
+/// The largest terms, such as μ² / σ² in standard units, that an expanded square may have. A row's log-density then
+/// keeps ten decimals.
+pub(crate) const LARGEST_TERM: f64 = 1e6;
 
 pub(crate) struct Powers<'a, S: Simd> {
     gaussian: &'a Gaussian,
@@ -25,19 +29,26 @@ pub(crate) struct Powers<'a, S: Simd> {
 
 impl<'a, S: Simd> Powers<'a, S> {
     /// `shared` says that the model, and not only these parameters, holds the spread equal between classes.
-    /// `None` if there is no quicker way.
-    pub fn new(simd: S, gaussian: &'a Gaussian, shared: bool) -> Option<Self> {
+    /// Covarying items bring the `whitener` L⁻¹ of their covariance matrix. `None` if there is no quicker way.
+    pub fn new(simd: S, gaussian: &'a Gaussian, shared: bool, whitener: Option<&Matrix>) -> Option<Self> {
         let (classes, items) = gaussian.means.shape();
-        let factor = match &gaussian.spread {
-            Spread::Variances(_) if items > 0 => None,
-            Spread::Covariances(matrices) if shared => Some(matrices[0].cholesky()?),
-            _ => return None,
+        if items == 0 || (whitener.is_some() && !shared) {
+            return None;
+        }
+        let precision = whitener.map(Matrix::lower_cross);
+        let largest_term = |class: usize, item: usize| {
+            let square = 1.0 + gaussian.means[(class, item)].powi(2);
+            precision
+                .as_ref()
+                .map_or_else(|| square / gaussian.covariance(class, item, item), |p| square * p[(item, item)])
         };
-        let precision = factor.as_ref().map(|factor| factor.inverse());
+        if (0..classes).any(|class| (0..items).any(|item| largest_term(class, item) > LARGEST_TERM)) {
+            return None;
+        }
         let mut coefficients = Matrix::zeros(classes, 1 + items * if shared { 1 } else { 2 });
         for class in 0..classes {
             let (means, (constant, slopes)) = (gaussian.means.row(class), coefficients.row_mut(class).split_at_mut(1));
-            let ln_determinant = match &gaussian.spread {
+            let ln_determinant: f64 = match &gaussian.spread {
                 Spread::Variances(variances) => {
                     for (item, variance) in variances.row(class).iter().enumerate() {
                         slopes[item] = means[item] / variance;
@@ -47,7 +58,8 @@ impl<'a, S: Simd> Powers<'a, S> {
                 }
                 Spread::Covariances(_) => {
                     slopes.copy_from_slice(&precision.as_ref()?.apply(means));
-                    factor.as_ref()?.ln_determinant()
+                    let whitener = whitener?;
+                    (0..items).map(|a| -2.0 * whitener[(a, a)].ln()).sum()
                 }
             };
             constant[0] = -0.5 * (items as f64 * LN_2PI + ln_determinant + inner(means, slopes));

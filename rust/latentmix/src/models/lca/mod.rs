@@ -6,8 +6,8 @@ mod update;
 use serde::{Deserialize, Serialize};
 pub(crate) use update::LcaModel;
 
-use super::Surface;
 use super::membership::SIZES;
+use super::{Surface, identification};
 use crate::estimate::{Effort, maximize};
 use crate::numeric::Detail;
 use crate::numeric::random::{Purpose, stream};
@@ -18,6 +18,7 @@ use crate::{
 
 /// A latent class model for categorical items, continuous items (latent profiles), or both.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Lca {
     /// The number of classes.
     pub classes: usize,
@@ -45,30 +46,45 @@ pub struct LcaParameters {
 impl Spec for Lca {
     type Parameters = LcaParameters;
 
-    fn fit_from(&self, data: &Data, search: &Search, starts: &[LcaParameters]) -> Result<Fit<LcaParameters>> {
-        let model = LcaModel::new(self, data)?;
+    fn check(&self, data: &Data) -> Result<()> {
+        LcaModel::new(self, data).map(drop)
+    }
+
+    fn smaller(&self, data: &Data) -> Option<Self> {
+        (self.classes > 1 && data.groups.is_empty()).then(|| Self { classes: self.classes - 1, ..*self })
+    }
+
+    fn estimate(
+        &self,
+        data: &Data,
+        search: &Search,
+        starts: &[LcaParameters],
+        smaller: Option<&LcaParameters>,
+    ) -> Result<Fit<LcaParameters>> {
+        let mut model = LcaModel::new(self, data)?;
+        model.smaller = smaller.map(|smaller| smaller.standardized(data)).transpose()?;
         let given: Vec<Vec<f64>> = starts.iter().map(|start| model.pack(start)).collect::<Result<_>>()?;
         let latent = model.membership.is_latent();
         let optimum = if latent {
-            maximize(&model, &given, Effort::for_mixture(self.classes, data), search)?
+            maximize(&model, &given, model.effort(), search)?
         } else {
             maximize(&model, &given, Effort::SINGLE, &Search { starts: None, ..search.clone() })?
         };
         let standard = model.unpack(&optimum.point);
         let parameters = model.report(&optimum.point);
         let parameters = parameters.reordered(&model.membership.order(&parameters.membership));
+        let separation = model.membership.separation(&model, &optimum.point);
 
-        let mut fit = Fit::new(parameters, model.membership.n_parameters() + model.items.n_parameters(), optimum, data);
-        fit.entropy = latent.then(|| {
-            model.membership.entropy(&data.sum(|tiles| pass::general(data, &standard, tiles, Detail::Totals)))
-        });
-        fit.flag(FlagKind::Boundary, standard.items.categorical.boundary());
-        if !model.membership.is_known() {
-            fit.flag(
-                FlagKind::Underidentified,
-                model.items.underidentified(self.classes - 1 + model.items.n_parameters()),
-            );
+        let n_parameters = model.membership.n_parameters() + model.items.n_parameters();
+        let mut fit = Fit::new(parameters.clone(), n_parameters, optimum, data);
+        if latent {
+            let stats = data.sum(|tiles| pass::general(data, &standard, tiles, Detail::Totals));
+            fit.entropy = Some(model.membership.entropy(&stats));
+            fit.flag_classes(&parameters.items, &parameters.membership.proportions, data);
         }
+        fit.flag(FlagKind::Boundary, standard.items.categorical.boundary());
+        fit.flag(FlagKind::Boundary, separation.message());
+        fit.flag(FlagKind::Underidentified, identification::of_classes(self, &model, n_parameters)?);
         Ok(fit)
     }
 

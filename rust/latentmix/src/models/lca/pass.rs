@@ -148,7 +148,7 @@ fn logarithms<S: Simd>(
     let mut counts = vec![zero; tables.len()];
     let (mut mixing, mut sums) = (Mixing::new(simd, data, &parameters.membership), Sums::new(simd, len, detail));
     let mut powers = (detail == Detail::Totals && data.complete.contains(&true))
-        .then(|| Powers::new(simd, &parameters.items.continuous, shared))
+        .then(|| Powers::new(simd, &parameters.items.continuous, shared, densities.whitener()))
         .flatten();
     for tile in tiles.clone() {
         mixing.begin(simd, tile);

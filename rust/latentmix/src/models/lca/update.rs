@@ -2,10 +2,12 @@
 
 use super::{Lca, LcaParameters, pass};
 use crate::error::ensure;
-use crate::estimate::{Model, Step};
-use crate::models::items::ItemForm;
-use crate::models::membership::MembershipForm;
-use crate::models::{MAX_CLASSES, Scored, simplex};
+use crate::estimate::{Effort, Model, Step};
+use crate::models::items::{GaussianForm, ItemForm};
+use crate::models::membership::{MembershipForm, Separation};
+use crate::models::seeds::Clustering;
+use crate::models::starts::StartKind;
+use crate::models::{MAX_CLASSES, Scored, degeneracy, memory, simplex};
 use crate::numeric::Detail;
 use crate::numeric::random::Stream;
 use crate::{Data, Parameter, Parameters, Result};
@@ -13,15 +15,36 @@ use crate::{Data, Parameter, Parameters, Result};
 pub(crate) struct LcaModel<'a> {
     pub membership: MembershipForm<'a>,
     pub items: ItemForm<'a>,
+    /// The best fit with one class fewer, in standard units, if some starts are to come from it.
+    pub smaller: Option<LcaParameters>,
 }
 
 impl<'a> LcaModel<'a> {
     pub fn new(spec: &Lca, data: &'a Data) -> Result<Self> {
         data.check_for(spec.classes, MAX_CLASSES)?;
-        Ok(Self {
-            membership: MembershipForm::new(data, spec.classes)?,
-            items: ItemForm::new(data, spec.classes, spec.covariance)?,
-        })
+        let items = ItemForm::new(data, spec.classes, spec.covariance)?;
+        memory::check(data, spec.classes, items.cells + items.gaussian.class_stats(), false)?;
+        Ok(Self { membership: MembershipForm::new(data, spec.classes)?, items, smaller: None })
+    }
+
+    pub fn effort(&self) -> Effort {
+        let GaussianForm { classes, variables, structure, .. } = self.items.gaussian;
+        let pairs = if structure.covariances.is_some() { variables * variables } else { 0 };
+        Effort::for_mixture(classes, self.items.data, classes * (self.items.cells / 4 + 2 * variables + pairs + 4))
+    }
+
+    /// These parameters in this order, in which the class `moved` copies the `host`, with the two set apart.
+    fn split(
+        &self,
+        parameters: &LcaParameters,
+        (order, moved, host): (Vec<usize>, usize, usize),
+        stream: &mut Stream,
+    ) -> Vec<f64> {
+        let split = self.items.choose_split(&parameters.items, stream);
+        let mut changed = parameters.reordered(&order);
+        changed.membership.divide(moved, host, split.part());
+        self.items.separate(&mut changed.items, split, moved, host, stream);
+        self.pack_standard(&changed)
     }
 
     fn pack_standard(&self, parameters: &LcaParameters) -> Vec<f64> {
@@ -64,13 +87,16 @@ impl<'a> LcaModel<'a> {
 
 impl Model for LcaModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
-        let classes = self.items.classes;
-        let items = if index.is_multiple_of(2) {
-            self.items.seeded_start(index, stream)
-        } else {
-            self.items.random_start(5.0, stream)
+        let (classes, clustering) = (self.items.classes, Clustering::for_start(index));
+        let (shares, items) = match (StartKind::of(index, self.items.data, self.smaller.is_some()), &self.smaller) {
+            (StartKind::Smaller, Some(smaller)) => {
+                return self.split(smaller, smaller.membership.addition(stream), stream);
+            }
+            (StartKind::Clusters, _) => self.items.clustered_start(clustering, None, stream),
+            (StartKind::Cuts(item), _) => self.items.clustered_start(clustering, Some(item), stream),
+            _ => (vec![1.0 / classes as f64; classes], self.items.random_start(5.0, stream)),
         };
-        self.pack_standard(&LcaParameters { membership: vec![1.0 / classes as f64; classes].into(), items })
+        self.pack_standard(&LcaParameters { membership: shares.into(), items })
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
@@ -87,7 +113,7 @@ impl Model for LcaModel<'_> {
     fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
         let spec = Lca { classes: self.items.classes, covariance: self.items.gaussian.structure };
         let thinned = self.membership.is_latent().then(|| self.items.data.thinned())??;
-        Some(Box::new(LcaModel::new(&spec, thinned).ok()?))
+        Some(Box::new(LcaModel { smaller: self.smaller.clone(), ..LcaModel::new(&spec, thinned).ok()? }))
     }
 
     fn escape(&self, point: &[f64], _: f64) -> Option<Vec<f64>> {
@@ -101,23 +127,27 @@ impl Model for LcaModel<'_> {
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
-        let parameters =
-            LcaParameters { membership: self.membership.report(point).proportions.into(), ..self.unpack(point) };
-        let (order, moved, host) = parameters.membership.relocation(stream)?;
-        let mut changed = parameters.reordered(&order);
-        crate::numeric::vector::normalize(&mut changed.membership.proportions);
-        if self.items.separate(&mut changed.items, moved, host, stream) {
-            let shares = &mut changed.membership.proportions;
-            (shares[moved], shares[host]) = (0.2 * shares[moved], 1.8 * shares[host]);
-        }
-        Some(self.pack_standard(&changed))
+        let mut parameters = self.unpack(point);
+        parameters.membership.proportions = self.membership.report(point).proportions;
+        let relocation = parameters.membership.relocation(stream).filter(|_| self.membership.is_latent())?;
+        Some(self.split(&parameters, relocation, stream))
+    }
+
+    fn collapse(&self, point: &[f64]) -> Option<String> {
+        self.items.collapse(&point[self.membership.len()..])
     }
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
-        if self.items.gaussian.variables == 0 {
-            return None;
-        }
-        self.items.degeneracy(&self.unpack(point).items, &self.membership.report(point).proportions)
+        let (data, needed) = (self.items.data, self.items.gaussian.rows_needed());
+        self.collapse(point).or_else(|| {
+            let shares =
+                (needed > 0 && self.membership.is_latent()).then(|| self.membership.report(point).proportions)?;
+            degeneracy::too_few_rows(data, &shares, needed, || {
+                let parameters = self.unpack(point);
+                let pass = |tiles| pass::general(data, &parameters, tiles, Detail::Posteriors);
+                Some(self.membership.posteriors(&data.by_pattern(parameters.membership.stats(), pass)))
+            })
+        })
     }
 }
 
@@ -128,6 +158,10 @@ impl Scored for LcaModel<'_> {
 
     fn free(&self, point: &[f64]) -> Vec<bool> {
         [self.membership.free(point), self.items.free(&point[self.membership.len()..])].concat()
+    }
+
+    fn separation(&self, point: &[f64]) -> Separation {
+        self.membership.separation(self, point)
     }
 
     fn stats(&self, point: &[f64]) -> usize {

@@ -17,8 +17,8 @@ enum Kind {
 }
 
 pub(crate) struct MembershipForm<'a> {
-    data: &'a Data,
-    classes: usize,
+    pub(super) data: &'a Data,
+    pub(super) classes: usize,
     kind: Kind,
 }
 
@@ -61,7 +61,7 @@ impl<'a> MembershipForm<'a> {
     }
 
     /// The number of coordinates per class.
-    fn terms(&self) -> usize {
+    pub(super) fn terms(&self) -> usize {
         if self.is_known() { 0 } else { 1 + self.data.covariate_scales.len() }
     }
 
@@ -137,6 +137,11 @@ impl<'a> MembershipForm<'a> {
     /// Relative entropy, from a pass's statistics.
     pub fn entropy(&self, stats: &[f64]) -> f64 {
         (1.0 - stats[1] / (self.data.n() * (self.classes as f64).ln())).clamp(0.0, 1.0)
+    }
+
+    /// Patterns × classes, from each pattern's statistics.
+    pub fn posteriors(&self, stats: &Matrix) -> Matrix {
+        Matrix::from_fn(stats.rows(), self.classes, |pattern, class| stats[(pattern, SIZES + class)])
     }
 
     /// The order in which to report the classes.

@@ -5,16 +5,18 @@
 
 mod form;
 mod mixing;
+mod separation;
 
 pub(crate) use form::MembershipForm;
 pub(super) use mixing::Mixing;
+pub(crate) use separation::Separation;
 use serde::{Deserialize, Serialize};
 
 use super::simplex;
 use crate::data::Scale;
 use crate::error::ensure;
 use crate::numeric::random::{Stream, choose};
-use crate::numeric::vector::inner;
+use crate::numeric::vector::normalize;
 use crate::{Block, Data, Matrix, Parameter, Result, Rows};
 
 /// Where the classes' sizes begin among a mixture's statistics.
@@ -48,13 +50,33 @@ impl Membership {
         Ok(())
     }
 
+    /// A class that is listed twice is split in two.
     pub(super) fn reordered(&self, order: &[usize]) -> Self {
-        let against_first =
-            |logits: &Matrix| logits.pick_rows(order).map(|_, term, value| value - logits[(order[0], term)]);
-        // A class that is listed twice is split in two.
-        let share =
-            |&class: &usize| self.proportions[class] / order.iter().filter(|&&other| other == class).count() as f64;
-        Self { proportions: order.iter().map(share).collect(), logits: self.logits.as_ref().map(against_first) }
+        let copies = |place: usize| order.iter().filter(|&&other| other == order[place]).count() as f64;
+        let against_first = |logits: &Matrix| {
+            let split =
+                logits.pick_rows(order).map(|place, term, value| value - f64::from(term == 0) * copies(place).ln());
+            split.map(|_, term, value| value - split[(0, term)])
+        };
+        let proportions = (0..order.len()).map(|place| self.proportions[order[place]] / copies(place)).collect();
+        Self { proportions, logits: self.logits.as_ref().map(against_first) }
+    }
+
+    /// Gives the class `moved` a `part` of the share that it has together with the `host` that it copies.
+    pub(super) fn divide(&mut self, moved: usize, host: usize, part: f64) {
+        let together = self.proportions[moved] + self.proportions[host];
+        (self.proportions[moved], self.proportions[host]) = (part * together, (1.0 - part) * together);
+        normalize(&mut self.proportions);
+        if let Some(logits) = &mut self.logits {
+            logits[(moved, 0)] += (part / (1.0 - part)).ln();
+        }
+    }
+
+    /// A class to split so that there is one more: the order that copies it to the end, then the copy and the class.
+    pub(super) fn addition(&self, stream: &mut Stream) -> (Vec<usize>, usize, usize) {
+        let classes = self.proportions.len();
+        let host = choose(&self.proportions.iter().map(|share| share.sqrt()).collect::<Vec<_>>(), stream);
+        ((0..classes).chain([host]).collect(), classes, host)
     }
 
     /// A class to give up, more likely a small one, and a class to split: the order that copies the second over
@@ -121,11 +143,7 @@ impl Membership {
                 *class = usize::from(groups[row]);
                 ensure!(*class < self.proportions.len(), Data, "the model has no group {}", *class + 1);
             } else if let (Some(logits), Some(covariates)) = (&self.logits, &template.covariates) {
-                let logit: Vec<f64> = (0..logits.rows())
-                    .map(|k| logits[(k, 0)] + inner(&logits.row(k)[1..], covariates.row(row)))
-                    .collect();
-                let top = logit.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-                *class = choose(&logit.iter().map(|logit| (logit - top).exp()).collect::<Vec<_>>(), stream);
+                *class = choose(&separation::priors(logits, &[&[1.0], covariates.row(row)].concat()), stream);
             }
         }
         Ok(classes)

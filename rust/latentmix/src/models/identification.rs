@@ -1,0 +1,170 @@
+//! Whether the items, and which of them are answered together, can determine a model's parameters at all.
+//!
+//! They can if, at arbitrary values, the scores of the possible answers span every free direction. Counting cells is
+//! not enough: three classes of four binary items have 14 parameters for 15 free cells, and a rank of 13. The rank is
+//! computed only where no quick rule settles it.
+
+use rand::RngExt;
+
+use super::items::ItemForm;
+use super::{LcaModel, Surface};
+use crate::estimate::Step;
+use crate::numeric::random::{Purpose, Stream, normal, stream};
+use crate::numeric::{Matrix, lower};
+use crate::{Data, Fit, Fmm, FmmParameters, Gom, GomMethod, GomParameters, Lca, MISSING, Responses, Result, Spec};
+
+/// The most parameters whose rank is computed.
+const LARGEST: usize = 600;
+/// The made-up rows for each parameter: enough that nearly every cell of a small table is among them.
+const ROWS_PER_PARAMETER: usize = 12;
+/// A direction is missing if the scores along it are below this share of the largest. Rounding leaves 1e-16.
+const MISSING_DIRECTION: f64 = 1e-11;
+
+/// Why a latent class or profile model is not identified, if it is not.
+pub(super) fn of_classes(spec: &Lca, model: &LcaModel, n_parameters: usize) -> Result<Option<String>> {
+    let (items, data) = (&model.items, model.items.data);
+    if items.gaussian.structure.covariances.is_some() {
+        return Ok(never_together(data));
+    }
+    if !model.membership.is_latent() || !data.scales.is_empty() || meets_kruskal(data, spec.classes) {
+        return Ok(None);
+    }
+    if let Some(message) = beyond_cells(data, n_parameters).filter(|_| data.covariate_scales.is_empty()) {
+        return Ok(Some(message));
+    }
+    by_rank(data, n_parameters, |rows, stream| {
+        let model = LcaModel::new(spec, rows)?;
+        let mut point: Vec<f64> = (0..model.membership.len()).map(|_| stream.random_range(0.5..1.5)).collect();
+        point.extend(model.items.pack(&model.items.random_start(1.0, stream)));
+        Ok(Surface { model: Box::new(model), point })
+    })
+}
+
+/// Why a grade-of-membership model is not identified, if it is not.
+pub(super) fn of_grades(spec: &Gom, items: &ItemForm, n_parameters: usize) -> Result<Option<String>> {
+    let data = items.data;
+    // The grades' distribution takes about one item more to pin down than the classes' shares do.
+    if spec.classes == 1 || !data.scales.is_empty() || meets_kruskal(data, spec.classes + 1) {
+        return Ok(None);
+    }
+    if let Some(message) = beyond_cells(data, n_parameters) {
+        return Ok(Some(message));
+    }
+    // With more profiles the likelihood is not exact, and neither would its rank be.
+    if spec.classes > 5 || spec.alpha0.is_some() {
+        return Ok(None);
+    }
+    by_rank(data, n_parameters, |rows, stream| {
+        let alpha = (0..spec.classes).map(|_| stream.random_range(0.1..0.3)).collect();
+        let arbitrary = GomParameters { alpha, items: items.random_start(1.0, stream), method: GomMethod::Ml };
+        Gom { method: GomMethod::Ml, ..*spec }.surface(rows, &arbitrary)
+    })
+}
+
+/// Why a factor model is not identified, if it is not. Its structure identifies it where every pair of items is seen.
+pub(super) fn of_factors(spec: &Fmm, data: &Data, fit: &Fit<FmmParameters>) -> Result<Option<String>> {
+    if fit.collapsed || never_together(data).is_none() {
+        return Ok(None);
+    }
+    by_rank(data, fit.n_parameters, |rows, stream| {
+        let Surface { model, mut point } = spec.surface(rows, &fit.parameters)?;
+        // Away from the estimates, which may lie on a boundary.
+        point.iter_mut().for_each(|value| *value += (0.3 * stream.random::<f64>()).copysign(*value));
+        Ok(Surface { model, point })
+    })
+}
+
+/// A message that names two continuous items which no row answers together, in some group.
+pub(super) fn never_together(data: &Data) -> Option<String> {
+    let (responses, items) = (data.responses(), data.scales.len());
+    let group_of = |row: usize| responses.groups.as_ref().map_or(0, |groups| groups[row]);
+    let in_group = |group: u8| {
+        let rows = || data.used_rows().filter(|&(row, _, weight)| weight > 0.0 && group_of(row) == group);
+        if rows().next().is_none() || rows().any(|(row, ..)| responses.gaps(row) == 0) {
+            return None;
+        }
+        let answers = |row: usize, item: usize| !responses.values[(row, item)].is_nan();
+        lower(items).find(|&(a, b)| a != b && !rows().any(|(row, ..)| answers(row, a) && answers(row, b)))
+    };
+    let groups = responses.groups.iter().flatten().filter(|&&group| group != MISSING).max().map_or(0, |&last| last);
+    let (a, b) = (0..=groups).find_map(in_group)?;
+    let number = |item: usize| data.categories().len() + item + 1;
+    Some(format!("no row answers both item {} and item {}, so their covariance is unknown", number(b), number(a)))
+}
+
+/// Kruskal's sufficient condition, for the row with the most answers: its items fall into three sets whose numbers of
+/// cells, counted up to the number of classes, sum to twice that number and two.
+fn meets_kruskal(data: &Data, classes: usize) -> bool {
+    let responses = data.responses();
+    let mut sets = [1; 3];
+    for (&code, &count) in responses.codes(fullest_row(data)).iter().zip(data.categories()) {
+        if code != MISSING {
+            sets.sort_unstable();
+            sets[0] = (sets[0] * count).min(classes);
+        }
+    }
+    sets.iter().sum::<usize>() >= 2 * classes + 2
+}
+
+fn fullest_row(data: &Data) -> usize {
+    let (responses, rows) = (data.responses(), || data.patterns.iter().copied());
+    let items = responses.categories.len() + responses.values.columns();
+    let complete = rows().find(|&row| responses.answers(row) == items);
+    complete.or_else(|| rows().max_by_key(|&row| responses.answers(row))).unwrap_or_default()
+}
+
+/// A message if there are more parameters than the table of answers has free cells.
+fn beyond_cells(data: &Data, n_parameters: usize) -> Option<String> {
+    let free = data.categories().iter().fold(1usize, |cells, &count| cells.saturating_mul(count)) - 1;
+    (n_parameters > free)
+        .then(|| format!("its {n_parameters} parameters are more than the {free} free cells of the table of answers"))
+}
+
+/// A message if the scores of made-up rows fall short of full rank, on the surface that `at_arbitrary_values` gives.
+fn by_rank(
+    data: &Data,
+    n_parameters: usize,
+    at_arbitrary_values: impl for<'a> FnOnce(&'a Data, &mut Stream) -> Result<Surface<'a>>,
+) -> Result<Option<String>> {
+    if n_parameters > LARGEST {
+        return Ok(None);
+    }
+    let stream = &mut stream(0, Purpose::Identification, 0);
+    let rows = Data::new(made_up_rows(data, ROWS_PER_PARAMETER * n_parameters + 200, stream))?;
+    // A rare item or group may be absent from the made-up rows, and then they show nothing.
+    let Ok(Surface { model, point }) = at_arbitrary_values(&rows, stream) else { return Ok(None) };
+    let free: Vec<usize> = (0..).zip(model.free(&point)).filter_map(|(index, free)| free.then_some(index)).collect();
+    let stats = rows.by_pattern(model.stats(&point), |tiles| model.row_stats(&point, tiles));
+    let (mut step, mut scores) = (Step::new(point.len()), Matrix::zeros(stats.rows(), free.len()));
+    for pattern in 0..stats.rows() {
+        model.step_from(&point, stats.row(pattern), &mut step);
+        scores.row_mut(pattern).iter_mut().zip(&free).for_each(|(score, &index)| *score = step.gradient[index]);
+    }
+    let Some(values) = scores.cross(&scores).eigenvalues() else { return Ok(None) };
+    let largest = values.last().copied().unwrap_or_default();
+    let missing = values.iter().filter(|&&value| value < MISSING_DIRECTION * largest).count();
+    let rank = n_parameters - missing;
+    Ok((missing > 0).then(|| format!("these items can determine only {rank} of its {n_parameters} parameters")))
+}
+
+/// Rows with the data's covariates, groups and gaps, and random answers. One complete row shows that none need gaps.
+fn made_up_rows(data: &Data, count: usize, stream: &mut Stream) -> Responses {
+    let source = data.responses();
+    let items = source.categories.len() + source.values.columns();
+    let fill_gaps = source.groups.is_none() && source.answers(fullest_row(data)) == items;
+    // In turn, so that every row of a small file is among them.
+    let stride = data.patterns.len().div_ceil(count);
+    let picked: Vec<usize> = data.patterns.iter().copied().step_by(stride).cycle().take(count).collect();
+    let mut rows = Responses { weights: crate::Weights::Equal, ..source.pick(&picked) };
+    for (code, &categories) in rows.codes.iter_mut().zip(source.categories.iter().cycle()) {
+        if fill_gaps || *code != MISSING {
+            *code = stream.random_range(0..categories as u8);
+        }
+    }
+    for (value, scale) in rows.values.values_mut().iter_mut().zip(data.scales.iter().cycle()) {
+        if fill_gaps || !value.is_nan() {
+            *value = scale.inverse().apply(normal(stream));
+        }
+    }
+    rows
+}
