@@ -33,7 +33,8 @@ def _writing(path: Path) -> Iterator[Path]:
         raise StorageError(f"Cannot write {path}: {error.strerror}. What was finished before is intact.") from None
 
 
-def _write_to_disk(path: Path, content: bytes) -> None:
+def write_to_disk(path: Path, content: bytes) -> None:
+    """Write in place, and return once the disk has it."""
     with path.open("wb") as file:
         file.write(content)
         file.flush()
@@ -44,7 +45,7 @@ def write_whole(path: Path, content: bytes) -> None:
     """Write to disk under another name, then rename."""
     with _writing(path) as partial:
         try:
-            _write_to_disk(partial, content)
+            write_to_disk(partial, content)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -60,7 +61,7 @@ def write_once(path: Path, content: bytes) -> None:
     with _writing(path) as own:
         try:
             own.mkdir()
-            _write_to_disk(own / path.name, content)
+            write_to_disk(own / path.name, content)
             with suppress(OSError):
                 own.rename(claim)
             content = (claim / path.name).read_bytes()

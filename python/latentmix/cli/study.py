@@ -101,11 +101,14 @@ def report(folder: Folder, json: Json = False) -> None:
     \b
     Example: latentmix report runs/finch
     """
-    from latentmix.report import write_report
+    from latentmix.files import csv_bytes
+    from latentmix.report import page
+    from latentmix.study.study import SUMMARY
 
     study = lm.Study(folder)
-    output.say(f"Wrote {study.write_summary()}.")
-    output.say(f"Wrote {write_report(study, folder, overwrite=True)}, with its figures and tables.")
+    written = page.write(study, folder, overwrite=True, derived={SUMMARY: csv_bytes(study.summary)})
+    output.say(f"Wrote {folder / SUMMARY}.")
+    output.say(f"Wrote {written}, with its figures and tables.")
     _show(study, json)
 
 

@@ -15,9 +15,6 @@ def write_report(result: Displayable, folder: str | PathLike[str], *, overwrite:
 
     `overwrite` replaces an earlier report there. No other file is ever replaced.
     """
-    from latentmix.report import owned, page, presenter
+    from latentmix.report import page
 
-    manifest = Path(folder) / "report.json"
-    earlier = owned.earlier(manifest, overwrite)
-    owned.replace(manifest, {}, page.files(result, presenter.describe(result, details=True)), earlier)
-    return Path(folder) / page.NAME
+    return page.write(result, Path(folder), overwrite=overwrite)

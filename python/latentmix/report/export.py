@@ -43,4 +43,4 @@ def write(
             "starts.csv": csv_bytes(fit.starts),
             "fit.json": fit.to_bytes(),
         }
-    owned.replace(folder / RESULT, summary, files | page.files(result, document), earlier)
+    owned.replace(folder / RESULT, summary, files | page.files(result, document), overwrite=bool(earlier))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from latentmix.errors import StorageError
-from latentmix.files import write_whole
+from latentmix.report import swap
 
 FORMAT = "latentmix-output"
 
@@ -19,10 +19,16 @@ def earlier(manifest: Path, overwrite: bool) -> list[Path]:
     folder = manifest.parent
     if folder.exists() and not folder.is_dir():
         raise StorageError(f"{folder} is a file, not a folder.")
+    swap.undo_interrupted(manifest)
+    return _listed(manifest, overwrite)
+
+
+def _listed(manifest: Path, overwrite: bool) -> list[Path]:
+    folder = manifest.parent
     try:
         listed = json.loads(manifest.read_bytes())
         paths = [folder / name for name in listed["files"]] if listed["format"] == FORMAT else []
-        own = [path for path in paths if path.is_file() and path.resolve().is_relative_to(folder.resolve())]
+        own = [path for path in paths if path.is_file() and _is_plainly_inside(path, folder)]
     except (OSError, ValueError, LookupError, TypeError):
         return []
     if own and not overwrite:
@@ -33,17 +39,32 @@ def earlier(manifest: Path, overwrite: bool) -> list[Path]:
     return own
 
 
-def replace(manifest: Path, head: Mapping[str, Any], files: Mapping[str, bytes], old: list[Path]) -> None:
-    """Write the files in place of the `old` ones, and list them after `head` in the manifest."""
-    folder, names = manifest.parent, [manifest.name, *files]
-    if foreign := [name for name in names if lexists(folder / name) and folder / name not in old]:
-        raise StorageError(f"{folder / foreign[0]} is not from an earlier result; move it, or choose another folder.")
-    # In this order, a run that is killed leaves no file that the manifest does not list.
-    for path in set(old) - {folder / name for name in names}:
-        try:
-            path.unlink(missing_ok=True)
-        except OSError as error:
-            raise StorageError(f"Cannot remove {path}: {error.strerror}.") from None
-    write_whole(manifest, json.dumps({**head, "format": FORMAT, "files": names}, indent=1).encode())
-    for name, content in files.items():
-        write_whole(folder / name, content)
+def _is_plainly_inside(path: Path, folder: Path) -> bool:
+    return ".." not in path.relative_to(folder).parts and swap.is_inside(path, folder)
+
+
+def replace(
+    manifest: Path,
+    head: Mapping[str, Any],
+    files: Mapping[str, bytes],
+    *,
+    overwrite: bool,
+    derived: Mapping[str, bytes] | None = None,
+) -> None:
+    """Write all the files in place of the earlier result's, or none, and list them after `head` in the manifest.
+
+    `derived` files, such as a study's summary, change in the same step. They are the folder's own and are not listed.
+    """
+    folder, names, derived = manifest.parent, [manifest.name, *files], derived or {}
+
+    def find_old() -> list[Path]:
+        old = _listed(manifest, overwrite) + [folder / name for name in derived if (folder / name).is_file()]
+        for path in (folder / name for name in [*names, *derived]):
+            if not swap.is_inside(path, folder):
+                raise StorageError(f"{path} is a link or lies behind one; move the link, or choose another folder.")
+            if lexists(path) and path not in old:
+                raise StorageError(f"{path} is not from an earlier result; move it, or choose another folder.")
+        return old
+
+    listing = json.dumps({**head, "format": FORMAT, "files": names}, indent=1).encode()
+    swap.exchange(manifest, {manifest.name: listing, **files, **derived}, find_old)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Mapping
+from pathlib import Path
 
-from latentmix.report import markup, tabular
+from latentmix.report import markup, owned, presenter, tabular
 from latentmix.report.document import Document, Heading, Table, Text
 from latentmix.report.plots.catalogue import pictures
 from latentmix.report.plots.saving import svg_and_pdf
 
 NAME = "report.html"
+MANIFEST = "report.json"
 
 
 def _stem(folder: str, title: str, taken: Mapping[str, bytes]) -> str:
@@ -43,3 +45,12 @@ def files(result: object, document: Document) -> dict[str, bytes]:
     blocks: list[Heading | Text | Table | markup.Drawn] = [*body]
     blocks[end:end] = [Heading("Figures"), *drawn] if drawn else []
     return {NAME: markup.whole(title, blocks).encode()} | made
+
+
+def write(result: object, folder: Path, *, overwrite: bool, derived: Mapping[str, bytes] | None = None) -> Path:
+    """Write a result's report, and return the page's path. Any `derived` files change together with it."""
+    # A refusal should come before the figures are drawn.
+    owned.earlier(folder / MANIFEST, overwrite)
+    made = files(result, presenter.describe(result, details=True))
+    owned.replace(folder / MANIFEST, {}, made, overwrite=overwrite, derived=derived)
+    return folder / NAME

@@ -19,6 +19,8 @@ from latentmix.study.settings import suggestion
 from latentmix.study.store import Store, gaps
 from latentmix.study.summary import moments, summarize
 
+SUMMARY = "summary.csv"
+
 
 class Study(Displayable):
     """What a study's folder held when it was opened, whichever runs and shards put it there."""
@@ -102,7 +104,7 @@ class Study(Displayable):
         return int(self.progress["n_missing"].sum()) if len(self.progress) else 0
 
     def write_summary(self) -> Path:
-        path = self.folder / "summary.csv"
+        path = self.folder / SUMMARY
         write_whole(path, csv_bytes(self.summary))
         return path
 
