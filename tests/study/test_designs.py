@@ -50,8 +50,22 @@ def put(design, key, value):
         ("analyses.lca.criteria", ["bic", "BIC"], "analyses.lca: .* twice"),
         ("analyses.lca.three_step", True, "analyses.lca: three_step needs"),
         ("analyses.lca.model", "fmm", "analyses.lca: .* needs continuous items"),
-        ("analyses.lca", {"model": "gom", "method": "variational", "criteria": ["blrt"]}, "no criterion blrt"),
+        (
+            "analyses.lca",
+            {"model": "gom", "method": "variational", "classes": "1-2", "criteria": ["blrt"]},
+            "no criterion blrt",
+        ),
         ("analyses.lca", {"model": "lca", "classes": "1,3", "criteria": ["blrt"]}, "no gaps"),
+        ("analyses.lca.sweeps", 100, "analyses.lca.sweeps: it has no effect .* method gibbs"),
+        ("analyses.lca.vary", ["loadings"], "analyses.lca.vary: it has no effect"),
+        ("analyses.lca.variances", "varying", "analyses.lca.variances: it has no effect"),
+        ("analyses.lca.se", "bootstrap", "analyses.lca.se: it has no effect"),
+        ("analyses.lca.draws", 99, "analyses.lca.draws: it has no effect"),
+        ("analyses.lca", {"model": "lca", "criteria": ["aic"]}, "analyses.lca.criteria: .* a range of sizes"),
+        ("analyses.lca", {"model": "gom", "method": "variational", "coverage": True}, "coverage: it has no effect"),
+        ("generator.alpha0", 0.5, "generator.alpha0: it has no effect"),
+        ("generator.missing", {"rate": 0.1, "mechanizm": "mar"}, "generator.missing.mechanizm: there is no such key"),
+        ("factors.size", {"only": {"itmes": 5}}, "factors.size.only.itmes: nothing uses it"),
     ],
 )
 def test_a_mistake_is_named_before_the_folder_is_made(design, tmp_path, key, value, said):
@@ -87,11 +101,51 @@ def test_impossible_factor_designs_are_refused(generator, analysis, said):
         ({"analyses": "gom"}, "no analysis 'gom'"),
         ({"shard": "0/3"}, "i from 1 to n"),
         ({"shard": ""}, "i from 1 to n"),
+        ({"scheduler": "tls://127.0.0.1:1", "threads": 2}, "threads has no effect with a scheduler"),
+        ({"scheduler": 8786}, "an address or a Dask client"),
     ],
 )
 def test_bad_options_are_refused(design, options, said):
     with pytest.raises(lm.DesignError, match=said):
         lm.simulate(design, **options)
+
+
+def test_a_misspelt_key_is_refused_in_an_analysis_that_does_not_run(design):
+    design["analyses"]["spare"] = {"model": "lca", "strats": 3}
+    with pytest.raises(lm.DesignError, match=r"analyses\.spare\.strats: .* Did you mean 'starts'"):
+        lm.simulate(design, analyses="lca")
+
+
+def test_a_key_is_kept_if_some_cell_or_some_analysis_uses_it(design):
+    design["factors"] |= {"kind": ["lca", "gom"], "search": {"short": {"starts": 1}, "long": {"starts": 3}}}
+    design["generator"] |= {"model": "$kind", "alpha0": 0.5}
+    design["analyses"]["spare"] = {"model": "$kind", "plain_starts": True, "starts": "$search.starts"}
+    assert lm.simulate(lm.Design.of(design, analyses="lca"), reps=1).missing == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16-le", "utf-16-be"])
+def test_a_design_saved_on_windows_is_the_same_design(design_file, encoding):
+    text = 'description = """α₀ für\n年齢"""' + design_file.read_text()
+    design_file.write_text(text, "utf-8")
+    plain = lm.Design.of(design_file)
+    mark = "\ufeff" if "16" in encoding else ""
+    design_file.write_text(mark + text, encoding, newline="\r\n")
+    assert lm.Design.of(design_file) == plain
+    assert plain.description == "α₀ für\n年齢"
+
+
+@pytest.mark.parametrize(
+    "arguments", [["simulate", "--dry-run", "--scheduler", "tls://127.0.0.1:1"], ["generate", "--overwrite"]]
+)
+def test_a_command_refuses_an_option_that_it_would_not_use(design_file, arguments):
+    error = CliRunner().invoke(app, [*arguments, str(design_file)]).exception
+    assert isinstance(error, lm.DesignError) and arguments[1] in str(error)
+
+
+def test_a_dry_run_counts_only_what_its_folder_lacks(design_file, tmp_path):
+    lm.simulate(design_file, out=tmp_path / "out", reps=44)
+    options = ["--dry-run", "--json", "--out", str(tmp_path / "out")]
+    assert json.loads(CliRunner().invoke(app, ["simulate", str(design_file), *options]).stdout)["replications"] == 4
 
 
 def test_classes_true_without_quotes_is_the_true_number(means):

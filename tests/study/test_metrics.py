@@ -108,9 +108,8 @@ def test_intervals_cover_at_their_rate(means):
 @pytest.mark.parametrize("method", ["ml", "gibbs", "variational"])
 def test_gom_recovers_alpha0_with_an_interval_where_it_has_one(means, method):
     generator = {"model": "gom", "n": 600, "items": 10, "gap": 0.8, "classes": 2, "alpha0": 1}
-    found = means(
-        generator, {"model": "gom", "method": method, "coverage": True, "chains": 2, "sweeps": 400, "starts": 2}
-    )
+    own = {"ml": {"coverage": True}, "gibbs": {"coverage": True, "chains": 2, "sweeps": 400}, "variational": {}}
+    found = means(generator, {"model": "gom", "method": method, "starts": 2} | own[method])
     assert 1 / 3 < 1 + found["alpha0_relative_bias"] < 3
     assert found.get("coverage_alpha0") == (None if method == "variational" else 1)
 
@@ -140,7 +139,8 @@ def test_a_criterion_with_no_admissible_model_counts_as_wrong(means):
 
 def test_an_analysis_keeps_its_own_standard_errors_beside_another():
     def coverage(*kinds):
-        analyses = {se: {"model": "lca", "coverage": True, "se": se, "draws": 19, "starts": 2} for se in kinds}
+        own = {"robust": {}, "bootstrap": {"draws": 19}}
+        analyses = {se: {"model": "lca", "coverage": True, "se": se, "starts": 2} | own[se] for se in kinds}
         study = lm.simulate({"generator": LCA, "analyses": analyses}, reps=8)
         return study.results().filter(metric="coverage_item_probabilities", analysis=kinds[-1])["value"].to_list()
 

@@ -96,7 +96,7 @@ def test_a_folder_that_is_not_a_study_is_left_alone(design, tmp_path, name):
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
-    manifest = json.loads((VERSION_1 / "study.json").read_text()) | {"format_version": 2}
+    manifest = json.loads((VERSION_1 / "study.json").read_text()) | {"format_version": 3}
     (tmp_path / "study.json").write_text(json.dumps(manifest))
     with pytest.raises(lm.StorageError, match="upgrade"):
         lm.Study(tmp_path)

@@ -59,7 +59,7 @@ def simulate(
     seed: Seed = None,
     threads: Annotated[int | None, Option(metavar="T", help="Threads to use. By default, one per core.")] = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Do only the I-th of N shares, as in a job array.")] = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler's tls:// address.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the design, and give its size and likely time.")] = False,
     json: Json = False,
 ) -> None:
@@ -70,8 +70,12 @@ def simulate(
     """
     if dry_run:
         from latentmix.study.plan import Plan
+        from latentmix.study.store import is_study
 
-        size = Plan.of(lm.Design.of(study, reps=reps, seed=seed, analyses=analyses), where, shard).estimate(threads)
+        if scheduler is not None:
+            raise lm.DesignError("--dry-run times the study on this machine; leave out --scheduler.")
+        checked = lm.Design.of(study, reps=reps, seed=seed, analyses=analyses, is_begun=is_study(out))
+        size = Plan.of(checked, where, shard).estimate(threads, out=out)
         return output.print_json(size) if json else _show_size(size)
     if out is None:
         raise lm.DesignError("Name the study's folder with --out.")
@@ -147,6 +151,8 @@ def generate(
     \b
     Example: latentmix generate fmm-procedures --where situation=C2 --out c2.csv
     """
+    if overwrite and out is None:
+        raise lm.DesignError("--overwrite has no effect without --out.")
     output.write_table(lm.generate(study, where, rep=rep, seed=seed), out, overwrite, [Path(study)])
 
 

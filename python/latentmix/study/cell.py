@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -16,13 +16,15 @@ from latentmix.study import grid
 from latentmix.study.analysis import Analysis, Outcome
 from latentmix.study.categorical import CategoricalGenerator
 from latentmix.study.continuous import FactorGenerator
-from latentmix.study.design import Design
 from latentmix.study.generators import Generator
 from latentmix.study.metrics import assess
 from latentmix.study.model_analysis import ModelAnalysis
 from latentmix.study.procedure_analysis import ProcedureAnalysis
 from latentmix.study.replication import Metrics, Replication
 from latentmix.study.settings import by_model
+
+if TYPE_CHECKING:
+    from latentmix.study.design import Design
 
 Result = tuple[int, str, str | None, str, float, str | None]
 """Replication, analysis, criterion, metric, value, error."""

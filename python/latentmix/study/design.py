@@ -10,13 +10,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, StrictBool, StrictFloat, StrictInt, StrictStr
+from pydantic import Field, PrivateAttr, StrictBool, StrictFloat, StrictInt, StrictStr
 
 from latentmix.data.options import entries
 from latentmix.errors import DesignError
 from latentmix.study import grid
 from latentmix.study.fingerprint import fingerprint
 from latentmix.study.settings import Settings, checked, suggestion
+from latentmix.study.unused_keys import refuse_unused_keys
 
 PRESETS = ("fmm-procedures", "gom-vs-lca")
 MAX_REPS = 10_000_000
@@ -45,6 +46,8 @@ class Design(Settings):
     run: list[str] | None = None
     """The analyses that run unless others are named; by default, all."""
     metrics: list[Callable[..., Any]] = Field(default_factory=list)
+    _is_checked: bool = PrivateAttr(False)
+    """Whether `of` made it. It may then lack the analyses that refer to some factor."""
 
     @classmethod
     def of(
@@ -54,32 +57,31 @@ class Design(Settings):
         reps: int | None = None,
         seed: int | None = None,
         analyses: str | Iterable[str] | None = None,
+        is_begun: bool = False,
     ) -> Design:
-        """The design with these changes, and with only the analyses that are to run."""
+        """The design with these changes, and with only the analyses that are to run.
+
+        A study that `is_begun` can no longer change its design, so it may keep keys that have no effect.
+        """
         fields = dict(given) if isinstance(given, Design | Mapping) else _read(given)
         design = checked(
             cls, fields | {key: value for key, value in (("reps", reps), ("seed", seed)) if value is not None}, ""
         )
         grid.check(design.factors)
-        design._check_use()
+        is_checked = isinstance(given, Design) and given._is_checked
+        if not (is_checked or is_begun):
+            try:
+                refuse_unused_keys(design)
+            except RecursionError:
+                raise DesignError("The design contains itself, or is nested too deeply.") from None
         names = entries(analyses) or design.run or list(design.analyses)
-        for name in names:
+        for name in [*names, *(design.run or ())]:
             if name not in design.analyses:
                 raise DesignError(f"The design has no analysis {name!r}. {suggestion(name, design.analyses)}")
-        return design.model_copy(
-            update={"analyses": {name: own for name, own in design.analyses.items() if name in names}, "run": None}
-        )
-
-    def _check_use(self) -> None:
-        """A factor that nothing refers to would repeat the same results under each of its levels."""
-        content = self.described()
-        if self.metrics or any(map(callable, [self.generator, *self.analyses.values()])):
-            return
-        text = json.dumps([content["generator"], content["analyses"]], ensure_ascii=False)
-        for name, levels in self.factors.items():
-            if len(levels) > 1 and f'"${name}"' not in text and f'"${name}.' not in text:
-                reference = f"${name}.KEY" if isinstance(levels, dict) else f"${name}"
-                raise DesignError(f'factors.{name}: nothing uses it. Write "{reference}" where its level belongs.')
+        kept = {name: own for name, own in design.analyses.items() if name in names}
+        design = design.model_copy(update={"analyses": kept, "run": None})
+        design._is_checked = True
+        return design
 
     def described(self) -> dict[str, Any]:
         """Plain content that a study's folder keeps. A function stands as its name and a digest."""
@@ -118,10 +120,11 @@ def _read(source: str | PathLike[str]) -> dict[str, Any]:
             content = file.read(MAX_FILE_BYTES + 1)
         if len(content) > MAX_FILE_BYTES:
             raise DesignError(f"{path} is too large for a design: the limit is {MAX_FILE_BYTES:,} bytes.")
-        return {"name": path.stem} | tomllib.loads(content.decode("utf-8-sig"))
+        text = content.decode(json.detect_encoding(content))
+        return {"name": path.stem} | tomllib.loads(text)
     except OSError as error:
         raise DesignError(f"Cannot read {path}: {error.strerror}.") from None
     except DesignError:
         raise
     except (ValueError, RecursionError) as error:
-        raise DesignError(f"{path} is not TOML in UTF-8: {error}.") from None
+        raise DesignError(f"{path} is not TOML in UTF-8 or UTF-16: {error}.") from None

@@ -1,70 +1,40 @@
-"""A user's function as a short text that changes when its code, or the values that it reads, change."""
+"""A user's function as a short text for a study's folder: its name, and a hash of all that it reaches."""
 
 from __future__ import annotations
 
-import dis
-import inspect
-from collections.abc import Mapping
-from contextlib import suppress
-from functools import partial
-from types import CodeType, FunctionType, MethodType
+import re
+import sys
 
-import numpy as np
-
-from latentmix.models.model import Model
-from latentmix.study.grid import digest
+_PYTHON = f"py{sys.version_info.major}.{sys.version_info.minor}"
+_UNHASHED = "unhashed"
+_FORM = re.compile(rf"function (?P<name>.+) (?P<hash>{_UNHASHED}|(?:(?P<python>py[0-9.]+):)?[0-9a-f]{{16}})")
+"""A hash without a Python version is from a folder of format 1."""
 
 
 def fingerprint(function: object) -> str:
-    return f"function {getattr(function, '__name__', type(function).__name__)} {digest(_plain(function, ()))}"
+    from latentmix.study.reach import hash_of
+
+    name = getattr(function, "__name__", type(function).__name__)
+    try:
+        return f"function {name} {_PYTHON}:{hash_of(function)[:16]}"
+    except Exception:
+        # Pickling runs the user's code, so it may raise anything.
+        return f"function {name} {_UNHASHED}"
 
 
-def _global_names(code: CodeType) -> set[str]:
-    own = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
-    return own.union(*(_global_names(inner) for inner in code.co_consts if isinstance(inner, CodeType)))
+def is_fingerprint(value: object) -> bool:
+    return isinstance(value, str) and _FORM.fullmatch(value) is not None
 
 
-def _captured(function: FunctionType) -> dict[str, object]:
-    """Its closure and globals. Functions of other modules are a library's, and are not followed."""
-    names, followed = _global_names(function.__code__), (function.__module__, partial.__module__)
-    found = {
-        name: value
-        for name, value in function.__globals__.items()
-        if name in names and (not callable(value) or getattr(value, "__module__", None) in followed)
-    }
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
-        with suppress(ValueError):  # The variable has no value yet.
-            found[name] = cell.cell_contents
-    return found
-
-
-def _plain(value: object, within: tuple[int, ...]) -> object:
-    """Content that is the same in every process. An object of any other kind stands as the name of its type."""
-    if id(value) in within:
-        return "itself"
-    inner = partial(_plain, within=(*within, id(value)))
-    match value:
-        case None | int() | float() | str() | bytes() | range():
-            return repr(value)
-        case np.ndarray() | np.generic():
-            return inner(value.tolist())
-        case list() | tuple():
-            return list(map(inner, value))
-        case set() | frozenset():
-            return sorted(map(inner, value), key=str)
-        case Mapping():
-            return sorted(map(inner, value.items()), key=str)
-        case Model():
-            return inner(value.values)
-        case CodeType():
-            # Source text would not do: a lambda's is its whole line, and a console keeps none.
-            return inner((value.co_code, value.co_consts, value.co_names))
-        case FunctionType():
-            return inner((value.__code__, value.__defaults__, value.__kwdefaults__, _captured(value)))
-        case partial():
-            return inner((value.func, value.args, value.keywords))
-        case MethodType():
-            return inner((value.__func__, value.__self__, getattr(value.__self__, "__dict__", None)))
-    if callable(value) and inspect.ismethod(value.__call__):
-        return inner(value.__call__)
-    return type(value).__name__
+def cannot_compare(stored: str, given: str) -> str | None:
+    """Why these fingerprints do not tell whether the function is the same, or `None` if they do."""
+    there, here = _FORM.fullmatch(stored), _FORM.fullmatch(given)
+    if not there or not here or there["name"] != here["name"]:
+        return None
+    if _UNHASHED in (there["hash"], here["hash"]):
+        return "it reaches something that cannot be hashed, such as a lock, a connection or eval"
+    if there["python"] is None:
+        return "latentmix 0.2.0 or earlier began the folder, and recorded too little about the function"
+    if there["python"] != here["python"]:
+        return f"the folder was begun with Python {there['python'].removeprefix('py')}, whose bytecode differs"
+    return None

@@ -13,10 +13,11 @@ from typing import Any
 from latentmix.errors import DesignError
 from latentmix.files import write_whole
 from latentmix.models.job import thread_count, watching
-from latentmix.study import grid, runner
+from latentmix.study import cluster, grid, runner
 from latentmix.study.cell import Cell, Stopped
 from latentmix.study.design import Design
-from latentmix.study.store import CHUNK, Store, gaps
+from latentmix.study.sameness import require_same
+from latentmix.study.store import CHUNK, Store, gaps, is_study
 
 MAX_TOTAL = 100_000_000
 Shard = str | tuple[int, int] | None
@@ -30,6 +31,8 @@ class Plan:
     where: dict[str, list[grid.Level]]
     cells: list[grid.Levels]
     shard: tuple[int, int]
+    described: dict[str, Any]
+    """The design as a folder keeps it, taken before any of its functions has run."""
 
     @classmethod
     def of(cls, design: Design, where: grid.Where, shard: Shard = None) -> Plan:
@@ -40,12 +43,13 @@ class Plan:
         cells = grid.cells(design.factors, kept)
         if (total := len(cells) * design.reps) > MAX_TOTAL:
             raise DesignError(f"reps: that makes {total:,} replications, and the limit is {MAX_TOTAL:,}.")
+        described = design.described()
         # A checked cell holds its whole model, so it is built again when its turn comes.
         for levels in cells:
             Cell.of(design, levels)
         if callable(design.generator):
             Cell.of(design, cells[0]).draw(1)
-        return cls(design, kept, cells, (int(match[1]), int(match[2])))
+        return cls(design, kept, cells, (int(match[1]), int(match[2])), described)
 
     def chunks(self, done: Mapping[str, list[range]]) -> Iterator[runner.Chunk]:
         """This shard's unfinished work. Which shard owns a replication does not depend on what is done."""
@@ -60,12 +64,19 @@ class Plan:
     def size(self, done: Mapping[str, list[range]]) -> int:
         return sum(len(numbers) for _, numbers in self.chunks(done))
 
-    def estimate(self, threads: int | None = None, seconds: float = 5.0) -> dict[str, Any]:
-        """The size, and the time that a few replications from across the cells predict.
+    def estimate(
+        self, threads: int | None = None, seconds: float = 5.0, *, out: str | PathLike[str] | None = None
+    ) -> dict[str, Any]:
+        """The size of what the folder `out` lacks, and the time that a few replications from across the cells predict.
 
         One that outlasts the trial is stopped, and the time is then `at_least` that given.
         """
-        workers, total, spent, timed, finished = thread_count(threads), self.size({}), 0.0, 0, 0
+        done: Mapping[str, list[range]] = {}
+        if out is not None and is_study(out):
+            store = Store.open(out)
+            require_same(out, store.design, self.described, assume_same_functions=False)
+            done = store.chunks()
+        workers, total, spent, timed, finished = thread_count(threads), self.size(done), 0.0, 0, 0
         errors: set[str] = set()
 
         def poll(*_: int) -> None:
@@ -93,9 +104,20 @@ class Plan:
         }
 
     def run(
-        self, out: str | PathLike[str], threads: int | None, scheduler: Any, progress: Callable[[int, int], None] | None
+        self,
+        out: str | PathLike[str],
+        threads: int | None,
+        scheduler: Any,
+        progress: Callable[[int, int], None] | None,
+        *,
+        assume_same_functions: bool = False,
     ) -> None:
-        workers, store = thread_count(threads), Store.for_design(out, self.design.described())
+        workers = thread_count(threads)
+        if scheduler is not None:
+            cluster.check_scheduler(scheduler)
+            if threads is not None:
+                raise DesignError("The number of threads has no effect with a scheduler; set it on Dask's workers.")
+        store = Store.for_design(out, self.described, assume_same_functions=assume_same_functions)
         store.record_request(self.where, self.design.reps)
         done = store.chunks()
         total, finished = self.size(done), 0
@@ -107,7 +129,7 @@ class Plan:
                 progress(finished, total)
 
         advance(0)
-        run, place = (runner.on_threads, workers) if scheduler is None else (runner.on_dask, scheduler)
+        run, place = (runner.on_threads, workers) if scheduler is None else (cluster.on_dask, scheduler)
         with closing(run(self.design, self.chunks(done), place, advance)) as finished_chunks:
             for chunk, content in finished_chunks:
                 write_whole(store.path(*chunk), content)

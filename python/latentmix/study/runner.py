@@ -1,4 +1,4 @@
-"""Runs chunks of replications on threads or on Dask. Where a chunk runs makes no difference to it."""
+"""Runs chunks of replications on threads. Where a chunk runs makes no difference to it."""
 
 from __future__ import annotations
 
@@ -7,10 +7,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import groupby, islice
-from typing import Any
 
-from latentmix.errors import DesignError, EstimationError
-from latentmix.models import VERSION
 from latentmix.models.job import watching
 from latentmix.study import grid
 from latentmix.study.cell import Cell, Result, Stopped
@@ -54,48 +51,3 @@ def on_threads(design: Design, chunks: Iterable[Chunk], threads: int, advance: A
     finally:
         stop.set()
         pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _run_chunk(design: Design, levels: grid.Levels, numbers: range, version: str) -> bytes:
-    if version != VERSION:
-        raise DesignError(f"A worker has latentmix {VERSION}, and the study was started with {version}.")
-    cell = Cell.of(design, levels)
-    with watching(None, threads=1):
-        return parquet(design.factors, levels, [row for number in numbers for row in cell.run(number)])
-
-
-def on_dask(design: Design, chunks: Iterable[Chunk], scheduler: Any, advance: Advance) -> Finished:
-    """Each chunk's Parquet as it is done. `scheduler` is an address or a client; workers need no shared disk."""
-    try:
-        import distributed
-    except ImportError:
-        raise DesignError("Running on a scheduler needs Dask: install latentmix with its 'dask' extra.") from None
-    dask: Any = distributed  # Its calls have no types.
-    try:
-        client = dask.Client(scheduler, timeout=10, set_as_default=False) if isinstance(scheduler, str) else scheduler
-    except (OSError, ValueError) as error:
-        raise DesignError(f"Cannot reach the scheduler at {scheduler}: {error}.") from None
-
-    running: dict[Any, Chunk] = {}
-    chunks, completed = iter(chunks), dask.as_completed(loop=client.loop)
-
-    def top_up() -> None:
-        for chunk in islice(chunks, max(0, 16 + 4 * sum(client.nthreads().values()) - len(running))):
-            future = client.submit(_run_chunk, design, *chunk, VERSION, pure=False)
-            running[future] = chunk
-            completed.add(future)
-
-    try:
-        top_up()
-        for future in completed:
-            content = future.result()
-            yield running[future], content
-            advance(len(running.pop(future)[1]))
-            top_up()
-    except (dask.KilledWorker, dask.CancelledError, OSError) as error:
-        raise EstimationError(f"The cluster lost a task ({type(error).__name__}); the same command resumes.") from None
-    finally:
-        if client is not scheduler:
-            client.close()
-        elif running:
-            client.cancel(list(running))

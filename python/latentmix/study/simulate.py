@@ -14,6 +14,7 @@ from latentmix.study import grid
 from latentmix.study.cell import Cell
 from latentmix.study.design import MAX_REPS, Design, DesignLike
 from latentmix.study.plan import Plan, Shard
+from latentmix.study.store import is_study
 from latentmix.study.study import Study
 
 if TYPE_CHECKING:
@@ -32,20 +33,23 @@ def simulate(
     shard: Shard = None,
     scheduler: Any = None,
     progress: Callable[[int, int], None] | None = None,
+    assume_same_functions: bool = False,
 ) -> Study:
     """Run a preset, a TOML file, a mapping or a `Design`, or whatever of it the folder `out` still lacks.
 
     Without `out`, results last as long as the returned study. `shard` is `"3/20"`; `scheduler` is a Dask client or
-    its address; `progress` is called with the replications done and to do.
+    its address; `progress` is called with the replications done and to do. `assume_same_functions` resumes a folder
+    although the design has functions that cannot be compared with its own; one that is known to differ never resumes.
 
     >>> study = simulate("gom-vs-lca", reps=2, where={"items": 5, "n": 200, "ratio": "0.5/0.5", "gap": 0.3})
     >>> study.select("accuracy")["n_reps"].to_list()
     [2, 2, 2, 2]
     """
-    plan = Plan.of(Design.of(design, reps=reps, seed=seed, analyses=analyses), where, shard)
+    checked = Design.of(design, reps=reps, seed=seed, analyses=analyses, is_begun=is_study(out))
+    plan = Plan.of(checked, where, shard)
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="latentmix-")) if out is None else out
-        plan.run(folder, threads, scheduler, progress)
+        plan.run(folder, threads, scheduler, progress, assume_same_functions=assume_same_functions)
         study = Study(folder)
         weakref.finalize(study, stack.pop_all().close)
     if plan.shard[1] == 1:

@@ -28,6 +28,7 @@ class Study(Displayable):
     def __init__(self, folder: str | PathLike[str]) -> None:
         self._store = Store.open(folder)
         self._done = self._store.chunks()
+        self._requests = self._store.requests()
 
     @property
     def folder(self) -> Path:
@@ -42,10 +43,10 @@ class Study(Displayable):
     def factors(self) -> list[str]:
         return list(self.design["factors"])
 
-    @cached_property
+    @property
     def requests(self) -> list[dict[str, Any]]:
         """What each run was asked for (`where`, `reps`), with its `package_version` and `instruction_set`."""
-        return self._store.requests()
+        return self._requests
 
     def _cells(self, where: grid.Where = None) -> Iterator[tuple[grid.Levels, Iterator[pl.DataFrame]]]:
         for levels in grid.cells(self.design["factors"], where):
