@@ -84,7 +84,7 @@ class Store:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise StorageError(
                 f"{path} is not a latentmix study's, or it was edited or damaged; restore it from a copy, "
-                "or take it from a new folder in which the same design has run one replication."
+                "or see the remedies in docs/formats.md."
             ) from None
 
     @classmethod
