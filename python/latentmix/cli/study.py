@@ -59,7 +59,7 @@ def simulate(
     seed: Seed = None,
     threads: Annotated[int | None, Option(metavar="T", help="Threads to use. By default, one per core.")] = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Do only the I-th of N shares, as in a job array.")] = None,
-    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="A Dask scheduler's tls:// address.")] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the design, and give its size and likely time.")] = False,
     json: Json = False,
 ) -> None:
@@ -70,8 +70,12 @@ def simulate(
     """
     if dry_run:
         from latentmix.study.plan import Plan
+        from latentmix.study.store import is_study
 
-        size = Plan.of(lm.Design.of(study, reps=reps, seed=seed, analyses=analyses), where, shard).estimate(threads)
+        if scheduler is not None:
+            raise lm.DesignError("--dry-run times the study on this machine; leave out --scheduler.")
+        checked = lm.Design.of(study, reps=reps, seed=seed, analyses=analyses, is_begun=is_study(out))
+        size = Plan.of(checked, where, shard).estimate(threads, out=out)
         return output.print_json(size) if json else _show_size(size)
     if out is None:
         raise lm.DesignError("Name the study's folder with --out.")
@@ -101,11 +105,14 @@ def report(folder: Folder, json: Json = False) -> None:
     \b
     Example: latentmix report runs/finch
     """
-    from latentmix.report import write_report
+    from latentmix.files import csv_bytes
+    from latentmix.report import page
+    from latentmix.study.study import SUMMARY
 
     study = lm.Study(folder)
-    output.say(f"Wrote {study.write_summary()}.")
-    output.say(f"Wrote {write_report(study, folder, overwrite=True)}, with its figures and tables.")
+    written = page.write(study, folder, overwrite=True, derived={SUMMARY: csv_bytes(study.summary)})
+    output.say(f"Wrote {folder / SUMMARY}.")
+    output.say(f"Wrote {written}, with its figures and tables.")
     _show(study, json)
 
 
@@ -144,6 +151,8 @@ def generate(
     \b
     Example: latentmix generate fmm-procedures --where situation=C2 --out c2.csv
     """
+    if overwrite and out is None:
+        raise lm.DesignError("--overwrite has no effect without --out.")
     output.write_table(lm.generate(study, where, rep=rep, seed=seed), out, overwrite, [Path(study)])
 
 

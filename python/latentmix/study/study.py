@@ -19,6 +19,8 @@ from latentmix.study.settings import suggestion
 from latentmix.study.store import Store, gaps
 from latentmix.study.summary import moments, summarize
 
+SUMMARY = "summary.csv"
+
 
 class Study(Displayable):
     """What a study's folder held when it was opened, whichever runs and shards put it there."""
@@ -26,6 +28,7 @@ class Study(Displayable):
     def __init__(self, folder: str | PathLike[str]) -> None:
         self._store = Store.open(folder)
         self._done = self._store.chunks()
+        self._requests = self._store.requests()
 
     @property
     def folder(self) -> Path:
@@ -40,10 +43,10 @@ class Study(Displayable):
     def factors(self) -> list[str]:
         return list(self.design["factors"])
 
-    @cached_property
+    @property
     def requests(self) -> list[dict[str, Any]]:
         """What each run was asked for (`where`, `reps`), with its `package_version` and `instruction_set`."""
-        return self._store.requests()
+        return self._requests
 
     def _cells(self, where: grid.Where = None) -> Iterator[tuple[grid.Levels, Iterator[pl.DataFrame]]]:
         for levels in grid.cells(self.design["factors"], where):
@@ -102,7 +105,7 @@ class Study(Displayable):
         return int(self.progress["n_missing"].sum()) if len(self.progress) else 0
 
     def write_summary(self) -> Path:
-        path = self.folder / "summary.csv"
+        path = self.folder / SUMMARY
         write_whole(path, csv_bytes(self.summary))
         return path
 
