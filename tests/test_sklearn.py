@@ -1,6 +1,8 @@
 """The estimators agree with the models, pass scikit-learn's checks, and work in its pipelines and searches."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold
@@ -97,6 +99,34 @@ def test_factor_scores_feed_a_pipeline(scores):
     assert pipeline.score(scores, high) > 0.8
 
 
-def test_a_seed_must_be_an_integer(scores):
-    with pytest.raises(lm.ModelError, match="whole number"):
-        LatentProfiles(random_state=np.random.RandomState(0)).fit(scores)
+def test_a_random_state_gives_the_seed_that_it_draws(scores):
+    drawn = int(np.random.RandomState(3).randint(2**31 - 1))
+    by_state, by_seed = (
+        LatentProfiles(4, starts=1, random_state=state).fit(scores) for state in (np.random.RandomState(3), drawn)
+    )
+    np.testing.assert_array_equal(by_state.predict_proba(scores), by_seed.predict_proba(scores))
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda frame: frame,
+        lambda frame: frame.cast(pl.Categorical),
+        lambda frame: frame.rows(),
+        lambda frame: [[np.nan if cell is None else cell for cell in row] for row in frame.rows()],
+        lambda frame: pd.DataFrame(frame.to_dict(as_series=False)).convert_dtypes(),
+    ],
+)
+def test_a_null_among_words_is_missing(form):
+    words = lm.datasets.values().select(pl.all().replace_strict({1: "no", 2: "yes"}))
+    words = words.with_columns(A=pl.when(pl.int_range(216) % 9 > 0).then("A"))
+    model = LatentClasses(threads=1).fit(form(words))
+    assert model.result_.n_parameters == 9
+    assert model.bic(form(words)) == pytest.approx(lm.lca(words, 2, threads=1)[2].bic)
+
+
+def test_a_polars_frame_keeps_its_names(scores):
+    model = LatentProfiles(threads=1).fit(scores)
+    assert [item.name for item in model.result_.schema.items] == scores.columns
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(scores.select(scores.columns[::-1]))

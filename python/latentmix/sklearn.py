@@ -5,17 +5,18 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+import sklearn
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, DensityMixin, TransformerMixin
-from sklearn.preprocessing import OrdinalEncoder
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from latentmix.data import MISSING, Dataset, Schema, Variable, limits
-from latentmix.data.dataset import Floats
+from latentmix.data.dataset import Codes, Floats
 from latentmix.models.factor import Rotation, efa, fmm
 from latentmix.models.fits import Fits
 from latentmix.models.gom import Method, gom
@@ -25,6 +26,30 @@ from latentmix.models.model import Labels, Prediction
 from latentmix.models.structure import StructureLike
 
 __all__ = ["ExploratoryFactors", "FactorMixture", "GradeOfMembership", "LatentClasses", "LatentProfiles"]
+
+if tuple(map(int, sklearn.__version__.split(".")[:2])) < (1, 9):
+    # Earlier versions see no names in a Polars 2 frame, and would match its columns by position without a word.
+    raise ImportError(f"latentmix.sklearn needs scikit-learn 1.9 or later, not {sklearn.__version__}.")
+
+
+def _is_null(answer: object) -> bool:
+    """None, NaN or pandas' NA, which is neither equal nor unequal to itself."""
+    pandas = sys.modules.get("pandas")
+    return answer is None or (pandas is not None and answer is pandas.NA) or answer != answer
+
+
+def _categories(column: NDArray[Any]) -> list[Any]:
+    """A column's distinct answers, in order."""
+    try:
+        return sorted(answer for answer in set(column.tolist()) if not _is_null(answer))
+    except TypeError:
+        raise TypeError("Each column of the argument must be all strings or all numbers, apart from nulls.") from None
+
+
+def _codes(column: NDArray[Any], categories: list[Any]) -> Codes:
+    """An answer that training never saw tells nothing about the class, so it is missing, as a null is."""
+    known = {answer: code for code, answer in enumerate(categories)}
+    return np.array([known.get(answer, MISSING) for answer in column.tolist()], np.uint8)
 
 
 def _distinct(data: Dataset, weights: Floats) -> Dataset:
@@ -37,14 +62,14 @@ def _distinct(data: Dataset, weights: Floats) -> Dataset:
 
 @dataclass(eq=False, repr=False)
 class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin, BaseEstimator):
-    """NaN is a missing answer. After `fit`, `result_` is the `latentmix.Fit` of the distinct rows."""
+    """A null or NaN is a missing answer. After `fit`, `result_` is the `latentmix.Fit` of the distinct rows."""
 
     _categorical = False
     _least_items = 1
 
     _: KW_ONLY
     starts: int | None = None
-    random_state: int | None = None
+    random_state: int | np.random.RandomState | None = None
     threads: int | None = None
 
     def _fits(self, data: Dataset, **options: Any) -> Fits:
@@ -57,13 +82,21 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin
         return tags
 
     def _checked(self, X: ArrayLike, **options: Any) -> Any:
-        kind = None if self._categorical else np.float64
+        # Left to NumPy, a list of words would turn its NaN into the word "nan".
+        labels = object if isinstance(X, list | tuple) else None
+        kind = labels if self._categorical else np.float64
         return validate_data(self, X, dtype=kind, ensure_all_finite="allow-nan", **options)
+
+    def _seed(self) -> int | None:
+        """A `RandomState` gives a new seed at each fit, as it does in scikit-learn's own estimators."""
+        if isinstance(self.random_state, np.random.RandomState):
+            return int(self.random_state.randint(2**31 - 1))
+        return self.random_state
 
     def _dataset(self, X: Any) -> Dataset:
         if not self._categorical:
             return Dataset(self._schema, np.empty((len(X), 0), np.uint8), np.ascontiguousarray(X))
-        codes = np.ascontiguousarray(self._encoder.transform(X), np.uint8)
+        codes = np.column_stack([_codes(column, own) for column, own in zip(X.T, self._categories, strict=True)])
         return Dataset(self._schema, codes, np.empty((len(X), 0)))
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
@@ -73,15 +106,13 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin
         rows, weights = rows[weights > 0], weights[weights > 0]
         names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))
         if self._categorical:
-            # An answer that training never saw tells nothing about the class, so it counts as missing.
-            unseen = {"handle_unknown": "use_encoded_value", "unknown_value": MISSING, "encoded_missing_value": MISSING}
-            self._encoder = OrdinalEncoder(**unseen).fit(rows)
-            answers = [tuple(str(v) for v in own if v == v) for own in self._encoder.categories_]
+            self._categories = [_categories(column) for column in rows.T]
+            answers = [tuple(map(str, own)) for own in self._categories]
             limits.check(max(map(len, answers)), limits.CATEGORIES, "categories in a column")
             self._schema = Schema(categorical=tuple(map(Variable, names, answers)))
         else:
             self._schema = Schema(continuous=tuple(map(Variable, names)))
-        search = {"starts": self.starts, "seed": self.random_state, "threads": self.threads}
+        search = {"starts": self.starts, "seed": self._seed(), "threads": self.threads}
         (self.result_,) = self._fits(_distinct(self._dataset(rows), weights), **search)
         self._n_features_out = self._features(self._predicted(rows[:1])).shape[1]
         return self
