@@ -43,6 +43,8 @@ TEXTS = {
     "missing spelled out": CSV.replace(",,,", ",NA,.,NaN"),
     "other spellings": CSV.replace("011,10,café", "011,10.0,cafe\u0301 ").replace("2,tea", "2,tea "),
     "row names": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CSV.splitlines())),
+    "full-width forms": CSV.replace("008,10,tea,-1.5", "008,１０,ｔｅａ,－１．５"),
+    "minus nan": CSV.replace(",,,", ",-nan,-nan,-nan"),
     "gzip": gzip.compress(CSV.encode()),
 }
 
@@ -107,7 +109,7 @@ def test_workbook_with_a_cover_sheet_and_a_title(tmp_path, refusal):
         sheet.write(0, 0, "Wave 1")
         for j, (name, cells) in enumerate(COLUMNS.items()):
             sheet.write_column(2, j, [name, *cells])
-    assert "'Answers'" in check(path).notes[-1]
+    assert "Sheet 'Answers' is read" in " ".join(check(path).notes)
     check(path, sheet=2)
     check(path, sheet="Answers", decimal=",")
     assert "did you mean 'Answers'" in refusal(path, sheet="Answer")
@@ -136,6 +138,30 @@ def test_spss_labels_and_declared_missing_values(tmp_path):
 def test_another_code_page_can_be_named(write):
     data = load(write("q\nда\nнет\n".encode("cp1251")), kind="categorical", encoding="windows-1251")
     assert data.schema.items[0].categories == ("да", "нет")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "latin-1", "L1", "utf-16-le", "mac_roman", "cp850"])
+def test_a_named_encoding_is_pythons_codec(encoding, write):
+    check(write(CSV.encode(encoding)), encoding=encoding)
+
+
+def test_a_byte_order_mark_does_not_outlive_a_named_encoding(write):
+    check(write(TEXTS["quoted"].encode("utf-8-sig")), encoding="utf-8")
+
+
+def test_an_encoding_that_fails_is_named(write, refusal):
+    assert "no encoding 'utf-9'" in refusal(write(CSV), encoding="utf-9")
+    assert "not text in ascii" in refusal(write(CSV), encoding="ascii")
+
+
+def test_a_statistical_file_takes_pythons_name_for_its_encoding(tmp_path):
+    pyreadstat.write_sav(pl.DataFrame(COLUMNS), tmp_path / "data.sav")
+    check(tmp_path / "data.sav", encoding="utf_8_sig")
+
+
+def test_utf8_is_never_taken_for_windows_1252(write):
+    data = load(write("q\n" + "café\n狸底慨栗狸底慨栗狸\n" * 12), kind="categorical")
+    assert data.schema.items[0].categories == ("café", "狸底慨栗狸底慨栗狸")
 
 
 def test_a_frame_of_labels_reads_back_the_same(assert_same):

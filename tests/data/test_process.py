@@ -22,6 +22,18 @@ print(*{"polars", "pandas", "pyreadstat", "python_calamine", "charset_normalizer
     assert run(script) == []
 
 
+def test_a_text_file_reads_the_same_whatever_was_imported(write):
+    script = """
+import sys
+__import__(sys.argv[2])
+import latentmix.data
+print(*latentmix.data.load(sys.argv[1], kind="continuous").values[-1], "polars" in sys.modules)
+"""
+    path = str(write("a,b\n" + "1.5,2\n2.5,1\n" * 10_000 + "-nan,2\n"))
+    assert run(script, path, "numpy") == ["nan", "2.0", "False"]
+    assert run(script, path, "polars") == ["nan", "2.0", "True"]
+
+
 def test_pandas_frames_need_no_pyarrow():
     script = """
 import sys

@@ -1,13 +1,15 @@
-"""Whatever the input, the reader gives a data set or a DataError, and the same one by either path."""
+"""Whatever the input, the reader gives a data set or a DataError, and the same one from a file as from its cells."""
 
+import csv
+import io
 from contextlib import suppress
-from unittest.mock import patch
 
 import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from latentmix.data import describe, load, load_like, to_frame
+from latentmix.data.cells import parse_cells, parse_number, tidy
 from latentmix.errors import DataError
 
 quick = settings(
@@ -60,14 +62,22 @@ def test_any_bytes(write, content, kind):
 @given(
     rows=st.lists(st.lists(cells, min_size=2, max_size=2), max_size=5), separator=st.sampled_from(",;\t"), kind=kinds
 )
-def test_both_text_readers_agree(write, assert_same, rows, separator, kind):
-    path = write("\n".join(map(separator.join, [["a", "b"], *[["1", "2"], ["2", "1"]] * 50, *rows])))
-    fast = outcome(path, kind=kind)
-    with patch("latentmix.data.readers.delimited.read_regular", return_value=None):
-        general = outcome(path, kind=kind)
-    assert (fast is None) == (general is None)
-    if fast is not None:
-        assert_same(fast, general)
+def test_a_file_reads_as_its_cells_do(write, assert_same, rows, separator, kind):
+    rows = [*[["1", "2"], ["2", "1"]] * 50, *rows, ["1", "2"]]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([["a", "b"], *rows])
+    from_file = outcome(write(text.getvalue()), kind=kind, decimal=".")
+    from_cells = outcome(dict(zip("ab", zip(*rows, strict=True), strict=True)), kind=kind, decimal=".")
+    assert (from_file is None) == (from_cells is None)
+    if from_file is not None:
+        assert_same(from_file, from_cells)
+
+
+@quick
+@given(cell=st.text("019.,-+e_ naif١", max_size=6), decimal=st.sampled_from(".,"))
+def test_many_cells_are_parsed_as_one_is(cell, decimal):
+    expected = parse_number(tidy(cell), decimal)
+    np.testing.assert_equal(parse_cells([cell], decimal)[0], [np.nan if expected is None else expected])
 
 
 @quick

@@ -1,6 +1,7 @@
 """Bad input gets one line that names the cause."""
 
 import gzip
+from datetime import date, timedelta
 
 import numpy as np
 import pytest
@@ -24,10 +25,14 @@ Q = [1, 2, 1, 2] * 10
         ("a,b\n" + ROWS + "1,2,1\n1\n" + ROWS, "Line 8 has 3 values"),
         ("a,b\n" + ROWS * 30 + "1,2,1\n1\n" + ROWS, "Line 182 has 3 values"),
         ('a,b\n1,"2\n' + ROWS, "Line 2 has a quotation mark"),
+        ("a,b\n" + ROWS + '1,"2', "Line 8 has a quotation mark"),
+        ('a,b\n1,"2\n' + ROWS + '1,"2\n' + ROWS, "Line 2 has a quotation mark"),
+        ('Title\n\na,b\n1,"2\n"\n\n' + ROWS + "l,1\n", "line 13 has 'l'"),
+        ("id,a\n1,1,2\n2,2,1\n3,1,1\n", "Line 2 has 3 values"),
         ("a,b\n" + ROWS + "a,b\n" + ROWS, "Line 8 repeats the header"),
         ("a,b\n" + ROWS + "Total,9\n", "row of totals"),
         ("a,b\nDo you?,Would you?\n" + "yes,no\nno,yes\n" * 10, "second header"),
-        ("a,b\n" + ROWS + "1,l\n", "data row 7 has 'l'"),
+        ("a,b\n" + ROWS + "1,l\n", "line 8 has 'l'"),
         ("a,b\n" + ROWS + "*,1\n*,2\n", "--missing"),
         ("a;b\n1,5;1\n2.5;2\n", "mixes decimal marks"),
         ("a,b,\n1,2,1\n2,1,2\n", "Column 3 has values but no name"),
@@ -65,6 +70,15 @@ def test_a_mistyped_file_gets_the_nearest_name(write, refusal):
         ([None] * 40, {}, "Item 'x' is missing"),
         (np.linspace(0, 1, 40), {}, "--continuous"),
         (range(40), {}, "--id"),
+        ([i * i for i in range(40)], {"kind": "continuous"}, "--id"),
+        ([f"2024-03-{i % 9 + 1:02}" for i in range(40)], {"covariates": "x"}, "dates or times"),
+        ([f"{i % 9 + 1}/3/2024 10:00" for i in range(40)], {"distal": "x"}, "--categorical-distal"),
+        ([date(2024, 3, i % 9 + 1) for i in range(40)], {"covariates": "x"}, "dates or times"),
+        ([timedelta(hours=i) for i in range(40)], {"kind": "continuous"}, "dates or times"),
+        (Q, {"weight_kind": "sampling"}, "--weight-kind (weight_kind= in Python) does not apply"),
+        (Q, {"sheet": 1}, "--sheet (sheet= in Python) does not apply"),
+        (Q, {"encoding": "latin-1"}, "--encoding (encoding= in Python) does not apply"),
+        (Q, {"missing": "mod=9"}, "did you mean 'mood'"),
         (range(101, 141), {"kind": "continuous"}, "--id"),
         ([f"p{i}" for i in range(40)], {"kind": "continuous"}, "--id"),
         ([*np.linspace(0, 1, 39), "tall"], {"kind": "continuous"}, "data row 40 has 'tall'"),

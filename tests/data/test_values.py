@@ -20,7 +20,7 @@ def test_codes_may_have_gaps_and_sort_as_numbers():
 
 
 def test_case_and_padding_do_not_make_another_answer():
-    assert categories(["Yes", "yes ", "No", "Yes", " no"]) == ("No", "Yes")
+    assert categories(["Yes", "yes ", "No", "Yes", " no", "Yes."]) == ("No", "Yes")
 
 
 def test_a_long_text_column_is_coded_like_a_short_one():
@@ -48,13 +48,9 @@ def test_an_undeclared_code_stops_unless_it_is_called_valid(code, kind, refusal)
 
 
 def test_999_is_real_among_such_values_unless_it_piles_up_beyond_them(refusal):
-    scores = list(range(200, 800, 7))
+    scores = list(range(795, 200, -7))
     assert load({"x": [*scores, 999]}, kind="continuous").values.max() == 999
     assert "999" in refusal({"x": [*scores, 999, 999, 999]}, "continuous")
-
-
-def test_a_doubtful_code_is_noted():
-    assert "'9' is read as an answer in 'q'" in load({"q": [1, 2, 3, 9]}, kind="categorical").notes[0]
 
 
 @pytest.mark.parametrize("scale", [0.001, 1, 100_000])
@@ -104,15 +100,6 @@ def test_covariates_are_dummy_coded_and_outcomes_keep_their_kind():
     np.testing.assert_array_equal(data.distal[Variable("y", ("5", "7"))], [0, 1, 0, 1, np.nan, 0])
 
 
-@pytest.mark.parametrize(
-    ("first", "given", "kind"), [(2, None, "frequency"), (0.5, None, "sampling"), (2, "sampling", "sampling")]
-)
-def test_the_kind_of_weights(first, given, kind):
-    weights = [first, 1, 1, 99, 1, 1]
-    data = load(ITEMS | {"w": weights}, kind="categorical", weights="w", weight_kind=given, missing=99)
-    assert (data.weight_kind, data.weights.tolist()) == (kind, weights)
-
-
 def test_a_categorical_of_digits_is_a_categorical_covariate():
     source = ITEMS | {"site": pl.Series(list("122331"), dtype=pl.Categorical)}
     assert load(source, kind="categorical", covariates="site").schema.covariate_terms == ("site=2", "site=3")
@@ -127,7 +114,7 @@ def test_the_description_counts_each_row_left_out_once():
     source = {"q": [1, 2, None, 1, None], "x": [1, 2, 3, None, None]}
     assert describe(load(source, kind="categorical", covariates="x")).splitlines() == [
         "Read 5 rows: 1 categorical item, 1 covariate; 40.0% of answers missing.",
-        "Left out: 2 rows with a missing covariate, 1 row with no answer.",
+        "Left out: 2 rows with a missing covariate, 1 row with no answer. Read as numbers, not categories: 'x'.",
     ]
 
 
@@ -140,6 +127,51 @@ def test_new_data_takes_the_codes_of_the_fit():
         load_like({"a": [3], "b": ["x"], "g": ["u"]}, fitted.schema)
     with pytest.raises(DataError, match="differ"):
         load_like(load(ITEMS, kind="categorical"), fitted.schema)
+
+
+def test_a_long_file_of_measurements_is_read_exactly_despite_odd_cells_and_empty_rows(write):
+    values = np.random.default_rng(0).normal(size=(6000, 2))
+    values[[10, 5000]] = values[5500, 0] = np.nan
+    lines = [f"{a!r},{b!r}" for a, b in values.tolist()]
+    lines[10], lines[5000], lines[5500] = ",", "-nan,Refused", lines[5500].replace("nan", "NA")
+    data = load(write("a,b\n\n" + "\n".join(lines) + "\n,\n"), kind="continuous", missing="refused")
+    np.testing.assert_array_equal(data.values, values)
+
+
+def test_an_item_that_starts_with_missing_answers_is_no_id():
+    values = np.r_[np.full(100, np.nan), np.random.default_rng(0).normal(size=300)]
+    np.testing.assert_array_equal(load({"x": values}, kind="continuous").values[:, 0], values)
+
+
+def test_a_shuffled_row_index_is_no_item_but_a_scale_called_index_is(refusal):
+    random = np.random.default_rng(0)
+    assert "looks like an ID" in refusal({"index": random.choice(900, 400, replace=False)}, "continuous")
+    assert len(load({"index": random.integers(60, size=400)}, kind="continuous")) == 400
+
+
+def test_dates_are_categories_where_that_is_asked_for():
+    source = ITEMS | {"day": ["2024-03-01", "2024-03-02"] * 3}
+    assert load(source, kind="categorical", categorical_covariates="day").schema.covariate_terms == ("day=2024-03-02",)
+
+
+def test_the_notes_tell_what_was_read_and_assumed(write):
+    text = "Wave 1\nq;x;town;w\n1;0,5;Köln;1,5\n2;1,5;köln;1\n-9;2,5;Bonn;1\n3;1;Bonn;0\n2;-9;Köln;1\n"
+    data = load(
+        write(text.encode("cp1252")), kind="categorical", continuous="x", covariates="town", weights="w", missing=-9
+    )
+    assert data.notes == (
+        "Read 5 rows: 1 categorical item, 1 continuous item, 1 covariate; 30.0% of answers missing.",
+        "Left out: 1 row with a weight of zero.",
+        "The text is read as Windows-1252; --encoding (encoding= in Python) changes that.",
+        "The columns are separated by semicolons.",
+        "The header is on line 2; the text above it is skipped.",
+        "The weights in 'w' are read as sampling weights, rescaled to sum to the number of rows.",
+        "The comma is read as the decimal mark in 'w', 'x'.",
+        "Answers that differ only in case or form are read as one in 'town'.",
+        "Read as missing: -9 in 2 cells.",
+        "Categories that occur only in rows left out are dropped from 'q'.",
+        "Covariate 'town' is categorical, with 'Bonn' as its reference.",
+    )
 
 
 def test_five_thousand_items_load():

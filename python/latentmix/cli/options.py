@@ -15,14 +15,14 @@ Group = dict[str, tuple[Any, str, str]]
 READING: Group = {
     "items": (str, "COLS", "The items, as a,b,c or first:last. By default, every column with no other role."),
     "id": (str, "COL", "A column that identifies rows in the output."),
-    "weights": (str, "COL", "A column of weights."),
-    "weight_kind": (str, "KIND", "frequency or sampling. By default, whole numbers are frequencies."),
-    "missing": (list[str], "CODES", "Missing-value codes, as in --missing=-99,999."),
+    "weights": (str, "COL", "A column of weights, or none to set an SPSS file's own aside."),
+    "weight_kind": (str, "KIND", "frequency or sampling. Whole numbers need it, unless they count patterns."),
+    "missing": (list[str], "CODES", "Missing-value codes, as in --missing=-99,999; age=99 is for one column."),
     "valid": (str, "CODES", "Values that look like missing-value codes but are real."),
     "names": (str, "NAMES", "Column names, for a file with no header."),
     "sheet": (str, "SHEET", "A workbook's sheet, by name or number."),
     "decimal": (str, "MARK", "The decimal mark, where a file leaves it open."),
-    "encoding": (str, "NAME", "A text file's encoding, if it is an unusual one."),
+    "encoding": (str, "NAME", "A text file's encoding, by any name that Python knows."),
 }
 SEARCH: Group = {
     "criterion": (str, "NAME", "Select by bic (default), aic, sabic, caic, icl, blrt, vlmr or lmr; GoM has more."),

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from latentmix.data import ids, limits, suspects
+from latentmix.data import codes, ids, limits, notes, suspects
 from latentmix.data.dataset import MISSING, Dataset, Floats, Schema, Variable
-from latentmix.data.names import find, listing
-from latentmix.data.options import ReadOptions, Source, check_options, entries, option
+from latentmix.data.declared import Declared, check_columns
+from latentmix.data.names import find
+from latentmix.data.options import ReadOptions, Source, entries, option
+from latentmix.data.present import overview
 from latentmix.data.readers import read
+from latentmix.data.table import Column
 from latentmix.data.usable import Coded
-from latentmix.data.variables import Answers, CellRules, answer_of
-from latentmix.data.weights import read_weights
+from latentmix.data.variables import Answers, CellRules, declared_in
 from latentmix.errors import DataError
 
 
@@ -23,15 +26,17 @@ class Builder:
     """One source on its way to a `Dataset`."""
 
     def __init__(self, source: Source, options: ReadOptions, missing: Sequence[str] = ()) -> None:
-        check_options(options)
         self.options = options
         self.table = read(source, options)
-        self.missing = tuple(dict.fromkeys([*missing, *entries(options.get("missing"))]))
-        self.valid = frozenset(map(answer_of, entries(options.get("valid"))))
-        self.rules = CellRules(frozenset(map(answer_of, self.missing)), options.get("decimal"), self.table.decimal)
+        check_columns([*entries(options.get("missing")), *entries(options.get("valid"))], self.table)
+        self.missing = Declared([*missing, *entries(options.get("missing"))], self.table)
+        self.valid = Declared(entries(options.get("valid")), self.table)
+        self.rules = CellRules(self.missing, options.get("decimal"), self.table.decimal, self.table.place)
         self.id = None if options.get("id") is None else find(self.table, options["id"])
+        self.tallies: dict[str, codes.Tally] = {}
+        """The numbers in each column read so far."""
         self.doubtful: dict[str, list[str]] = {}
-        self.weights, self.weight_kind = read_weights(self.table, self.rules, options)
+        """Answers that might be missing-value codes, with their columns."""
 
     def item(self, name: str, continuous: bool) -> Coded:
         by_default = self.options.get("items") is None
@@ -41,41 +46,68 @@ class Builder:
             try:
                 values = self.rules.numbers(name, column, others)
             except DataError:
-                # Where words are IDs, that is the cause to name.
+                # Where the words are dates or IDs, that is the cause to name.
+                answers = self.rules.answers(name, column)
+                suspects.check_not_dates(answers, f"leave the column out with {option('items')}")
                 if by_default:
-                    ids.check_answers_are_not_ids(self.rules.answers(name, column))
+                    ids.check_answers_are_not_ids(answers)
                 raise
             if by_default:
                 ids.check_values_are_not_ids(name, values)
-            return self._numeric(name, values)
+            return self._numeric(name, column, values)
         answers = self.rules.answers(name, column)
         if by_default:
+            suspects.check_not_dates(answers, f"list the items with {option('items')}")
             ids.check_answers_are_not_ids(answers)
         suspects.check_not_continuous(answers, f"use {option('continuous')} or a model for continuous items{others}")
-        return self._categorical(answers)
+        return self._categorical(answers, column)
 
-    def auxiliary(self, name: str, categorical: bool) -> Coded:
+    def auxiliary(self, name: str, categorical: bool, role: str) -> Coded:
         """A covariate or an outcome: categorical if declared so, labelled, or mostly text."""
         column = self.table[name]
-        if categorical or column.texts is not None or column.labels:
+        if categorical:
+            return self._categorical(self.rules.answers(name, column), column)
+        if column.ordered or column.labels or self.rules.has_words(name, column):
             answers = self.rules.answers(name, column)
-            if categorical or answers.labelled or 2 * len(answers.numbers) <= len(answers.distinct):
-                return self._categorical(answers)
-        return self._numeric(name, self.rules.numbers(name, column))
+            suspects.check_not_dates(answers, f"make each a category with {option(f'categorical_{role}')}")
+            if answers.labelled or 2 * len(answers.numbers) <= len(answers.distinct):
+                return self._categorical(answers, column)
+        return self._numeric(name, column, self.rules.numbers(name, column))
 
     def group(self, name: str) -> Coded:
-        return self._categorical(self.rules.answers(name, self.table[name]), limits.GROUPS)
+        column = self.table[name]
+        return self._categorical(self.rules.answers(name, column), column, limits.GROUPS)
 
     def like(self, variable: Variable) -> Coded:
         """A column read as a fit read it."""
         name = find(self.table, variable.name)
+        column = self.table[name]
         if variable.categories is not None:
-            return variable, self.rules.answers(name, self.table[name]).coded_like(variable)
+            return variable, self.rules.answers(name, column).coded_like(variable)
+        values = self.rules.numbers(name, column)
+        valid = declared_in(self.valid, name, column)
         # A few new rows cannot show that 99 is out of range.
-        valid = self.valid | {99.0} if self.table.rows < 20 else self.valid
-        values = self.rules.numbers(name, self.table[name])
-        suspects.check_missing_codes(name, values, valid)
+        self.tallies[name] = codes.Tally.of_values(values, valid | {99.0} if self.table.rows < 20 else valid)
         return variable, values
+
+    def check_missing_codes(self, items: Sequence[str]) -> None:
+        """Once every column is read, stop at numbers that look like undeclared missing-value codes."""
+        for name, doubts in codes.check(self.tallies, items).items():
+            for code in doubts:
+                self.doubtful.setdefault(code, []).append(name)
+
+    def noted(self, dataset: Dataset, assumed: Sequence[str] = ()) -> Dataset:
+        """The data set with its notes: what was read, then what was assumed of the file, its cells and the rest."""
+        sentences = [
+            *overview(dataset),
+            *self.table.notes,
+            *notes.on_cells(self.rules.found),
+            *notes.on_missing_codes(self.rules.found, self.tallies),
+            *notes.on_valid_codes(self.tallies),
+            *notes.on_doubts(self.doubtful),
+            *assumed,
+        ]
+        return replace(dataset, notes=tuple(dict.fromkeys(sentences)))
 
     def dataset(
         self, items: list[Coded], covariates: list[Coded], groups: list[Coded], distal: Sequence[Coded] = ()
@@ -87,35 +119,30 @@ class Builder:
             continuous=tuple(variable for variable, _ in continuous),
             covariates=tuple(variable for variable, _ in covariates),
             group=groups[0][0] if groups else None,
-            missing=self.missing,
+            missing=self.missing.entries,
         )
         limits.check(len(schema.covariate_terms), limits.COVARIATE_TERMS, "covariate terms")
         limits.check_shape(self.table.rows, len(schema.covariate_terms))
-        doubts = [
-            f"{label[:40]!r} is read as an answer in {listing(names, 3)}; {option('missing')} makes it missing."
-            for label, names in self.doubtful.items()
-        ]
         return Dataset(
             schema,
             codes=self._matrix([data for _, data in categorical], np.uint8),
             values=self._matrix([data for _, data in continuous], np.float64),
             covariates=self._matrix([t for c in covariates for t in _terms(c)], np.float64) if covariates else None,
             groups=np.asarray(groups[0][1], np.uint8) if groups else None,
-            weights=self.weights,
-            weight_kind=self.weight_kind,
             ids=None if self.id is None else ids.id_series(self.id, self.table[self.id]),
             distal={coded[0]: _floats(coded) for coded in distal},
-            notes=(*self.table.notes, *doubts),
         )
 
-    def _numeric(self, name: str, values: Floats) -> Coded:
-        suspects.check_missing_codes(name, values, self.valid)
+    def _numeric(self, name: str, column: Column, values: Floats) -> Coded:
+        self.tallies[name] = codes.Tally.of_values(values, declared_in(self.valid, name, column))
         return Variable(name), values
 
-    def _categorical(self, answers: Answers, limit: int = limits.CATEGORIES) -> Coded:
+    def _categorical(self, answers: Answers, column: Column, limit: int = limits.CATEGORIES) -> Coded:
         coded = answers.coded(limit)
-        if label := suspects.check_answers(answers, self.valid):
+        valid = declared_in(self.valid, answers.name, column)
+        if label := suspects.check_words(answers, valid, self.table.place):
             self.doubtful.setdefault(label, []).append(answers.name)
+        self.tallies[answers.name] = codes.Tally.of_answers(answers, valid)
         return coded
 
     def _matrix(self, columns: list[NDArray[Any]], dtype: type) -> NDArray[Any]:

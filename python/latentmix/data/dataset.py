@@ -36,7 +36,7 @@ class Schema:
     covariates: tuple[Variable, ...] = ()
     group: Variable | None = None
     missing: tuple[str, ...] = ()
-    """Declared missing-value codes."""
+    """Declared missing-value codes; one that holds for a single column is `name=code`."""
 
     @property
     def items(self) -> tuple[Variable, ...]:
@@ -72,7 +72,7 @@ class Dataset:
     distal: dict[Variable, Floats] = field(default_factory=dict)
     """Each outcome's values, or its codes if it is categorical; NaN where missing."""
     notes: tuple[str, ...] = ()
-    """What the reader decided that the user should hear of, a short sentence each."""
+    """What was read, which rows were left out, and what was assumed: a short sentence each, in that order."""
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -20,6 +20,14 @@ _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?id|id[\W_].*|(case|subj(ect)?|resp(ondent|onse)?|participant|person|student|user|row|record|obs|p)"
     r"[\W_]?(id|no|nr|num|number)|case|subject|respondent|participant|idno|idnum)|.*[a-z]I[Dd]"
 )
+_ROW_INDEX_NAME = re.compile(
+    r"(?i:index|idx|row|row[\W_]?(names?|index)|unnamed: 0|level_0|__index_level_0__|\.\.\.1|_n)"
+)
+"""What pandas, Polars, R and Stata call a row index. A scale may be an index too, but its scores have ties."""
+
+
+def is_id_name(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
 
 
 def id_series(name: str, column: Column) -> pl.Series:
@@ -44,15 +52,18 @@ def check_answers_are_not_ids(answers: Answers) -> None:
 
 def check_values_are_not_ids(name: str, values: Floats) -> None:
     """Stop at whole numbers that name the rows instead of measuring them."""
-    named = _ID_NAME.fullmatch(name) is not None
-    start = values[:100]
-    if (start % 1 > 0).any() or (not named and len(set(start.tolist())) < len(start)):
-        return
     values = values[~np.isnan(values)]
+    named = is_id_name(name)
+    start = values[:100]
+    if (start % 1).any() or (not named and len(set(start.tolist())) < len(start)) or (values % 1).any():
+        return
     count = len(np.unique(values))
-    # Measurements with no ties are spread thinly; row numbers are packed.
-    packed = count == len(values) >= 10 and np.ptp(values) < 1.5 * count
-    if packed or (named and count > min(30, max(2, len(values) / 2))):
+    untied = count == len(values) >= 10
+    # Measurements with no ties are spread thinly, in no order. Row numbers are packed, or rise if rows were dropped.
+    packed = untied and np.ptp(values) < 1.5 * count
+    rising = untied and count >= 20 and (np.diff(values) > 0).all()
+    row_index = untied and _ROW_INDEX_NAME.fullmatch(name) is not None
+    if packed or rising or row_index or (named and count > min(30, max(2, len(values) / 2))):
         raise DataError(
             f"Column {name!r} looks like an ID, not an item; name it with {option('id')}, "
             f"or list the items with {option('items')}."

@@ -7,12 +7,15 @@ from typing import Literal, Unpack
 
 import numpy as np
 
+from latentmix.data import already_read, notes
 from latentmix.data.builder import Builder
 from latentmix.data.dataset import Dataset, Schema
-from latentmix.data.options import Columns, ReadOptions, Source
+from latentmix.data.names import counted, find, select
+from latentmix.data.options import Columns, ReadOptions, Source, check_options, option, refuse_options
 from latentmix.data.roles import assign
 from latentmix.data.suspects import check_first_row
 from latentmix.data.usable import among, check_not_collinear, present
+from latentmix.data.weights import read_weights, with_weights
 from latentmix.errors import DataError
 
 
@@ -29,18 +32,31 @@ def load(
     **options: Unpack[ReadOptions],
 ) -> Dataset:
     """Read and check data to fit. Items are of `kind`, apart from those named in `continuous`."""
+    check_options(options)
     if isinstance(source, Dataset):
+        given = {
+            "continuous": continuous,
+            "covariates": covariates,
+            "categorical_covariates": categorical_covariates,
+            "distal": distal,
+            "categorical_distal": categorical_distal,
+            "group": group,
+        }
+        already_read.check_kind(source, kind)
+        already_read.check_agreement(source, {**given, **options})
         return source
     builder = Builder(source, options)
+    weights = read_weights(builder.table, builder.rules, options)
     roles = assign(
         builder.table, options, continuous, (covariates, categorical_covariates), (distal, categorical_distal), group
     )
     columns = {
         "Item": [builder.item(name, kind == "continuous" or name in roles.continuous) for name in roles.items],
-        "Covariate": [builder.auxiliary(name, name in roles.categorical) for name in roles.covariates],
+        "Covariate": [builder.auxiliary(name, name in roles.categorical, "covariates") for name in roles.covariates],
         "Group": [] if roles.group is None else [builder.group(roles.group)],
-        "Outcome": [builder.auxiliary(name, name in roles.categorical) for name in roles.distal],
+        "Outcome": [builder.auxiliary(name, name in roles.categorical, "distal") for name in roles.distal],
     }
+    builder.check_missing_codes(roles.items)
     for role, variables in columns.items():
         for coded in variables:
             among(None, coded, role)
@@ -49,28 +65,46 @@ def load(
         used |= present(coded)
     for coded in columns["Covariate"] + columns["Group"]:
         used &= present(coded)
-    if builder.weights is not None:
-        used &= builder.weights > 0
+    if weights is not None:
+        used &= weights > 0
     if not used.any():
         raise DataError("No row can be used: each lacks answers, a covariate, its group or a weight above zero.")
+    as_read = [variable for variables in columns.values() for variable, _ in variables]
     if not used.all():
         columns = {role: [among(used, coded, role) for coded in variables] for role, variables in columns.items()}
     dataset = builder.dataset(*columns.values())
-    check_first_row(dataset)
+    check_first_row(dataset, builder.table.place(0))
     if dataset.covariates is not None:
         check_not_collinear(dataset.schema.covariate_terms, dataset.covariates[used])
-    return dataset
+    if weights is not None:
+        dataset = with_weights(dataset, weights, builder.table, options)
+    as_kept = [variable for variables in columns.values() for variable, _ in variables]
+    return builder.noted(dataset, [*notes.on_lost_categories(as_read, as_kept), *notes.on_auxiliaries(dataset)])
 
 
 def load_like(source: Source, schema: Schema, **options: Unpack[ReadOptions]) -> Dataset:
     """Read new data with the items, categories, covariates, group and missing-value codes of a fit."""
+    check_options(options)
+    refuse_options(options, ["weights", "weight_kind"], "prediction, which takes each row alone")
     if isinstance(source, Dataset):
         if replace(source.schema, missing=schema.missing) != schema:
             raise DataError("The data set's items, categories, covariates or group differ from those of the fit.")
+        already_read.check_agreement(source, options)
         return source
     builder = Builder(source, options, schema.missing)
+    table = builder.table
+    item_names = [find(table, item.name) for item in schema.items]
+    if options.get("items") is not None and set(select(table, options["items"])) != set(item_names):
+        raise DataError(f"{option('items')} differs from the items of the fit; leave it out.")
     items, covariates, groups = (
         [builder.like(variable) for variable in variables]
         for variables in (schema.items, schema.covariates, [schema.group] if schema.group else [])
     )
-    return replace(builder.dataset(items, covariates, groups), schema=schema)
+    in_use = {builder.id, *(find(table, variable.name) for variable, _ in items + covariates + groups)}
+    if table.by_position and table.names[-1] not in in_use:
+        raise DataError(
+            f"The array has {counted(len(table.names), 'column')}, more than the fit uses; "
+            f"pass only the fit's columns, or name them all with {option('names')}."
+        )
+    builder.check_missing_codes(item_names)
+    return builder.noted(replace(builder.dataset(items, covariates, groups), schema=schema))

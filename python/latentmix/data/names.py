@@ -35,9 +35,9 @@ def find(table: Table, name: object) -> str:
     """The column of that name; as in SPSS and Mplus, its case matters only where it tells two columns apart."""
     wanted = tidy(str(name))
     if wanted in table.position:
-        return wanted
+        return table.check_unique(wanted)
     if len(alike := table.by_case.get(wanted.casefold(), [])) == 1:
-        return alike[0]
+        return table.check_unique(alike[0])
     raise DataError(f"There is no column {wanted!r}; {suggestion(wanted, table.names)}")
 
 
@@ -51,7 +51,7 @@ def select(table: Table, columns: Columns | None) -> list[str]:
         first, last = (table.position[find(table, end)] for end in entry.split(":", 1))
         if first > last:
             raise DataError(f"The range {entry!r} runs backwards: {table.names[last]!r} comes first in the data.")
-        chosen += table.names[first : last + 1]
+        chosen += map(table.check_unique, table.names[first : last + 1])
     if len(set(chosen)) < len(chosen):
         raise DataError(f"Column {Counter(chosen).most_common(1)[0][0]!r} is listed twice.")
     return chosen

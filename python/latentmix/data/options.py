@@ -23,7 +23,7 @@ Source: TypeAlias = str | PathLike[str] | Frame | NDArray[Any] | Mapping[str, An
 Columns: TypeAlias = str | Sequence[str]
 """Column names, or one string such as "a,b,first:last"."""
 CodeList: TypeAlias = float | str | Sequence[float | str]
-"""One code, several, or one string such as "-99,999"."""
+"""One code, several, or one string such as "-99,999". A code for some columns only is "age=99" or "q1:q5=9"."""
 
 
 class ReadOptions(TypedDict, total=False):
@@ -45,6 +45,13 @@ class ReadOptions(TypedDict, total=False):
 def option(name: str) -> str:
     """An option as users of the command line and of Python each spell it."""
     return f"--{name.replace('_', '-')} ({name}= in Python)"
+
+
+def refuse_options(options: Mapping[str, object], names: Iterable[str], source: str) -> None:
+    """Stop at any of these options, which can have no effect on this kind of source."""
+    for name in names:
+        if options.get(name) is not None:
+            raise DataError(f"{option(name)} does not apply to {source}; leave it out.")
 
 
 def entries(value: object) -> list[str]:

@@ -15,7 +15,13 @@ if TYPE_CHECKING:
 
 
 def describe(dataset: Dataset) -> str:
-    """What was read, on one line; the rows left out and the reader's notes, if any, on a second."""
+    """What was read, on one line; the rows left out and what was assumed, if anything, on a second."""
+    first, *others = dataset.notes or overview(dataset)
+    return "\n".join(filter(None, [first, " ".join(others)]))
+
+
+def overview(dataset: Dataset) -> list[str]:
+    """A sentence on what the data set holds, and one on the rows that a fit leaves out, if any."""
     schema = dataset.schema
     kinds = {"categorical item": schema.categorical, "continuous item": schema.continuous}
     others = {"covariate": schema.covariates, "distal outcome": dataset.distal}
@@ -25,8 +31,7 @@ def describe(dataset: Dataset) -> str:
     missing = np.count_nonzero(dataset.codes == MISSING) + np.count_nonzero(np.isnan(dataset.values))
     share = missing / max(1, len(dataset) * len(schema.items))
     amount = "no" if not missing else "under 0.1% of" if share < 0.001 else f"{share:.1%} of"
-    summary = f"Read {counted(len(dataset), 'row')}: {', '.join(parts)}; {amount} answers missing."
-    return "\n".join(filter(None, [summary, " ".join([*_left_out(dataset), *dataset.notes])]))
+    return [f"Read {counted(len(dataset), 'row')}: {', '.join(parts)}; {amount} answers missing.", *_left_out(dataset)]
 
 
 def _left_out(dataset: Dataset) -> list[str]:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentmix.data import limits
+from latentmix.data.cells import is_blank, tidy
 from latentmix.data.names import find, select
 from latentmix.data.options import Columns, ReadOptions, option
 from latentmix.data.table import Table
-from latentmix.data.variables import CellRules
+from latentmix.data.weights import weight_column
 from latentmix.errors import DataError
 
 
@@ -36,7 +37,7 @@ def assign(
     """`covariates` and `distal` each pair a list with its categorical list, which may add to it."""
     named = {"covariates": covariates, "distal": distal}
     lists = {role: list(dict.fromkeys(select(table, a) + select(table, b))) for role, (a, b) in named.items()}
-    for role, name in (("id", options.get("id")), ("weights", options.get("weights")), ("group", group)):
+    for role, name in (("id", options.get("id")), ("weights", weight_column(table, options)), ("group", group)):
         lists[role] = [] if name is None else [find(table, name)]
     exceptions = select(table, continuous)
     lists["items"] = list(dict.fromkeys(select(table, options.get("items")) + exceptions))
@@ -62,10 +63,15 @@ def _is_margin(table: Table, name: str) -> bool:
     """Whether a column without a name is empty, or holds the row names that R and pandas write."""
     if name not in table.unnamed:
         return False
-    answers = CellRules(frozenset(), None, table.decimal).answers(name, table[name])
-    if not answers.distinct:
+    column = table[name]
+    if column.texts is None:
+        is_empty, distinct = np.isnan(column.data).all(), len(np.unique(column.data))
+    else:
+        cells = {column.texts[i] for i in np.unique(column.data).tolist()}
+        is_empty, distinct = all(is_blank(tidy(cell)) for cell in cells), len(cells)
+    if is_empty:
         return True
-    if table.position[name] == 0 and len(np.unique(answers.index)) == table.rows:
+    if table.position[name] == 0 and distinct == table.rows:
         table.notes.append(f"The unnamed first column is left out as row names; it is {name!r} to {option('id')}.")
         return True
     raise DataError(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from latentmix.errors import DataError
 
 @dataclass(frozen=True)
 class Column:
-    """Numbers, or text stored once per distinct cell so that later steps never loop over rows."""
+    """Numbers, or text. Cells that repeat are stored once, so that later steps need not loop over rows."""
 
     data: NDArray[Any]
     """The numbers, NaN where null; or each row's index into `texts`."""
@@ -31,9 +32,15 @@ class Column:
 
     @classmethod
     def of_cells(cls, cells: Iterable[object]) -> Column:
-        seen: dict[str, int] = {}
-        texts = (cell if type(cell) is str else cell_text(cell) for cell in cells)
-        return cls(np.array([seen.setdefault(text, len(seen)) for text in texts], np.intp), list(seen))
+        return cls.of_texts([cell if type(cell) is str else cell_text(cell) for cell in cells])
+
+    @classmethod
+    def of_texts(cls, cells: Sequence[str]) -> Column:
+        if len(set(cells[:4000])) > 3000:
+            # Measurements seldom repeat, and looking for repeats would take longer than reading them all.
+            return cls(np.arange(len(cells)), cells)
+        places: defaultdict[str, int] = defaultdict(count().__next__)
+        return cls(np.fromiter(map(places.__getitem__, cells), np.intp, len(cells)), list(places))
 
     @classmethod
     def of_array(cls, array: NDArray[Any]) -> Column:
@@ -54,8 +61,14 @@ class Table:
     rows: int
     fetch: Callable[[int], Column]
     decimal: str | None = None
-    """The decimal mark that the source shows elsewhere; see `cells.parse_numbers`."""
+    """The decimal mark that the source shows elsewhere; see `cells.column_decimal`."""
     notes: list[str] = field(default_factory=list)
+    place: Callable[[int], str] = field(default=lambda row: f"data row {row + 1}")
+    """Where the user finds a row, such as "line 8"."""
+    by_position: bool = False
+    """Whether the source has no names, so that its columns are known only by their order."""
+    saved_weight: str | None = None
+    """The column that the file itself names as its weight."""
 
     def __post_init__(self) -> None:
         limits.check(self.rows, limits.ROWS, "rows")
@@ -67,13 +80,21 @@ class Table:
         self.unnamed = {name for name, text in zip(self.names, given, strict=True) if not text}
         self.position = {name: i for i, name in enumerate(self.names)}
         self.by_case: dict[str, list[str]] = {}
-        for name in self.names:
+        for name in self.position:
             self.by_case.setdefault(name.casefold(), []).append(name)
-        if len(self.position) < len(self.names):
-            name, count = Counter(self.names).most_common(1)[0]
-            raise DataError(f"{count} columns are named {name!r}; give each column its own name.")
+        self._uses = Counter(self.names)
+
+    def check_unique(self, name: str) -> str:
+        """A repeated name matters only when it is used."""
+        if self._uses[name] > 1:
+            raise DataError(
+                f"{self._uses[name]} columns are named {name!r}; give each its own name, "
+                f"or leave them out with {option('items')}."
+            )
+        return name
 
     def __getitem__(self, name: str) -> Column:
+        self.check_unique(name)
         with reading(f"column {name!r}"):
             return self.fetch(self.position[name])
 

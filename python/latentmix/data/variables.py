@@ -4,29 +4,21 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentmix.data import limits
-from latentmix.data.cells import cell_text, is_blank, parse_number, parse_numbers, tidy
+from latentmix.data.cells import cell_text, column_decimal, folded, parse_cells, tidy
 from latentmix.data.dataset import MISSING, Codes, Floats, Variable
+from latentmix.data.declared import Answer, Declared, answer_of
 from latentmix.data.names import listing
 from latentmix.data.options import option
 from latentmix.data.table import Column
 from latentmix.errors import DataError
-
-Answer = float | str
-"""What makes two cells one answer: the number, or else the tidy text without its case."""
-
-
-def answer_of(text: str) -> Answer:
-    text = tidy(text)
-    number = parse_number(text)
-    return text.casefold() if number is None else number
 
 
 @dataclass(frozen=True)
@@ -40,6 +32,11 @@ class Answers:
     """`len(distinct)` where missing."""
     labelled: bool
     """Whether the source itself calls the column categorical."""
+
+    @property
+    def counts(self) -> NDArray[np.intp]:
+        """How many rows give each answer."""
+        return np.bincount(self.index, minlength=len(self.distinct) + 1)[:-1]
 
     @property
     def numbers(self) -> Floats:
@@ -68,56 +65,71 @@ class Answers:
         return np.array([*codes, MISSING], np.uint8).take(self.index)
 
 
+@dataclass
+class Findings:
+    """What the rules did to the cells, by column, for the notes."""
+
+    blanked: dict[str, dict[Answer, int]] = field(default_factory=dict)
+    """How many cells held each declared missing-value code."""
+    decimal_commas: dict[str, None] = field(default_factory=dict)
+    respelled: dict[str, None] = field(default_factory=dict)
+    """Where answers that differ only in case, width or a final full stop were made one."""
+
+
 @dataclass(frozen=True)
 class CellRules:
     """How cells are understood."""
 
-    missing: frozenset[Answer]
+    missing: Declared
     declared_decimal: str | None
     source_decimal: str | None
+    place: Callable[[int], str]
+    """Where the user finds a row."""
+    found: Findings = field(default_factory=Findings)
+
+    def has_words(self, name: str, column: Column) -> bool:
+        """Whether any cell is neither a number nor missing."""
+        missing = self.missing.of(name)
+        return any(folded(word) not in missing for word in self._parse(name, column)[1].values())
 
     def numbers(self, name: str, column: Column, advice: str = "") -> Floats:
         """The column's values, NaN where missing."""
+        missing = declared_in(self.missing, name, column)
+        blanked: Counter[Answer] = Counter()
         if column.texts is None:
             values = column.data.astype(np.float64)
-            for code in self._missing_in(column):
-                if isinstance(code, float):
-                    # Compared in the column's own precision, where a 32-bit -9.99 equals its code.
-                    values[column.data == code] = np.nan
         else:
-            parsed = self._parse(name, column.texts)
-            words = np.array([isinstance(answer, str) for answer in parsed])[column.data]
-            if words.any():
-                row = int(words.argmax())
-                text = column.texts[column.data[row]][:40]
-                raise DataError(
-                    f"Column {name!r} must hold numbers, but data row {row + 1} has {text!r}; "
-                    f"if that marks a missing answer, declare it with {option('missing')}{advice}."
-                )
-            values = np.array([a if isinstance(a, float) else np.nan for a in parsed])[column.data]
+            numbers, words = self._parse(name, column)
+            values = numbers[column.data]
+            for row in np.flatnonzero(np.isin(column.data, list(words))).tolist():
+                word = words[column.data[row]]
+                if folded(word) not in missing:
+                    raise DataError(
+                        f"Column {name!r} must hold numbers, but {self.place(row)} has {word[:40]!r}; "
+                        f"if that marks a missing answer, declare it with {option('missing')}{advice}."
+                    )
+                blanked[folded(word)] += 1
+        for code in missing:
+            if isinstance(code, float) and (coded := values == code).any():
+                values[coded] = np.nan
+                blanked[code] = int(coded.sum())
+        self.found.blanked[name] = blanked
         if (infinite := np.abs(values) > 1e150).any():
             row = int(infinite.argmax())
             raise DataError(
-                f"Column {name!r} has an infinite or enormous value, {values[row]:g}, in data row {row + 1}."
+                f"Column {name!r} has an infinite or enormous value, {values[row]:g}, in {self.place(row)}."
             )
         return values
 
     def answers(self, name: str, column: Column) -> Answers:
-        parsed: list[Answer | None]
-        spelling: dict[Answer | None, str] = {}
-        if (texts := column.texts) is None:
-            levels = np.unique(column.data)
-            index = levels.searchsorted(column.data)
-            # Through text, so that a 32-bit 0.1 is the answer 0.1.
-            parsed = [None if level != level else float(str(level)) for level in levels]
-        else:
-            index, parsed = column.data, self._parse(name, texts)
-            counts = np.bincount(index, minlength=len(texts)).tolist()
-            parsed = [answer if count else None for answer, count in zip(parsed, counts, strict=True)]
-            # The commonest spelling stands for the rest.
-            ranked = sorted(range(len(texts)), key=lambda i: (counts[i], texts[i].swapcase()))
-            spelling = {parsed[i]: tidy(texts[i]) for i in ranked if isinstance(parsed[i], str)}
-        named, missing = _value_labels(column), self._missing_in(column)
+        parsed, index, spelling = self._cell_answers(name, column)
+        named, missing = _value_labels(column), declared_in(self.missing, name, column)
+        blanked: Counter[Answer] = Counter()
+        if not missing.isdisjoint(parsed):
+            for answer, count in zip(parsed, np.bincount(index, minlength=len(parsed)).tolist(), strict=True):
+                if answer is not None and answer in missing:
+                    blanked[answer] += count
+        self.found.blanked[name] = blanked
         distinct = [answer for answer in dict.fromkeys(parsed) if answer is not None and answer not in missing]
         if np.inf in distinct or -np.inf in distinct:
             raise DataError(f"Column {name!r} has an infinite value.")
@@ -133,15 +145,42 @@ class CellRules:
         labelled = column.ordered or (bool(named) and all(answer in named for answer in distinct))
         return Answers(name, distinct, labels, lookup.take(index), labelled)
 
-    def _missing_in(self, column: Column) -> frozenset[Answer]:
-        """The declared codes, and the values whose labels are declared."""
-        return self.missing | {key for key, label in _value_labels(column).items() if answer_of(label) in self.missing}
+    def _cell_answers(self, name: str, column: Column) -> tuple[list[Answer | None], NDArray[Any], dict[Answer, str]]:
+        """The answer in each stored cell (None for none), each row's index into those, and each word's spelling."""
+        if column.texts is None:
+            levels = np.unique(column.data)
+            # Through text, so that a 32-bit 0.1 is the answer 0.1.
+            return [None if n != n else float(str(n)) for n in levels], levels.searchsorted(column.data), {}
+        numbers, words = self._parse(name, column)
+        counts = np.bincount(column.data, minlength=len(numbers)).tolist()
+        parsed: list[Answer | None] = [
+            number if count and number == number else None
+            for number, count in zip(numbers.tolist(), counts, strict=True)
+        ]
+        uses: Counter[str] = Counter()
+        for i, word in words.items():
+            if counts[i]:
+                parsed[i] = folded(word)
+                uses[word] += counts[i]
+        # The commonest spelling comes last, and so stands for the rest.
+        ranked = sorted(uses, key=lambda word: (uses[word], word.isascii(), word.swapcase()))
+        spelling: dict[Answer, str] = {folded(word): word for word in ranked}
+        if len(spelling) < len(uses):
+            self.found.respelled[name] = None
+        return parsed, column.data, spelling
 
-    def _parse(self, name: str, cells: Sequence[str]) -> list[Answer | None]:
-        texts = ["" if is_blank(text) else text for text in map(tidy, cells)]
-        numbers = parse_numbers(name, texts, self.declared_decimal, self.source_decimal)
-        answers = [text.casefold() if number is None else number for text, number in zip(texts, numbers, strict=True)]
-        return [None if answer == "" or answer in self.missing else answer for answer in answers]
+    def _parse(self, name: str, column: Column) -> tuple[Floats, dict[int, str]]:
+        cells = column.texts or ()
+        decimal = column_decimal(name, cells, self.declared_decimal, self.source_decimal)
+        if decimal == ",":
+            self.found.decimal_commas[name] = None
+        return parse_cells(cells, decimal)
+
+
+def declared_in(declared: Declared, name: str, column: Column) -> frozenset[Answer]:
+    """The codes declared for a column, and the values whose labels are declared."""
+    codes = declared.of(name)
+    return codes | {value for value, label in _value_labels(column).items() if answer_of(label) in codes}
 
 
 def _value_labels(column: Column) -> dict[Answer, str]:

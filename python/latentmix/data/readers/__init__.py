@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from os import PathLike
 
-from latentmix.data.options import ReadOptions, Source
+from latentmix.data.options import ReadOptions, Source, refuse_options
 from latentmix.data.readers.files import read_file
 from latentmix.data.readers.frames import read_frame
 from latentmix.data.table import Table, reading
@@ -14,5 +14,6 @@ def read(source: Source, options: ReadOptions) -> Table:
     if isinstance(source, str | PathLike):
         with reading(repr(str(source))):
             return read_file(source, options)
+    refuse_options(options, ["sheet", "encoding"], "data in memory")
     with reading("the data"):
         return read_frame(source, options)

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from latentmix.data import limits
 from latentmix.data.names import suggestion
-from latentmix.data.options import ReadOptions
-from latentmix.data.readers import formats
+from latentmix.data.options import ReadOptions, refuse_options
+from latentmix.data.readers import statistical, workbook
 from latentmix.data.readers.delimited import read_delimited
+from latentmix.data.readers.frames import read_parquet
 from latentmix.data.table import Table
 from latentmix.errors import DataError
 
@@ -26,12 +27,15 @@ def read_file(source: str | PathLike[str], options: ReadOptions) -> Table:
         raise DataError(f"The file {str(path)!r} is empty.")
     if suffix in _UNSUPPORTED:
         raise DataError(f"{suffix} files cannot be read; save the data as CSV, xlsx, Parquet, SPSS, Stata or SAS.")
-    if suffix in formats.WORKBOOKS or content.startswith(formats.ZIP):
-        return formats.read_workbook(content, options)
-    if suffix in formats.STATISTICAL:
-        return formats.read_statistical(content, path, suffix, options)
+    if suffix in workbook.SUFFIXES or content.startswith(workbook.ZIP):
+        refuse_options(options, ["encoding"], "a workbook")
+        return workbook.read_workbook(content, options)
+    refuse_options(options, ["sheet"], "a file that is no workbook")
+    if suffix in statistical.FORMATS:
+        return statistical.read_statistical(content, path, suffix, options)
     if suffix in (".parquet", ".pq"):
-        return formats.read_parquet(content, options)
+        refuse_options(options, ["encoding"], "a Parquet file")
+        return read_parquet(content, options)
     return read_delimited(content, suffix, options)
 
 

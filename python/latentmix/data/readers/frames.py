@@ -1,7 +1,8 @@
-"""Data that is already in memory: frames, arrays and mappings."""
+"""Data that is already in memory: frames, arrays and mappings. A Parquet file is a frame on disk."""
 
 from __future__ import annotations
 
+import io
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
@@ -48,7 +49,16 @@ def read_frame(source: Any, options: ReadOptions) -> Table:
     limits.check(source.shape[1], limits.COLUMNS, "columns")
     array = source.A if isinstance(source, np.matrix) else source
     header = [f"y{j + 1}" for j in range(array.shape[1])]
-    return Table(renamed(header, names), len(array), lambda i: Column.of_array(array[:, i]))
+    return Table(renamed(header, names), len(array), lambda i: Column.of_array(array[:, i]), by_position=not names)
+
+
+def read_parquet(content: bytes, options: ReadOptions) -> Table:
+    forking.require_polars("a Parquet file")
+    import polars as pl
+
+    frame = pl.scan_parquet(io.BytesIO(content))
+    limits.check_shape(frame.select(pl.len()).collect().item(), len(frame.collect_schema()))
+    return read_frame(frame, options)
 
 
 def _is(value: object, library: str, kind: str) -> bool:

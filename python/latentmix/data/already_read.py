@@ -1,0 +1,68 @@
+"""Options that come with a `Dataset`, which cannot be read again: they must say what it already is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from latentmix.data.dataset import Dataset, Variable
+from latentmix.data.declared import Declared
+from latentmix.data.names import listing, select
+from latentmix.data.options import entries, option
+from latentmix.data.table import Column, Table
+from latentmix.errors import DataError
+
+
+def check_kind(dataset: Dataset, kind: str) -> None:
+    if kind == "continuous" and dataset.schema.categorical:
+        raise DataError(
+            f"This model needs continuous items, but the data set has read {dataset.schema.categorical[0].name!r} "
+            "as categorical; pass the file or frame instead."
+        )
+
+
+def check_agreement(dataset: Dataset, options: Mapping[str, Any]) -> None:
+    for name, value in options.items():
+        if value is not None and not _agrees(dataset, name, value):
+            items = (
+                f" with the items {listing([item.name for item in dataset.schema.items])}" if name == "items" else ""
+            )
+            raise DataError(
+                f"{option(name)} cannot change a data set that is already read{items}; pass the file or frame instead."
+            )
+
+
+def _agrees(dataset: Dataset, name: str, value: Any) -> bool:
+    schema = dataset.schema
+    roles = {
+        "items": _names(schema.items),
+        "continuous": _names(schema.continuous),
+        "covariates": _names(schema.covariates),
+        "distal": _names(dataset.distal),
+        "group": [] if schema.group is None else [schema.group.name],
+        "id": [] if dataset.ids is None else [dataset.ids.name],
+    }
+    categorical = {
+        "categorical_covariates": _names(v for v in schema.covariates if v.categories is not None),
+        "categorical_distal": _names(v for v in dataset.distal if v.categories is not None),
+    }
+    header = list(dict.fromkeys(column for columns in roles.values() for column in columns))
+    names_only = Table(header, 1, lambda _: Column(np.zeros(1)))
+    if name == "weight_kind":
+        return dataset.weights is not None and value == dataset.weight_kind
+    if name == "missing":
+        given, known = Declared(entries(value), names_only), Declared(schema.missing, names_only)
+        return all(given.of(column) <= known.of(column) for column in header)
+    if name not in roles and name not in categorical:
+        return False
+    try:
+        chosen = set(select(names_only, value))
+    except DataError:
+        return False
+    return chosen == set(roles[name]) if name in roles else chosen <= set(categorical[name])
+
+
+def _names(variables: Iterable[Variable]) -> list[str]:
+    return [variable.name for variable in variables]
