@@ -17,12 +17,12 @@ def main() -> None:
     # Imports make many objects and no garbage; searching them for cycles would take a quarter of a small fit's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
+    _keep_every_character()
     try:
         from latentmix.cli.app import app
 
-        app()
+        # Left to itself, Typer would turn --missing "*" into the names of files on Windows.
+        app(windows_expand_args=False)
     except (LatentmixError, MemoryError, OSError) as error:
         from latentmix.cli.output import say
 
@@ -30,3 +30,10 @@ def main() -> None:
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _keep_every_character() -> None:
+    """Write UTF-8 to pipes and files, where Windows would use a code page without α₀ or χ²."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=stream.encoding if stream.isatty() else "utf-8", errors="replace")
