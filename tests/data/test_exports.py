@@ -3,6 +3,7 @@
 import struct
 from datetime import date
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import polars as pl
@@ -41,6 +42,11 @@ def test_rs_row_names_are_no_item_and_its_escaped_quotes_are_quotes():
     assert read("r_inch.txt", group="height").schema.group.categories == ('6 ft 2"', "170 cm")
 
 
+def test_rs_row_names_may_stand_before_an_id(write):
+    data = load(write('"id" "q"\n"1" 17 1\n"2" 23 2\n"3" 42 1\n', "data.txt"), kind="categorical", id="id")
+    assert (data.ids.to_list(), data.codes.tolist()) == (["17", "23", "42"], [[0], [1], [0]])
+
+
 def test_a_backslash_before_a_closing_quote_is_a_backslash(write):
     data = load(write('q,folder\n1,"C:\\"\n2,"D:\\"\n'), kind="categorical")
     assert data.schema.items[1].categories == ("C:\\", "D:\\")
@@ -74,6 +80,28 @@ def test_a_merged_title_is_a_title_wherever_the_table_starts(tmp_path):
         sheet.merge_range("E6:E7", "x")
     data = load(tmp_path / "data.xlsx", kind="categorical", group="g")
     assert to_frame(data).rows() == [(1, 2, "x"), (2, 1, "x"), (1, 1, "y")]
+
+
+def test_a_merged_cell_of_an_open_document_holds_too(tmp_path):
+    def cell(text, rows=1):
+        span = f'table:number-rows-spanned="{rows}"'
+        return f'<table:table-cell office:value-type="string" {span}><text:p>{text}</text:p></table:table-cell>'
+
+    margin = '<table:table-cell table:number-columns-repeated="2"/>'
+    rows = [cell("g") + cell("q"), cell("A", 2) + cell(1), "<table:covered-table-cell/>" + cell(2), cell("B") + cell(1)]
+    body = f'<table:table-row table:number-rows-repeated="3">{margin}</table:table-row>'
+    body += "".join(f"<table:table-row>{margin}{row}</table:table-row>" for row in rows)
+    spaces = [f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in ("office", "table", "text")]
+    with ZipFile(tmp_path / "data.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {' '.join(spaces)}><office:body><office:spreadsheet>"
+            f'<table:table table:name="Answers">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    assert to_frame(load(tmp_path / "data.ods", kind="categorical", group="g")).rows() == [(1, "A"), (2, "A"), (1, "B")]
 
 
 def test_a_message_gives_the_sheets_own_row_number(refusal):

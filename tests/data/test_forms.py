@@ -133,6 +133,7 @@ def test_spss_labels_and_declared_missing_values(tmp_path):
     assert data.schema.items == (Variable("q", ("Never", "Often", "3")),)
     assert data.codes[:, 0].tolist() == [1, 0, MISSING, 2, MISSING, 0]
     assert data.schema.covariate_terms == ("sex=F", "age")
+    assert "The values that the file declares missing are read as missing." in data.notes
 
 
 def test_another_code_page_can_be_named(write):

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from latentmix.data.cells import cell_text
 from latentmix.data.dataset import Floats
 from latentmix.data.declared import Answer
+from latentmix.data.names import counted
 from latentmix.data.options import option
 from latentmix.data.variables import Answers
 from latentmix.errors import DataError
@@ -122,7 +123,7 @@ def _complaint(holders: Sequence[str], suspect: Mapping[str, set[float]], tallie
     every = ",".join(map(shown, sorted(set().union(*suspect.values()))))
     rest = values[~np.isin(values, list(suspect[name]))]
     scale = f", apart from its other values ({rest[0] + 0:g} to {rest[-1] + 0:g})" if len(rest) else ""
-    more = f", and {len(holders) - 1:,} more of the columns hold such codes" if len(holders) > 1 else ""
+    more = f", and such codes are in {counted(len(holders), 'column')}" if len(holders) > 1 else ""
     return (
         f"Column {name!r} holds {own}{scale}{more}; declare missing-value codes with {option('missing')}, "
         f"as in --missing={every}, or real values with {option('valid')}."

@@ -40,7 +40,8 @@ def read_weights(table: Table, rules: CellRules, options: ReadOptions) -> Floats
         refuse_options(options, ["weight_kind"], f"data without {option('weights')}")
         return None
     # A count of 9 or 99 is a count, whatever that code means among the answers.
-    weights = replace(rules, missing=Declared()).numbers(name, table[name])
+    words = Declared(code for code in rules.missing.of(name) if isinstance(code, str))
+    weights = replace(rules, missing=words).numbers(name, table[name])
     for fault, rows in (("missing", np.isnan(weights)), ("negative", weights < 0)):
         if rows.any():
             raise DataError(f"The weight in column {name!r} is {fault} in {table.place(int(rows.argmax()))}.")

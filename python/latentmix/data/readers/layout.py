@@ -109,11 +109,11 @@ def _qualtrics_captions(header: Row, below: Sequence[Row]) -> int:
 
 
 def _lacks_only_row_names(header: Row, below: Sequence[Row]) -> bool:
-    """Whether every row starts with a name of its own that the header leaves out, as in R's `write.table`.
-
-    A header that starts with an ID has named that column, and lacks some other name.
-    """
-    if len(below) < 2 or is_id_name(header[0]) or any(len(row) != len(header) + 1 for row in below):
+    """Whether every row starts with a name of its own that the header leaves out, as in R's `write.table`."""
+    if len(below) < 2 or any(len(row) != len(header) + 1 for row in below):
+        return False
+    if is_id_name(header[0]) and 2 * len({row[1] for row in below}) <= len(below) + 1:
+        # The second cells are no IDs, so the header has named the first column, and lacks some other name.
         return False
     ends_in_separator = not any(row[-1] for row in below)
     first_cells = {row[0] for row in below}

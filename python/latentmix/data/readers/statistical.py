@@ -37,7 +37,9 @@ def read_statistical(content: bytes, path: Path, suffix: str, options: ReadOptio
     def read(**choices: Any) -> Any:
         return getattr(pyreadstat, f"read_{FORMATS[suffix]}")(io.BytesIO(content), **settings, **choices)
 
-    _, meta = read(metadataonly=True)
+    is_sav = FORMATS[suffix] == "sav"
+    _, meta = read(metadataonly=True, user_missing=True) if is_sav else read(metadataonly=True)
+    declares_missing = set(meta.missing_ranges or ())
     limits.check_shape(meta.number_rows or 0, meta.number_columns)
     # Dates are converted only in a column that is used, so that an impossible one elsewhere does no harm.
     data, meta = read(disable_datetime_conversion=True)
@@ -53,6 +55,8 @@ def read_statistical(content: bytes, path: Path, suffix: str, options: ReadOptio
 
     def fetch(position: int) -> Column:
         name = header[position]
+        if name in declares_missing:
+            notes.append("The values that the file declares missing are read as missing.")
         shown_as = meta.original_variable_types.get(name) or ""
         if _DURATION_FORMAT.fullmatch(shown_as):
             notes.append(f"The times in {name!r} are read as seconds.")
@@ -66,7 +70,7 @@ def read_statistical(content: bytes, path: Path, suffix: str, options: ReadOptio
 
     rows = len(data[header[0]]) if header else 0
     table = Table(renamed(header, new_names(options.get("names"))), rows, fetch, notes=notes)
-    if FORMATS[suffix] == "sav" and (weight := _spss_weight(content, header)) is not None:
+    if is_sav and (weight := _spss_weight(content, header)) is not None:
         table.saved_weight = table.names[weight]
     return table
 

@@ -5,19 +5,20 @@ from __future__ import annotations
 import io
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from latentmix.data import limits
 from latentmix.data.cells import cell_text, decimal_mark
 from latentmix.data.names import new_names, suggestion
 from latentmix.data.options import ReadOptions, option
+from latentmix.data.readers import merged
 from latentmix.data.readers.grid import grid_table
 from latentmix.data.readers.layout import SAMPLE_ROWS, NumberedRow, find_layout
 from latentmix.data.table import Table
 from latentmix.errors import DataError
 
 if TYPE_CHECKING:
-    from python_calamine import CalamineSheet, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
 ZIP = b"PK\x03\x04"
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -28,16 +29,17 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
 
     from python_calamine import CalamineWorkbook
 
-    is_open_document = False
+    open_document = None
     if content.startswith(ZIP):
-        parts = ZipFile(io.BytesIO(content)).infolist()
-        limits.check(sum(part.file_size for part in parts), limits.FILE_BYTES, "bytes in the unpacked workbook")
-        is_open_document = any(part.filename == "content.xml" for part in parts)
+        archive = ZipFile(io.BytesIO(content))
+        size = sum(part.file_size for part in archive.infolist())
+        limits.check(size, limits.FILE_BYTES, "bytes in the unpacked workbook")
+        if "content.xml" in archive.namelist():
+            open_document = archive.read("content.xml")
     book = CalamineWorkbook.from_filelike(io.BytesIO(content))
     notes = []
     for name in _candidates(book, options.get("sheet")):
-        # The library cannot list the merged cells of an OpenDocument sheet.
-        sheet = book.get_sheet_by_name(name, load_merged_cells=not is_open_document)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=open_document is None)
         # A cover sheet has a single row or column.
         if min(sheet.height, sheet.width) > 1:
             break
@@ -45,17 +47,21 @@ def read_workbook(content: bytes, options: ReadOptions) -> Table:
         notes.append(f"Sheet {sheet.name!r} is read; {option('sheet')} chooses another.")
     limits.check_shape(sheet.height, sheet.width)
     stored = sheet.to_python()
-    merged = _fill_merged_cells(stored, sheet)
+    origin = sheet.start or (0, 0)
+    if open_document is None:
+        ranges = sheet.merged_cell_ranges or []
+    else:
+        ranges = list(merged.open_document_ranges(open_document, sheet.name))
+    merged.fill(stored, origin, ranges)
     typed = (cell for row in stored[:SAMPLE_ROWS] for cell in row if isinstance(cell, str))
     decimal = options.get("decimal") or decimal_mark(typed)
-    first_number = (sheet.start or (0, 0))[0] + 1
 
     def rows() -> Iterator[NumberedRow]:
-        for number, row in enumerate(stored, first_number):
+        for number, row in enumerate(stored, origin[0] + 1):
             yield number, [_text(cell, decimal) for cell in row]
 
     layout = find_layout(list(islice(rows(), SAMPLE_ROWS)), new_names(options.get("names")), "row")
-    if any(number >= layout.start for number in merged):
+    if any(top + 1 >= layout.start for (top, _), _ in ranges):
         notes.append("A merged cell gives its value to every row that it covers.")
     return grid_table(rows, layout, decimal, notes)
 
@@ -75,25 +81,6 @@ def _candidates(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
     if str(wanted).isdecimal() and 1 <= int(wanted) <= len(shown):
         return [shown[int(wanted) - 1].name]
     raise DataError(f"There is no sheet {wanted!r}; {suggestion(str(wanted), book.sheet_names)}")
-
-
-def _fill_merged_cells(stored: list[list[Any]], sheet: CalamineSheet) -> list[int]:
-    """Copy each merged cell's value over its range, and return the number of each range's first row.
-
-    Text is copied only downwards: across columns it is a title or a remark, not an answer to each.
-    """
-    first_row, first_column = sheet.start or (0, 0)
-    filled = []
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
-        if not (0 <= top - first_row < len(stored) and 0 <= left - first_column < len(stored[0])):
-            continue
-        value = stored[top - first_row][left - first_column]
-        last = left if isinstance(value, str) else right
-        for row in stored[top - first_row : bottom - first_row + 1]:
-            for column in range(left - first_column, min(last - first_column + 1, len(row))):
-                row[column] = value
-        filled.append(top + 1)
-    return filled
 
 
 def _text(cell: object, decimal: str | None) -> str:
