@@ -152,8 +152,7 @@ def test_variational_gom_brackets_the_elbo_of_mixedmem_at_its_estimates(profiles
     assert even.statistics["elbo"] < theirs["elbo"] < best.statistics["elbo"] < best.loglik
 
 
-@pytest.mark.parametrize("covariances", ["zero", "varying"])
-def test_no_class_of_the_chosen_profiles_collapses_onto_ties(covariances):
-    fits = lm.lpa(FOLDER / "data" / "pisa.csv", variances="varying", covariances=covariances, se="none")
-    variances = fits.best().parameters.filter(block="variances")["value"].to_numpy().reshape(-1, 4)
-    assert (variances / np.nanvar(fits.data.values, axis=0)).min() > 0.02
+def test_a_narrow_class_at_a_proper_optimum_is_admissible_and_its_item_is_named():
+    fit = lm.lpa(FOLDER / "data" / "pisa.csv", 3, variances="varying")[3]
+    assert fit.loglik == pytest.approx(-1877.965, abs=0.01)
+    assert [flag.kind for flag in fit.flags] == ["on_ties"] and "'enjoyment'" in fit.flags[0].message

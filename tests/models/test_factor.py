@@ -137,13 +137,6 @@ def test_a_narrow_class_on_a_seldom_answered_item_is_not_degenerate(seed):
     assert fit.parameters.filter(block="variances")["value"].min() == pytest.approx(0.04**2, rel=0.5)
 
 
-def test_a_model_with_only_degenerate_starts_is_left_out_of_selection():
-    sides = np.arange(200) % 2 * 10
-    fits = lm.lpa(np.column_stack([sides, np.random.default_rng(0).normal(sides)]), "1-2", starts=1)
-    assert fits[2].has("degenerate") and fits[2].bic < fits[1].bic
-    assert fits.best().classes == 1
-
-
 @pytest.mark.parametrize(
     ("structure", "message"),
     [

@@ -27,8 +27,8 @@ def test_the_bootstrap_agrees_with_the_sandwich_though_labels_switch(model, gene
     settings = {"items": 6, "gap": 0.6} if model == "lca" else {"factors": 2, "items_per_factor": 4, "distance": 4.0}
     data = generate(model=model, n_per_class=400, classes=2, **settings).drop("true_class")
     robust, resampled = (
-        (lm.lca(data, 2, se=se, draws=400) if model == "lca" else lm.fmm(data, TWO, 2, se=se, draws=400))[2].parameters
-        for se in ("robust", "bootstrap")
+        (lm.lca(data, 2, **errors) if model == "lca" else lm.fmm(data, TWO, 2, **errors))[2].parameters
+        for errors in ({}, {"se": "bootstrap", "draws": 400})
     )
     assert resampled["note"].equals(robust["note"])
     assert resampled["se"].drop_nulls().to_numpy() == pytest.approx(robust["se"].drop_nulls().to_numpy(), rel=0.2)
@@ -46,17 +46,18 @@ def test_parameters_that_are_not_identified_get_no_error(seed):
 
 
 def test_a_failed_bootstrap_leaves_the_fit():
-    data = np.column_stack([np.arange(40) % 2 * 10, np.random.default_rng(0).normal(size=40)])
-    result = lm.lpa(data, 2, se="bootstrap", draws=10)[2].to_dict()
-    assert result["notes"][0].startswith("No standard errors") and result["parameters"][0]["value"] == pytest.approx(
-        0.5
-    )
+    # Nearly every resample lacks one of the rows that alone make an item vary.
+    data = np.column_stack([np.eye(40)[:, :8], np.random.default_rng(0).normal(size=40)])
+    result = lm.lpa(data, 1, se="bootstrap", draws=10)[1].to_dict()
+    assert result["notes"][0].startswith("No standard errors. Only")
+    assert result["parameters"][1]["value"] == pytest.approx(1 / 40)
 
 
 @pytest.mark.parametrize("criterion", ["blrt", "vlmr", "lmr"])
 def test_tests_select_the_true_number_of_classes(generate, criterion):
     data = generate(model="lca", n=600, items=6, shares=[0.6, 0.4], gap=0.6, missing={"rate": 0.1}).drop("true_class")
-    fits = lm.lca(data, "2-3", criterion=criterion, draws=39, blrt_starts=4)
+    bootstrap = {"draws": 39, "blrt_starts": 4} if criterion == "blrt" else {}
+    fits = lm.lca(data, "2-3", criterion=criterion, **bootstrap)
     significant, spare = fits.table[f"{criterion}_p"]
     assert significant == (1 / 40 if criterion == "blrt" else pytest.approx(0, abs=1e-6))
     assert spare > 0.05 and fits.best().classes == 2
@@ -126,7 +127,7 @@ def test_selection_stops_below_a_test_that_failed(answers):
     with patch("latentmix.models.fitting.vlmr_test", side_effect=lm.EstimationError("The scores are not finite.")):
         fits = lm.lca(answers, "1-2", criterion="vlmr")
     assert fits.best().classes == 1 and "test of one more failed" in fits.choose().reason
-    assert fits.notes == ("No test of 2 classes. The scores are not finite.",)
+    assert fits.notes == ("No VLMR of 2 classes. The scores are not finite.",)
     assert fits.to_dict()["fits"][1]["vlmr_p"] is None and "test of one more failed" in repr(fits)
 
 
@@ -144,5 +145,6 @@ def test_a_test_that_could_not_select_is_refused(answers, scores):
 def test_a_covariate_that_separates_the_classes_gets_no_error(generate):
     data = generate(model="lca", n=400, items=6, classes=2, gap=0.7)
     fit = lm.lca(data, 2, covariates="true_class")[2]
-    assert fit.parameters.filter(block="class_coefficients").select("se", "note").rows() == [(None, "singular")]
+    assert fit.parameters.filter(block="class_coefficients").select("se", "note").rows() == [(None, "infinite")]
+    assert fit.has("boundary") and "infinite" in fit.covariate_tests["note"][0]
     assert fit.parameters.filter(block="item_probabilities")["se"].null_count() == 0

@@ -92,8 +92,8 @@ def test_an_unreplicated_best_brings_more_starts():
     noise = np.random.default_rng(0).integers(0, 2, (150, 20))
     easy, hard = lm.lca(lm.datasets.carcinoma(), 2)[2], lm.lca(noise, 5)[5]
     assert easy.starts["status"].is_in(["converged", "screened"]).all()
-    assert (len(easy.starts), easy.statistics["reached_best"]) == (10, 10)
-    assert len(hard.starts) > 40
+    assert easy.statistics["reached_best"] == len(easy.starts) < 20
+    assert len(hard.starts) > 100
     assert hard.starts["objective"].max() == hard.loglik
 
 

@@ -1,7 +1,6 @@
 """The wide sweep. Usage, from tests/: python -m oracle [--fits N] [--first CASE]"""
 
 import argparse
-import itertools
 import sys
 
 from oracle.cases import case
@@ -14,8 +13,8 @@ def main():
     parser.add_argument("--first", type=int, default=1000, help="the first case's number, which is its seed")
     options = parser.parse_args()
     fitted = cases = refused = faulty = 0
-    for number in itertools.takewhile(lambda _: fitted < options.fits, itertools.count(options.first)):
-        own = case(number)
+    while fitted < options.fits:
+        own = case(options.first + cases)
         try:
             count, faults = check(own)
         except Exception as error:

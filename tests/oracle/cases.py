@@ -105,7 +105,9 @@ def case(number):
 
     factors = int(random.integers(1, 3))
     categorical = {"lca": random.integers(3, 8), "gom": random.integers(3, 7), "mixed": 3, "mixed gom": 3}.get(model, 0)
-    continuous = {"lca": 0, "gom": 0, "mixed": 2, "mixed gom": 2, "lpa": random.integers(2, 6)}.get(model, 2 + 2 * factors)
+    continuous = {"lca": 0, "gom": 0, "mixed": 2, "mixed gom": 2, "lpa": random.integers(2, 6)}.get(
+        model, 2 + 2 * factors
+    )
     names = [f"u{j}" for j in range(categorical)], [f"y{j}" for j in range(continuous)]
     parts = [categorical_answers(random, classes, categorical, hardships)] if categorical else []
     parts += [continuous_answers(random, classes, continuous, factors, hardships)] if continuous else []
@@ -131,7 +133,7 @@ def case(number):
         options["classes"] = "1-3" if "gom" in model else "1-4"
     if "mixed" in model:
         options["continuous"] = names[1]
-    # The default search and one with few starts take different paths.
-    if random.random() < 0.8:
+    # The default search takes another path than one with few starts, and a hundred times as long on such data.
+    if random.random() < 0.97:
         options["starts"] = int(random.choice([1, 3, 8]))
     return Case(number, {"mixed": "lca", "mixed gom": "gom"}.get(model, model), frame, items, options, hardships, gaps)

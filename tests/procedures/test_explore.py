@@ -68,7 +68,8 @@ def test_a_model_needed_twice_is_fitted_once(scores, monkeypatch):
     ("model", "verdict"), [("lca", "no evidence of partial"), ("gom", "partial membership fits better")]
 )
 def test_compare_tells_classes_from_partial_membership(generate, model, verdict):
-    data = generate(model=model, n=1000, items=12, classes=2, gap=0.7, alpha0=1.0).drop("true_class")
+    blending = {"alpha0": 1.0} if model == "gom" else {}
+    data = generate(model=model, n=1000, items=12, classes=2, gap=0.7, **blending).drop("true_class")
     fits = lm.compare(data, "1-2", draws=39)
     assert verdict in fits.notes[0] and fits.best().kind == model
     assert fits.table["model"].to_list() == ["lca", "lca", "gom"]

@@ -129,6 +129,7 @@ class Request:
     kind: str
     spec: Plain
     structures: tuple[Structure, ...] = ()
+    starts: tuple[Plain, ...] = ()
 
     @cached
     def key(self) -> str:
@@ -146,7 +147,7 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
     se = cast(Errors, one_of("se", options.get("se") or "robust", get_args(Errors)))
     draws = 199 if options.get("draws") is None else whole("The number of draws", options["draws"], 2, MAX_DRAWS)
     with naming(data.schema):
-        records = _core.fit([request.spec for request in requests], prepared(data), job)
+        records = _core.fit([(request.spec, request.starts) for request in requests], prepared(data), job)
     fits: list[Fit | EstimationError] = []
     for request, record in zip(requests, records, strict=True):
         structures = request.structures

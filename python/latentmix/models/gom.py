@@ -11,7 +11,18 @@ from latentmix.errors import ModelError
 from latentmix.models.bridge import naming, prepared
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import Options, Request, Sizes, fit_range, one_of, only, read, refuse_errors, refuse_unused, sizes
+from latentmix.models.fitting import (
+    Options,
+    Request,
+    Sizes,
+    fit_range,
+    one_of,
+    only,
+    read,
+    refuse_errors,
+    refuse_unused,
+    sizes,
+)
 from latentmix.models.job import whole
 from latentmix.models.lca import Variances, check_spread
 from latentmix.models.limits import MAX_CHAINS, MAX_PROFILES, MAX_SWEEPS

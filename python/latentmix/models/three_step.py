@@ -86,7 +86,9 @@ def relate(model: Model, fitted: Dataset, auxiliary: Dataset, method: Method | N
             )
         except EstimationError as error:
             return Relation(name, method, 0, [], [], sentence(str(error)))
-        return Relation(name, method, found["n"], labelled(found, schema), test_rows(tests, found["tests"], found["note"]))
+        return Relation(
+            name, method, found["n"], labelled(found, schema), test_rows(tests, found["tests"], found["note"])
+        )
 
     relations, covariates = [], auxiliary.schema.covariates
     if auxiliary.covariates is not None and not model.schema.covariates:

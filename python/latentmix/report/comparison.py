@@ -65,7 +65,9 @@ def comparison(title: str, fits: Fits, chosen: Fit | None) -> Table:
     keys = [key for key in _COLUMNS if key not in hidden and any(row.get(key) is not None for row in rows)]
     keys = [key for key in keys if key != "icl" or all(key in row for row in rows)]
     if "design_effect" in rows[0]:
-        keys = [key for key in keys if not key.startswith("design_") or key in ("design_bic", f"design_{fits.criterion}")]
+        keys = [
+            key for key in keys if not key.startswith("design_") or key in ("design_bic", f"design_{fits.criterion}")
+        ]
         effect = number(rows[0]["design_effect"], 2)
         notes.append(f"adj.: for the sampling weights' design effect of {effect}; selection uses this.")
     body = [

@@ -33,7 +33,7 @@ def status(study: Study) -> Document:
         warning = f"Missing: {study.missing:,} replications in {len(lacking):,} cells. The same command finishes them."
         document += [Text(warning, True), _first("Unfinished cells", lacking, len(study.factors))]
     if len({(request["package_version"], request["instruction_set"]) for request in study.requests}) > 1:
-        warning = "Parts were run by different versions or kinds of CPU, so a rerun may differ in its last digits."
+        warning = "Parts were run by different versions or kinds of CPU, so a rerun may find other optima and differ."
         document.append(Text(warning, True))
     if done and len(study.failures):
         document.append(_first("Failed analyses, which the other metrics leave out", study.failures, 2))

@@ -64,8 +64,8 @@ macro_rules! delegate {
 impl Spec for AnySpec {
     type Parameters = AnyParameters;
 
-    fn check(&self, data: &Data) -> Result<()> {
-        each!(Self [Lca Gom Fmm Efa], self, spec => spec.check(data))
+    fn check(&self, data: &Data, search: &Search) -> Result<()> {
+        each!(Self [Lca Gom Fmm Efa], self, spec => spec.check(data, search))
     }
 
     fn smaller(&self, data: &Data) -> Option<Self> {

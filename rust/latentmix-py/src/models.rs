@@ -53,15 +53,24 @@ impl<'a> Report<'a> {
     }
 }
 
-/// Each model's fit, or the exception that stopped it. If any model is refused, none is fitted.
+/// Each model's fit from its given starts, or the exception that stopped it. If any is refused, none is fitted.
 #[pyfunction]
-pub fn fit<'py>(py: Python<'py>, specs: Plain<Vec<AnySpec>>, data: Data, job: Job) -> PyResult<Vec<Bound<'py, PyAny>>> {
+pub fn fit<'py>(
+    py: Python<'py>,
+    models: Plain<Vec<(AnySpec, Vec<AnyParameters>)>>,
+    data: Data,
+    job: Job,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let (specs, starts): (Vec<_>, Vec<_>) = models.0.into_iter().unzip();
     let fits: Vec<_> = job.run(py, move |search| {
-        let checks: Vec<_> = specs.0.iter().map(|spec| spec.check(&data.0)).collect();
-        if checks.iter().all(Result::is_ok) {
-            return Ok(fit_all(&specs.0, &data.0, search));
-        }
-        Ok(checks.into_iter().map(|check| check.and(Err(Error::Cancelled))).collect())
+        let checks: Vec<_> = specs.iter().map(|spec| spec.check(&data.0, search)).collect();
+        Ok(if checks.iter().any(Result::is_err) {
+            checks.into_iter().map(|check| check.and(Err(Error::Cancelled))).collect()
+        } else if starts.iter().all(Vec::is_empty) {
+            fit_all(&specs, &data.0, search)
+        } else {
+            specs.iter().zip(&starts).map(|(spec, starts)| spec.fit_from(&data.0, search, starts)).collect()
+        })
     })?;
     let convert = |fit: latentmix::Result<Fit<AnyParameters>>| match fit {
         Ok(fit) => plain(py, &Report::of(&fit)),

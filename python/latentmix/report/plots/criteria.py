@@ -34,12 +34,15 @@ def _panel(title: str, fits: Fits, chosen: Fit | None) -> Panel:
     # Models that are not a rising series are not joined.
     joined = axis != _BY_ROW
     ticks = [str(size) for size in range(min(sizes), max(sizes) + 1)]
-    panel = Panel(ticks, title=title, x=axis, y=main.upper() if len(keys) == 1 else "Criterion")
+    label = main.upper() if len(keys) == 1 else "Criterion"
+    if "design_effect" in fits.fits[0].statistics:
+        label += ", design-adjusted"
+    panel = Panel(ticks, title=title, x=axis, y=label)
     for size, fit in zip(sizes, fits, strict=True):
-        for key in (key for key in keys if fit.statistics.get(key) is not None):
+        for key in (key for key in keys if fit.criterion(key) is not None):
             hollow, ringed = fit.has("degenerate", "underidentified"), fit is chosen and key == main
             point = Point(
-                size - min(sizes), fit.statistics[key], run=None if joined else size, hollow=hollow, ringed=ringed
+                size - min(sizes), fit.criterion(key) or 0.0, run=None if joined else size, hollow=hollow, ringed=ringed
             )
             panel.add(_family(fit) if crossed else key.upper(), point)
     return panel

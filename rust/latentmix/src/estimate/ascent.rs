@@ -17,7 +17,7 @@ use crate::numeric::vectorized;
 /// An extrapolation moves a coordinate by at most this many times its size, or this many standard units. On a
 /// plateau a secant can point so far that no backing off would find the way home.
 const REACH: f64 = 5.0;
-/// A climb asks the model whether it has collapsed once in this many iterations.
+/// Once in this many iterations, a climb checks whether it has collapsed or is hopeless.
 const WATCH: usize = 8;
 /// A climb whose gains have died away has not converged while its plain step still promises this much more than
 /// they need to be. It forgets its secants and goes on, a few times, and then it is stuck.
@@ -77,6 +77,7 @@ pub(crate) fn climb(
     let mut climber = Climber::new(model, point);
     let mut status = if climber.here.objective.is_finite() { Status::Unconverged } else { Status::Failed };
     let (mut iterations, mut small_gains, mut restarts, mut stretch) = (0, 0, 0, 1.0);
+    let mut watched = climber.here.objective;
     while status == Status::Unconverged && climber.passes < limits.passes {
         control.check()?;
         let before = climber.here.objective;
@@ -94,8 +95,12 @@ pub(crate) fn climb(
         }
         small_gains = if climber.here.objective - before > enough { 0 } else { small_gains + usize::from(moved) };
         iterations += 1;
-        if iterations % WATCH == 0 && model.collapse(&climber.here.point).is_some() {
-            break;
+        if iterations % WATCH == 0 {
+            let recent_gain = climber.here.objective - std::mem::replace(&mut watched, climber.here.objective);
+            if limits.is_hopeless(climber.here.objective, recent_gain) || model.collapse(&climber.here.point).is_some()
+            {
+                break;
+            }
         }
         if small_gains < 3 && (moved || !plain) && !limits.is_level(climber.here.objective, climber.here.slope) {
             continue;

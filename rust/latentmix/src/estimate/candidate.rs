@@ -1,5 +1,6 @@
 //! One start's way from a rough climb to its best optimum, and which starts get to go that way.
 
+use rand::RngExt;
 use rayon::prelude::*;
 
 use super::ascent::{Summit, climb};
@@ -10,6 +11,13 @@ use crate::numeric::random::{Purpose, stream};
 
 /// The fewest and the most leading starts that climb to full precision, if they are near the best.
 const FINALISTS: (usize, usize) = (3, 16);
+
+/// In a thorough search, one start in this many hops.
+const STARTS_PER_HOPPER: usize = 6;
+/// The most optima that lend their classes to others.
+const DONORS: usize = 24;
+/// The share of hops that take a class from one of those.
+const TRANSPLANTS: f64 = 0.4;
 
 pub(super) struct Candidate {
     pub summit: Summit,
@@ -68,11 +76,22 @@ impl Candidate {
     }
 
     /// Tries random changes until `patience` of them in a row lead nowhere better.
-    fn hop(&mut self, model: &impl Model, index: usize, patience: usize, search: &Search) -> Result<()> {
+    fn hop(
+        &mut self,
+        model: &impl Model,
+        index: usize,
+        patience: usize,
+        donors: &[Vec<f64>],
+        search: &Search,
+    ) -> Result<()> {
         let (stream, mut failures, mut moved) = (&mut stream(search.seed, Purpose::Hop, index), 0, false);
         while failures < patience && 2 * self.summit.passes < search.max_iterations {
-            let Some(point) = model.hop(&self.summit.point, stream) else { break };
-            let better = self.try_from(model, point, search.rough(), search)?;
+            let donor = (!donors.is_empty() && stream.random_bool(TRANSPLANTS))
+                .then(|| &donors[stream.random_range(0..donors.len())]);
+            let transplanted = donor.and_then(|donor| model.transplant(&self.summit.point, donor, stream));
+            let Some(point) = transplanted.or_else(|| model.hop(&self.summit.point, stream)) else { break };
+            let target = if self.degeneracy.is_none() { self.summit.objective } else { f64::NEG_INFINITY };
+            let better = self.try_from(model, point, Limits { target, ..search.rough() }, search)?;
             (failures, moved) = (if better { 0 } else { failures + 1 }, moved || better);
         }
         self.hopped = true;
@@ -106,11 +125,20 @@ pub(super) fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], s
     }
 }
 
-/// Lets the best `count` starts that have not hopped yet do so, one from each optimum.
+/// One point from each of the best admissible optima, if there are several.
+fn donors(ranked: &[(usize, &mut Candidate)]) -> Vec<Vec<f64>> {
+    let mut optima: Vec<&Candidate> = ranked.iter().map(|(_, candidate)| &**candidate).collect();
+    optima.retain(|candidate| candidate.degeneracy.is_none() && candidate.summit.status != Status::Failed);
+    optima.dedup_by(|next, kept| next.is_within(10.0 * SAME, kept));
+    optima.truncate(if optima.len() > 2 { DONORS } else { 0 });
+    optima.iter().map(|candidate| candidate.summit.point.clone()).collect()
+}
+
+/// After a `round` of so many starts, lets the best that have not hopped yet do so, from different optima first.
 pub(super) fn hop_leaders(
     model: &impl Model,
     candidates: &mut [Candidate],
-    count: usize,
+    round: usize,
     patience: usize,
     search: &Search,
 ) -> Result<()> {
@@ -121,16 +149,20 @@ pub(super) fn hop_leaders(
     if 5 * agreeing > 3 * ranked.len() && !search.is_thorough() {
         return Ok(());
     }
+    let donors = if search.is_thorough() { donors(&ranked) } else { Vec::new() };
     let best_is_degenerate = ranked[0].1.degeneracy.is_some();
     ranked.retain(|(_, candidate)| {
         !candidate.hopped
             && candidate.summit.status != Status::Failed
             && candidate.degeneracy.is_some() == best_is_degenerate
     });
-    ranked.dedup_by(|next, kept| next.1.is_within(SAME, kept.1));
-    ranked.truncate(count);
-    ranked
+    let is_repeat = |place: usize| place > 0 && ranked[place].1.is_within(SAME, ranked[place - 1].1);
+    let mut repeats = (0..ranked.len()).map(is_repeat).collect::<Vec<bool>>().into_iter();
+    let (again, mut hoppers): (Vec<_>, Vec<_>) = ranked.into_iter().partition(|_| repeats.next() == Some(true));
+    hoppers.extend(again);
+    hoppers.truncate(if search.is_thorough() { 1 + round / STARTS_PER_HOPPER } else { (1 + round / 5).min(3) });
+    hoppers
         .par_iter_mut()
         .with_max_len(1)
-        .try_for_each(|(index, candidate)| candidate.hop(model, *index, patience, search))
+        .try_for_each(|(index, candidate)| candidate.hop(model, *index, patience, &donors, search))
 }

@@ -1,23 +1,38 @@
-//! How many starts a search makes, and when it may stop.
+//! How many starts a search makes, and when it may stop. docs/benchmarks.md measures this rule on hard problems.
 
 use super::Search;
-use super::candidate::Candidate;
 use crate::Data;
 
-pub(crate) fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
+/// A search is over at once if this share of its starts reach the best optimum.
+const UNANIMOUS: f64 = 0.9;
+/// Otherwise this many starts must reach it, and the last round must have found none better by more than `PROGRESS`.
+const REPLICATIONS: usize = 10;
+const PROGRESS: f64 = 0.05;
+/// A mixture's most starts are as many as fit into this much work, counted in a pass's operations, within these ends.
+const WORK: usize = 400_000_000;
+const MOST: (usize, usize) = (20, 1536);
+/// The hops in a row that may fail in a search with few starts.
+const FEW_HOPS: usize = 4;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Effort {
-    /// The starts of the first round. Each further round doubles their number, up to `most`.
-    pub first: usize,
-    pub most: usize,
+    /// The starts of the first round. Each further round doubles their number.
+    pub(super) first: usize,
+    /// Unless they are unanimous, there are at least this many.
+    least: usize,
+    pub(super) most: usize,
     /// A leading start stops hopping after this many hops in a row have led nowhere better.
-    pub hops: usize,
-    /// Whether the user set the number of starts.
-    is_fixed: bool,
-    is_thorough: bool,
+    pub(super) hops: usize,
+}
+
+/// How a search stands after a round of starts.
+pub(super) struct Standing {
+    pub starts: usize,
+    /// How many of them reached the best optimum.
+    pub replications: usize,
+    /// The best admissible objective, before this round and after it; −∞ where there is none.
+    pub before: f64,
+    pub best: f64,
 }
 
 impl Effort {
@@ -25,38 +40,35 @@ impl Effort {
     pub const SINGLE: Self = Self::between(1, 1);
 
     pub const fn between(first: usize, most: usize) -> Self {
-        Self { first, most, hops: 4, is_fixed: false, is_thorough: true }
+        Self { first, least: most / 4, most, hops: FEW_HOPS }
     }
 
+    /// More classes have more optima, and so have continuous items, each of which needs its turns at being cut. Where
+    /// a pass takes little `work_per_row`, a thousand starts cost nothing that anyone minds.
     pub fn for_mixture(classes: usize, data: &Data, work_per_row: usize) -> Self {
-        let affordable = (knob("K_WORK", 2e8) as usize / (data.patterns.len() * work_per_row).max(1))
-            .clamp(20, knob("K_MOST", 1024.0) as usize);
-        let wanted = (knob("K_FIRST", 16.0) as usize * (classes - 1)).max(6 * data.scales.len().min(12));
-        let first = wanted.min(affordable / 2);
-        Self { hops: (knob("K_HOPS", 4.0) as usize * classes).min(first), ..Self::between(first, affordable) }
+        let most = (WORK / (data.patterns.len() * work_per_row).max(1)).clamp(MOST.0, MOST.1);
+        let first = (16 * (classes - 1)).max(8 * data.scales.len().min(12)).min(most / 2);
+        let least = most.min(if data.scales.is_empty() { 128 } else { 256 });
+        Self { first, least, most, hops: (4 * classes).min(first) }
     }
 
+    /// With the number of starts that the user set, if any.
     pub(super) fn as_asked(self, search: &Search) -> Self {
         let Some(starts) = search.starts else { return self };
-        let hops = if search.is_thorough() { self.hops } else { 4 };
-        Self { first: starts, most: starts, hops, is_fixed: true, is_thorough: search.is_thorough() }
+        let hops = if search.is_thorough() { self.hops } else { FEW_HOPS };
+        Self { first: starts, least: starts, most: starts, hops }
     }
 
-    pub(super) fn hoppers(self, starts: usize) -> usize {
-        if self.is_thorough { 1 + starts / knob("K_PER", 8.0) as usize } else { (1 + starts / 5).min(3) }
-    }
-
-    pub(super) fn is_enough(self, candidates: &[Candidate], replications: usize, best_so_far: &[f64]) -> bool {
-        if self.is_fixed || self.most == 1 {
-            return replications > 1 || candidates.len() == 1;
+    /// Whether there is evidence enough that no better optimum remains.
+    ///
+    /// A few starts that agree are no such evidence: the poor optima are often the ones that most starts reach.
+    pub(super) fn is_enough(self, Standing { starts, replications, before, best }: &Standing) -> bool {
+        // One round of a set size has nothing to judge by but whether its best stands alone.
+        if self.first == self.most {
+            return *replications > 1 || *starts == 1;
         }
-        let last = best_so_far[best_so_far.len() - 1];
-        if last == f64::NEG_INFINITY {
-            return false;
-        }
-        let quiet = best_so_far.iter().filter(|&&best| best > last - 0.05).count() - 1;
-        let share = replications as f64 / candidates.len() as f64;
-        share >= knob("K_EASY", 0.7)
-            || (quiet >= knob("K_QUIET", 1.0) as usize && replications >= knob("K_REP", 6.0) as usize)
+        let is_unanimous = *replications as f64 >= UNANIMOUS * *starts as f64;
+        let is_settled = *starts >= self.least && best - before < PROGRESS;
+        best.is_finite() && (is_unanimous || (is_settled && *replications >= REPLICATIONS.min(starts / 5)))
     }
 }

@@ -2,6 +2,8 @@
 
 /// Rival optima lie a few units apart however many rows there are, so a rough climb must still tell those apart.
 const ROUGH_GAIN: f64 = 0.2;
+/// A climb may yet gain this many times what its last few iterations did.
+const HOPE: f64 = 4.0;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Limits {
@@ -13,12 +15,19 @@ pub(crate) struct Limits {
     pub passes: usize,
     /// Plain steps before the first extrapolation.
     pub warm_up: usize,
+    /// The objective that the climb must pass to be of any use.
+    pub target: f64,
 }
 
 impl Limits {
     /// From a start, whose classes must first take shape.
     pub fn fresh(tolerance: f64, passes: usize) -> Self {
-        Self { tolerance, rough: false, passes, warm_up: 4 }
+        Self { tolerance, rough: false, passes, warm_up: 4, target: f64::NEG_INFINITY }
+    }
+
+    /// Whether a climb that has lately made this gain is too far below its target to reach it.
+    pub(super) fn is_hopeless(self, objective: f64, recent_gain: f64) -> bool {
+        objective + HOPE * recent_gain + 0.5 < self.target
     }
 
     /// Whether the plain step promises so little that no further steps are needed to show convergence.

@@ -12,7 +12,7 @@ pub use control::Control;
 pub(crate) use effort::Effort;
 pub(crate) use limits::Limits;
 pub use search::{MAX_STARTS, Search, Start, Status};
-pub(crate) use search::{Optimum, SAME, check_memory, maximize};
+pub(crate) use search::{Optimum, SAME, maximize};
 
 use crate::numeric::random::Stream;
 
@@ -96,6 +96,11 @@ pub(crate) trait Model: Sync {
 
     /// A random change to an optimum that may lead to a better one, such as moving one class elsewhere.
     fn hop(&self, _point: &[f64], _stream: &mut Stream) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// An optimum with one of its classes replaced by one from another optimum, the `donor`.
+    fn transplant(&self, _point: &[f64], _donor: &[f64], _stream: &mut Stream) -> Option<Vec<f64>> {
         None
     }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ascent::climb;
 use super::candidate::{Candidate, finish_leaders, hop_leaders};
+use super::effort::Standing;
 use super::{Control, Effort, Limits, Model};
 use crate::error::ensure;
 use crate::numeric::random::{Purpose, stream};
@@ -18,20 +19,6 @@ pub(crate) const SAME: f64 = 0.01;
 const MANY_STARTS: usize = 50;
 /// The most starts that a search may have.
 pub const MAX_STARTS: usize = 100_000;
-
-/// The most memory that one fit may be expected to need, in gigabytes.
-const MAX_GIGABYTES: f64 = 8.0;
-
-/// Refuses work that would hold this many numbers at once, and gives the `remedy`.
-pub(crate) fn check_memory(numbers: f64, remedy: &str) -> Result<()> {
-    let gigabytes = 8.0 * numbers / 1e9;
-    ensure!(
-        gigabytes <= MAX_GIGABYTES,
-        Model,
-        "this fit would need about {gigabytes:.0} GB of memory, and the limit is {MAX_GIGABYTES} GB; {remedy}"
-    );
-    Ok(())
-}
 
 /// How hard to look for the best optimum.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -150,7 +137,6 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
     };
     let begin = |index: usize| {
         let (point, limits) = start(index)?;
-        check_memory(point.len() as f64 * effort.most as f64, "use fewer starts")?;
         let mut summit = climb(model, point, limits, &search.control)?;
         if summit.status != Status::Failed {
             summit.status = Status::Screened;
@@ -160,24 +146,24 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
     };
 
     let mut candidates: Vec<Candidate> = Vec::new();
-    let (mut wanted, mut best_so_far) = (effort.first.max(given.len()), Vec::new());
+    let (mut wanted, mut before) = (effort.first.max(given.len()), f64::NEG_INFINITY);
     let (best, replications, replicated) = loop {
         let done = candidates.len();
         search.control.plan(wanted - done);
         let round: Result<Vec<Candidate>> = (done..wanted).into_par_iter().map(begin).collect();
         candidates.extend(round?);
         finish_leaders(model, &mut candidates, search)?;
-        hop_leaders(model, &mut candidates, effort.hoppers(wanted - done), effort.hops, search)?;
+        hop_leaders(model, &mut candidates, wanted - done, effort.hops, search)?;
         let best = finish_leaders(model, &mut candidates, search)?;
 
         let winner = &candidates[best];
         let replications = candidates.iter().filter(|candidate| candidate.is_within(SAME, winner)).count();
-        best_so_far.push(if winner.degeneracy.is_none() { winner.summit.objective } else { f64::NEG_INFINITY });
-        let replicated = effort.is_enough(&candidates, replications, &best_so_far);
+        let objective = if winner.degeneracy.is_none() { winner.summit.objective } else { f64::NEG_INFINITY };
+        let replicated = effort.is_enough(&Standing { starts: wanted, replications, before, best: objective });
         if replicated || wanted >= effort.most {
             break (best, replications, replicated);
         }
-        wanted = effort.most.min(2 * wanted);
+        (wanted, before) = (effort.most.min(2 * wanted), objective);
     };
 
     let record = |Candidate { summit, degeneracy, .. }: &Candidate| Start {

@@ -5,6 +5,7 @@
 //! likelihood is sound, so it competes with the others, but it is flagged if it wins.
 
 use super::items::{Gaussian, Items, Spread};
+use crate::numeric::vector::add_scaled;
 use crate::numeric::{Matrix, lower};
 use crate::{Data, Weights};
 
@@ -18,12 +19,15 @@ const MOSTLY_ONE_VALUE: f64 = 0.52;
 /// by this share of their standard deviation.
 const COINCIDENT: f64 = 0.01;
 /// A class is empty when it expects fewer rows than this.
-const EMPTY: f64 = 0.01;
-/// The rows that a class needs for variances of its own. Any large sample has a few rows that agree closely by chance.
+pub(super) const EMPTY: f64 = 0.01;
+/// The rows that a class needs for variances of its own.
 pub(super) const ROWS_FOR_VARIANCES: usize = 5;
+/// A class is small if it has fewer than this many times the rows that it needs.
+const SMALL: f64 = 12.0;
+/// A class is narrow if, in some direction, it has less than this share of the classes' pooled variance.
+const NARROW: f64 = 0.1;
 
-/// The rows that a class needs for its own covariances of this many variables. With hardly more rows than variables,
-/// some of them always lie close to a plane.
+/// The rows that a class needs for its own covariances of this many variables.
 pub(super) fn rows_for_covariances(variables: usize) -> usize {
     ROWS_FOR_VARIANCES.max(2 * variables)
 }
@@ -31,44 +35,105 @@ pub(super) fn rows_for_covariances(variables: usize) -> usize {
 /// A message if an item's variance within a class, in standard units, has shrunk onto one value. The model's
 /// arithmetic holds standard deviations at or above `floor`.
 pub(super) fn collapsed_variance(data: &Data, item: usize, variance: f64, floor: f64) -> Option<String> {
-    let deviation = variance.sqrt();
-    let on_one_value = deviation < 0.1 && deviation < ONE_VALUE * data.tie_steps()[item];
-    (deviation < 3.0 * floor || on_one_value)
+    (variance.sqrt() < 3.0 * floor || allows_one_value(data, item, variance))
         .then(|| format!("the variance of {} collapsed within a class", name(data, item)))
 }
 
-/// A message if the others leave less than a share `least` of the variance of one of these `items`.
+fn allows_one_value(data: &Data, item: usize, variance: f64) -> bool {
+    variance < 0.01 && variance.sqrt() < ONE_VALUE * data.tie_steps()[item]
+}
+
+/// A message if the others leave less than a share `least` of the variance of one of these `items`, or leave it only
+/// one of its tied values.
 pub(super) fn collinear(data: &Data, covariance: &Matrix, items: &[usize], least: f64) -> Option<String> {
+    let is_determined = |(index, share): (usize, f64)| {
+        share < least || allows_one_value(data, items[index], share * covariance[(index, index)])
+    };
     let index = match covariance.cholesky() {
-        Some(factor) => factor.unexplained_shares().iter().position(|&share| share < least)?,
+        Some(factor) => factor.unexplained_shares().into_iter().enumerate().position(is_determined)?,
         None => items.len() - 1,
     };
     Some(format!("{} is a linear function of other items within a class", name(data, items[index])))
 }
 
-/// A message if a class has fewer rows than are `needed`.
-///
-/// Under sampling weights a class's rows are Kish's effective number, which takes the patterns × classes `posteriors`.
-pub(super) fn too_few_rows(
-    data: &Data,
-    shares: &[f64],
-    needed: usize,
-    posteriors: impl FnOnce() -> Option<Matrix>,
-) -> Option<String> {
-    if needed == 0 {
-        return None;
-    }
-    let mut sizes: Vec<f64> = shares.iter().map(|share| share * data.n()).collect();
-    if matches!(data.responses().weights, Weights::Sampling(_)) {
-        let (posteriors, mut squares) = (posteriors()?, vec![0.0; shares.len()]);
-        for (_, pattern, weight) in data.used_rows() {
-            crate::numeric::vector::add_scaled(&mut squares, weight * weight, posteriors.row(pattern));
-        }
-        sizes.iter_mut().zip(squares).for_each(|(size, squares)| *size *= *size / (squares + 1e-300));
-    }
+/// A message if a class of this expected size has fewer rows than are `needed`.
+pub(super) fn below_needed(size: f64, needed: usize) -> Option<String> {
     // A class of exactly the rows needed falls short of them by rounding alone.
-    let is_short = sizes.iter().any(|&size| size < needed as f64 - 0.1);
-    is_short.then(|| format!("a class has fewer than the {needed} rows that its variances need"))
+    (size < needed as f64 - 0.1).then(|| format!("a class has fewer than the {needed} rows that its variances need"))
+}
+
+/// A solution whose classes have variances of their own. The last two parts are asked for only if a class is small.
+pub(super) struct OwnVariances<'a> {
+    pub data: &'a Data,
+    pub shares: &'a [f64],
+    /// The rows that a class needs.
+    pub needed: usize,
+    /// The model's parameters per class.
+    pub parameters: usize,
+    /// The continuous items' distribution in each class.
+    pub normals: &'a dyn Fn() -> Gaussian,
+    /// Patterns × classes.
+    pub posteriors: &'a dyn Fn() -> Option<Matrix>,
+}
+
+impl OwnVariances<'_> {
+    /// A message if a class has too few rows for its variances.
+    ///
+    /// Every sample has a handful of rows that lie close to one point or plane by chance, and each such handful is a
+    /// local optimum. So a class that is both small and narrow must also explain its rows better than chance would.
+    pub fn too_few_rows(&self) -> Option<String> {
+        let (sizes, needed) = (self.sizes()?, self.needed as f64);
+        if let Some(message) = sizes.iter().find_map(|&size| below_needed(size, self.needed)) {
+            return Some(message);
+        }
+        let small: Vec<usize> = (0..sizes.len()).filter(|&class| sizes[class] < SMALL * needed).collect();
+        let normals = (!small.is_empty()).then(self.normals)?;
+        let mut narrow = small.into_iter().filter(|&class| self.is_narrow(&normals, class)).peekable();
+        narrow.peek()?;
+        let (posteriors, effect) = ((self.posteriors)()?, self.data.design_effect());
+        let penalty = 0.5 * self.parameters as f64 * (self.data.n() / effect).ln() * effect;
+        // That is BIC's penalty. The fewer its rows, the more a class can gain by chance beyond it.
+        let by_chance = |class: usize| penalty * (1.0 + 2.0 * needed / sizes[class]);
+        let class = narrow.find(|&class| self.loss_without(&posteriors, class) < by_chance(class))?;
+        Some(format!("a narrow class rests on {:.0} rows, which could lie so close by chance", sizes[class]))
+    }
+
+    /// Each class's expected rows; under sampling weights, Kish's effective number.
+    fn sizes(&self) -> Option<Vec<f64>> {
+        if !matches!(self.data.responses().weights, Weights::Sampling(_)) {
+            return Some(self.shares.iter().map(|share| share * self.data.n()).collect());
+        }
+        let posteriors = (self.posteriors)()?;
+        let (mut sums, mut squares) = (vec![0.0; self.shares.len()], vec![1e-300; self.shares.len()]);
+        for (_, pattern, weight) in self.data.used_rows() {
+            add_scaled(&mut sums, weight, posteriors.row(pattern));
+            add_scaled(&mut squares, weight * weight, posteriors.row(pattern));
+        }
+        Some(sums.iter().zip(squares).map(|(sum, squares)| sum * sum / squares).collect())
+    }
+
+    fn is_narrow(&self, normals: &Gaussian, class: usize) -> bool {
+        let excess = |a: usize, b: usize| {
+            let pooled: f64 =
+                self.shares.iter().enumerate().map(|(other, share)| share * normals.covariance(other, a, b)).sum();
+            normals.covariance(class, a, b) - NARROW * pooled
+        };
+        let items = normals.means.columns();
+        match normals.spread {
+            Spread::Variances(_) => (0..items).any(|item| excess(item, item) < 0.0),
+            Spread::Covariances(_) => Matrix::from_fn(items, items, excess).cholesky().is_none(),
+        }
+    }
+
+    /// How far the log-likelihood falls if a class's share is dealt out to the others.
+    fn loss_without(&self, posteriors: &Matrix, class: usize) -> f64 {
+        let of_pattern = |pattern: usize| {
+            let others: f64 =
+                (0..self.shares.len()).filter(|&other| other != class).map(|other| posteriors[(pattern, other)]).sum();
+            -self.data.weight(pattern) * (others.max(1e-300) / (1.0 - self.shares[class])).ln()
+        };
+        (0..posteriors.rows()).map(of_pattern).sum()
+    }
 }
 
 /// A message if a class is empty, or if two classes answer alike.

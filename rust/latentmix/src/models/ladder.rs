@@ -17,9 +17,9 @@ pub fn fit_all<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Fitted
 
 /// Fits one model from the given starts, and then from its own.
 pub(super) fn fit_one<S: Spec>(spec: &S, data: &Data, search: &Search, starts: &[S::Parameters]) -> Fitted<S> {
+    spec.check(data, search)?;
     let mut smaller = None;
     if search.is_thorough() {
-        spec.check(data)?;
         for rung in rungs_below(spec, data) {
             smaller = next_rung(&rung, smaller.as_ref(), data, search, &[]).ok();
         }
@@ -51,7 +51,7 @@ fn next_rung<S: Spec>(
 
 /// Models that lie on one ladder share its rungs, and the ladders are climbed in parallel.
 fn up_ladders<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Fitted<S>> {
-    let checks: Vec<Result<()>> = specs.iter().map(|spec| spec.check(data)).collect();
+    let checks: Vec<Result<()>> = specs.iter().map(|spec| spec.check(data, search)).collect();
     let mut ladders: Vec<Vec<S>> = (specs.iter().zip(&checks).filter(|(_, check)| check.is_ok()))
         .map(|(spec, _)| rungs_below(spec, data).into_iter().chain([spec.clone()]).collect())
         .collect();
@@ -83,7 +83,7 @@ fn up_ladders<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Fitted<
 fn side_by_side<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Fitted<S>> {
     // The last is usually the slowest, so it goes first.
     let mut fits: Vec<Fitted<S>> =
-        specs.par_iter().rev().with_max_len(1).map(|spec| spec.estimate(data, search, &[], None)).collect();
+        specs.par_iter().rev().with_max_len(1).map(|spec| fit_one(spec, data, search, &[])).collect();
     fits.reverse();
 
     let mut rising: Vec<usize> = (0..specs.len()).collect();

@@ -63,14 +63,14 @@ pub trait Spec: Clone + PartialEq + Sync {
     }
 
     /// Refuses, at little cost, a model that does not suit the data or is too large.
-    fn check(&self, data: &Data) -> Result<()>;
+    fn check(&self, data: &Data, search: &Search) -> Result<()>;
 
     /// The same model with one latent class fewer, if there is one.
     fn smaller(&self, _data: &Data) -> Option<Self> {
         None
     }
 
-    /// One search, some of whose starts split the classes of the `smaller` model's estimates.
+    /// One search of a checked model, some of whose starts split the classes of the `smaller` model's estimates.
     #[doc(hidden)]
     fn estimate(
         &self,

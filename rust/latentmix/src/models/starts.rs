@@ -64,7 +64,7 @@ impl Split {
                 let farthest = drawn.map(|pattern| (misfit(pattern), pattern)).max_by(|a, b| a.0.total_cmp(&b.0));
                 Self::AtRow { pattern: farthest.map_or(0, |(_, pattern)| pattern), width: 1.0 }
             }
-            7 => Self::AtRow { pattern: any_pattern(stream), width: 2.0 * narrow(stream) },
+            7 => Self::AtRow { pattern: any_pattern(stream), width: 0.5 },
             8 => Self::Wider(if stream.random() { 2.0 } else { 0.5 }),
             _ => {
                 let item = stream.random_range(0..data.scales.len());

@@ -84,7 +84,7 @@ impl Model for EfaModel<'_> {
 impl Spec for Efa {
     type Parameters = FmmParameters;
 
-    fn check(&self, data: &Data) -> Result<()> {
+    fn check(&self, data: &Data, search: &Search) -> Result<()> {
         let (factors, items) = (self.factors, data.scales.len());
         Structure::check_items(data)?;
         ensure!(
@@ -105,7 +105,8 @@ impl Spec for Efa {
             "EFA of {items} items needs more than {items} rows, and there are {}",
             data.n()
         );
-        data.check_for(1, 1)
+        data.check_for(1, 1)?;
+        super::memory::check(data, search, 1, items * (2 + factors))
     }
 
     fn estimate(
@@ -115,7 +116,6 @@ impl Spec for Efa {
         starts: &[FmmParameters],
         _: Option<&FmmParameters>,
     ) -> Result<Fit<FmmParameters>> {
-        self.check(data)?;
         let (factors, items) = (self.factors, data.scales.len());
         let spec = Fmm::new(Structure(vec![(0..items).collect(); factors]), 1);
         let efa = EfaModel { model: FmmModel::new(FmmForm::new(&spec, data, 0)?), factors };

@@ -5,6 +5,7 @@
 //! explain within the class, and a factor's at a share of its error of measurement.
 
 use super::form::FmmForm;
+use crate::estimate::Optimum;
 use crate::models::degeneracy;
 use crate::models::items::{Floors, at_floor, lift};
 use crate::numeric::Matrix;
@@ -132,6 +133,20 @@ impl FmmForm<'_> {
             }
         };
         table.iter().map(is_at_edge).collect()
+    }
+
+    /// Whether a solution without latent classes may well have a rival: it is improper, or an item hardly belongs to
+    /// its factors.
+    pub(super) fn is_doubtful(&self, optimum: &Optimum) -> bool {
+        let parameters = self.unpack(&optimum.point);
+        let variances = parameters.margins();
+        let is_stray = |class: usize, item: usize| {
+            let unexplained = parameters.residual_variances[(class, item)] / variances.covariance(class, item, item);
+            unexplained > 0.9 && !self.loads(class, item).is_empty()
+        };
+        let has_stray =
+            (0..self.spec.classes).any(|class| (0..self.regressions.len()).any(|item| is_stray(class, item)));
+        has_stray || !optimum.converged || self.boundary(&optimum.point).is_some()
     }
 
     /// A message if a variance is at its floor.

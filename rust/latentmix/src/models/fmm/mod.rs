@@ -86,9 +86,16 @@ impl Fmm {
         self.zero_intercepts || self.vary.loadings
     }
 
+    fn check_structures(&self, data: &Data) -> Result<()> {
+        ensure!(!self.structures.is_empty(), Model, "a factor model needs a structure");
+        Structure::check_items(data)?;
+        self.structures.iter().try_for_each(|structure| structure.check(data.scales.len()))?;
+        data.check_for(self.classes, MAX_CLASSES)
+    }
+
     /// The model, with the reference class of `example` if there is one.
     fn model<'a>(&self, data: &'a Data, example: Option<&FmmParameters>) -> Result<FmmModel<'a>> {
-        self.check(data)?;
+        self.check_structures(data)?;
         let reference = example.map_or(self.reference, FmmParameters::zero_class).min(self.classes - 1);
         Ok(FmmModel::new(FmmForm::new(self, data, reference)?))
     }
@@ -118,13 +125,10 @@ impl FmmModel<'_> {
 impl Spec for Fmm {
     type Parameters = FmmParameters;
 
-    fn check(&self, data: &Data) -> Result<()> {
-        ensure!(!self.structures.is_empty(), Model, "a factor model needs a structure");
-        Structure::check_items(data)?;
-        self.structures.iter().try_for_each(|structure| structure.check(data.scales.len()))?;
-        data.check_for(self.classes, MAX_CLASSES)?;
+    fn check(&self, data: &Data, search: &Search) -> Result<()> {
+        self.check_structures(data)?;
         let factors = self.structures.iter().map(|structure| structure.0.len()).max().unwrap_or(0);
-        memory::check(data, self.classes, data.scales.len() * (2 + factors), false)
+        memory::check(data, search, self.classes, data.scales.len() * (2 + factors))
     }
 
     fn smaller(&self, data: &Data) -> Option<Self> {
@@ -151,7 +155,10 @@ impl Spec for Fmm {
         let latent = form.membership.is_latent();
         let work_per_row = 2 * (self.classes * form.factors.class_stats() + form.layout.len);
         let effort = if latent { Effort::for_mixture(self.classes, data, work_per_row) } else { Effort::SINGLE };
-        let optimum = maximize(&model, &given, effort, search)?;
+        let mut optimum = maximize(&model, &given, effort, search)?;
+        if !latent && search.starts.is_none() && form.is_doubtful(&optimum) {
+            optimum = maximize(&model, &given, Effort::between(12, 96), search)?;
+        }
         let (standard, parameters) = (form.unpack(&optimum.point), form.report(&optimum.point));
         let parameters = form.identified(&parameters.reordered(&form.membership.order(&parameters.membership)));
         parameters.check().map_err(|error| Error::Estimation(format!("the estimates are unusable: {error}")))?;

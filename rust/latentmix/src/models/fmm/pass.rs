@@ -84,8 +84,31 @@ pub(super) struct Conditional<'a> {
     pub may_expand: bool,
 }
 
+/// The most that an item's common variance may exceed its residual variance by. Beyond it, Ψ⁻¹ is lost in Ψ⁻¹ + A.
+const LARGEST_RATIO: f64 = 1e11;
+
+/// Over all classes and items, in units of the residual variance: the largest term of the expanded square, whose
+/// parts are 1, ν² and each (λα)²; and the largest common variance.
+fn extremes(parameters: &FmmParameters, layout: &Layout, precisions: &Matrix) -> (f64, f64) {
+    let (mut largest_term, mut largest_ratio) = (0.0f64, 0.0f64);
+    for class in 0..parameters.loadings.len() {
+        let (set, means) = (layout.set(class), parameters.factors.means.row(class));
+        for (item, (factors, _)) in layout.items[set].iter().enumerate() {
+            let (mut term, mut common) = (1.0 + parameters.intercepts[(set, item)].powi(2), 0.0);
+            for &factor in factors {
+                let square = parameters.loadings[set][(item, factor)].powi(2);
+                term += square * means[factor].powi(2);
+                common += square * parameters.factors.covariance(class, factor, factor);
+            }
+            largest_term = largest_term.max(term * precisions[(set, item)]);
+            largest_ratio = largest_ratio.max(common * precisions[(set, item)]);
+        }
+    }
+    (largest_term, largest_ratio)
+}
+
 impl<'a> Conditional<'a> {
-    /// `None` if a factor covariance matrix is singular.
+    /// `None` if a class's covariance matrix of factors or of items is singular, or as good as.
     pub fn new(data: &'a Data, parameters: &'a FmmParameters, layout: &'a Layout) -> Option<Self> {
         let (mut priors, mut before): (Vec<Prior>, _) =
             (Vec::with_capacity(parameters.loadings.len()), Matrix::default());
@@ -106,10 +129,11 @@ impl<'a> Conditional<'a> {
         let precisions = Matrix::from_fn(layout.items.len(), data.scales.len(), |set, item| {
             parameters.residual_variances[(set, item)].recip()
         });
-        let largest_term =
-            |set: usize, item: usize| (1.0 + parameters.intercepts[(set, item)].powi(2)) * precisions[(set, item)];
-        let may_expand = (0..precisions.rows())
-            .all(|set| (0..precisions.columns()).all(|item| largest_term(set, item) < LARGEST_TERM));
+        let (largest_term, largest_ratio) = extremes(parameters, layout, &precisions);
+        if largest_ratio > LARGEST_RATIO {
+            return None;
+        }
+        let may_expand = largest_term < LARGEST_TERM;
         Some(Self { data, parameters, layout, precisions, priors, may_expand })
     }
 

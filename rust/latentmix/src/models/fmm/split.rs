@@ -1,4 +1,4 @@
-//! Splits a class of a factor mixture in two, to start a larger model or to hop to another optimum.
+//! Changes one class of a factor mixture, to start a larger model or to hop to another optimum.
 
 use super::FmmParameters;
 use super::form::FmmForm;
@@ -17,38 +17,72 @@ pub(super) fn split(
     let vary = form.spec.vary;
     let own_variances = vary.factor_cov || vary.residuals || vary.loadings;
     let how = Split::choose(form.rows, own_variances, |pattern| misfit(form, parameters, pattern), stream);
-    let mut halves = Halves { form, parameters: parameters.reordered(&order) };
+    let mut changing = Changing { form, parameters: parameters.reordered(&order) };
     if form.factors.fixed_means == (moved, moved + 1) {
         (moved, host) = (host, moved);
     }
-    halves.parameters.membership.divide(moved, host, how.part());
+    changing.parameters.membership.divide(moved, host, how.part());
     match how {
         Split::Apart => {
-            let shift = halves.random_shift(host, stream);
-            halves.shift(moved, 1.0, &shift);
-            halves.shift(host, -1.0, &shift);
+            let shift = changing.random_shift(host, stream);
+            changing.shift(moved, 1.0, &shift);
+            changing.shift(host, -1.0, &shift);
         }
         Split::OnItem(item) => {
             let (mean, deviation) =
-                (halves.parameters.item_mean(host, item), halves.parameters.item_variance(host, item).sqrt());
-            halves.narrow(moved, item, mean + 0.8 * deviation, 0.6);
-            halves.narrow(host, item, mean - 0.8 * deviation, 0.6);
+                (changing.parameters.item_mean(host, item), changing.parameters.item_variance(host, item).sqrt());
+            changing.narrow(moved, item, mean + 0.8 * deviation, 0.6);
+            changing.narrow(host, item, mean - 0.8 * deviation, 0.6);
         }
         Split::AtRow { pattern, width } => {
             let answers = form.rows.filled_values(pattern).enumerate();
-            let shift: Vec<f64> = answers.map(|(item, y)| y - halves.parameters.item_mean(host, item)).collect();
-            halves.shift(moved, 1.0, &shift);
-            halves.widen(moved, width);
+            let shift: Vec<f64> = answers.map(|(item, y)| y - changing.parameters.item_mean(host, item)).collect();
+            changing.shift(moved, 1.0, &shift);
+            changing.widen(moved, width);
         }
-        Split::AtAnswer { item, value, width } => halves.narrow(moved, item, value, width),
-        Split::Wider(width) => halves.widen(moved, width),
+        Split::AtAnswer { item, value, width } => changing.narrow(moved, item, value, width),
+        Split::Wider(width) => changing.widen(moved, width),
     }
-    let mut changed = halves.parameters;
-    if vary.loadings && !form.spec.zero_intercepts && !vary.intercepts {
-        // The class at the origin may have moved, or have been given up.
-        changed = changed.with_reference(form.factors.fixed_means.0);
+    changing.finish()
+}
+
+/// These parameters with a class replaced by one of the `donor`'s, as nearly as the model lets it differ.
+pub(super) fn transplant(
+    form: &FmmForm,
+    parameters: FmmParameters,
+    donor: &FmmParameters,
+    stream: &mut Stream,
+) -> FmmParameters {
+    let (lost, gained) = (parameters.membership.minor_class(stream), donor.membership.minor_class(stream));
+    // Each solution has its own units for the factors.
+    let unit = |factor: usize| {
+        let own: Vec<f64> = parameters.loadings[lost].column(factor).collect();
+        let theirs: Vec<f64> = donor.loadings[gained].column(factor).collect();
+        let variances =
+            [(donor, gained), (&parameters, lost)].map(|(of, class)| of.factors.covariance(class, factor, factor));
+        if form.spec.vary.loadings {
+            (variances[1] / variances[0]).sqrt()
+        } else {
+            inner(&theirs, &own) / inner(&own, &own)
+        }
+    };
+    let donor = donor.with_factor_units(&donor.factors.means.map(|_, factor, _| unit(factor)));
+    let (vary, mut changing) = (form.spec.vary, Changing { form, parameters });
+    let changed = &mut changing.parameters;
+    changed.membership.set_share(lost, donor.membership.proportions[gained]);
+    if vary.loadings {
+        changed.loadings[lost] = donor.loadings[gained].clone();
     }
-    changed
+    if vary.factor_cov {
+        changed.factors.change_covariances(lost, |a, b, _| donor.factors.covariance(gained, a, b));
+    }
+    if vary.residuals {
+        changed.residual_variances.row_mut(lost).copy_from_slice(donor.residual_variances.row(gained));
+    }
+    let shift: Vec<f64> =
+        (0..form.regressions.len()).map(|item| donor.item_mean(gained, item) - changed.item_mean(lost, item)).collect();
+    changing.shift(lost, 1.0, &shift);
+    changing.finish()
 }
 
 /// How far a pattern lies from its nearest class, roughly.
@@ -61,12 +95,21 @@ fn misfit(form: &FmmForm, parameters: &FmmParameters, pattern: usize) -> f64 {
 }
 
 /// Parameters whose classes are changed only in what the model lets differ between them.
-struct Halves<'a> {
+struct Changing<'a> {
     form: &'a FmmForm<'a>,
     parameters: FmmParameters,
 }
 
-impl Halves<'_> {
+impl Changing<'_> {
+    fn finish(self) -> FmmParameters {
+        let spec = &self.form.spec;
+        if spec.vary.loadings && !spec.zero_intercepts && !spec.vary.intercepts {
+            // The class at the origin may have moved, or have been given up.
+            return self.parameters.with_reference(self.form.factors.fixed_means.0);
+        }
+        self.parameters
+    }
+
     /// About half a standard deviation in a random direction, as a change in each item.
     fn random_shift(&self, class: usize, stream: &mut Stream) -> Vec<f64> {
         let root = self.parameters.factors.covariance_matrix(class).root();

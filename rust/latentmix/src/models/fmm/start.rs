@@ -6,7 +6,7 @@ use super::form::FmmForm;
 use super::{FmmParameters, Structure};
 use crate::models::seeds::Clustering;
 use crate::models::starts::StartKind;
-use crate::numeric::random::{Stream, normal};
+use crate::numeric::random::Stream;
 use crate::numeric::vector::{inner, squared_distance};
 use crate::numeric::{argmax, falling_order};
 use crate::{Gaussian, Matrix, Spread};
@@ -81,10 +81,26 @@ impl Seeds {
             let turn = if index < 2 { index } else { stream.random_range(1..1000) };
             self.0[0].split(form, turn, &mut start, stream);
         } else if index > 0 {
-            start.loadings.iter_mut().flat_map(Matrix::values_mut).for_each(|loading| *loading *= 1.0 + normal(stream));
+            follow_random_items(form, &mut start, stream);
         }
         start
     }
+}
+
+/// Starts each factor as a measure of one of its items. A factor of unlike items has an optimum for each kind.
+fn follow_random_items(form: &FmmForm, start: &mut FmmParameters, stream: &mut Stream) {
+    for class in 0..form.spec.classes {
+        for (factor, items) in form.structure(class).0.iter().enumerate() {
+            let leader = items[stream.random_range(0..items.len())];
+            for &item in items {
+                start.loadings[class][(item, factor)] = 0.85 * form.rows.correlations()[(item, leader)] + 0.01;
+            }
+        }
+    }
+    let largest =
+        |class: usize, item: usize| start.loadings[class].row(item).iter().fold(0.0, |top: f64, l| top.max(l * l));
+    start.residual_variances = start.residual_variances.map(|class, item, _| 1.0 - largest(class, item));
+    start.factors.spread = Spread::Variances(start.factors.means.map(|_, _, _| 1.0));
 }
 
 impl Seed {

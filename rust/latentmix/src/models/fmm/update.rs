@@ -2,11 +2,11 @@
 
 use super::form::FmmForm;
 use super::pass::Conditional;
-use super::split::split;
+use super::split::{split, transplant};
 use super::start::Seeds;
 use super::{FmmParameters, boost};
 use crate::estimate::{Model, Part, Step};
-use crate::models::degeneracy;
+use crate::models::degeneracy::{self, OwnVariances};
 use crate::models::items::{INERTIA, step_deviation};
 use crate::models::starts::StartKind;
 use crate::numeric::random::Stream;
@@ -33,6 +33,13 @@ struct Equations {
 impl<'a> FmmModel<'a> {
     pub fn new(form: FmmForm<'a>) -> Self {
         Self { form, seeds: std::sync::OnceLock::new(), smaller: None }
+    }
+
+    /// In standard units, with the classes' shares even where covariates decide them.
+    fn with_shares(&self, point: &[f64]) -> FmmParameters {
+        let mut parameters = self.form.unpack(point);
+        parameters.membership.proportions = self.form.membership.report(point).proportions;
+        parameters
     }
 
     pub(super) fn step(&self, model: &Conditional, stats: &[f64], point: &[f64], step: &mut Step) {
@@ -176,10 +183,14 @@ impl Model for FmmModel<'_> {
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
-        let (form, mut parameters) = (&self.form, self.form.unpack(point));
-        parameters.membership.proportions = form.membership.report(point).proportions;
+        let (form, parameters) = (&self.form, self.with_shares(point));
         let relocation = parameters.membership.relocation(stream).filter(|_| form.membership.is_latent())?;
         Some(form.pack(&split(form, &parameters, relocation, stream)))
+    }
+
+    fn transplant(&self, point: &[f64], donor: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
+        let form = self.form.membership.is_latent().then_some(&self.form)?;
+        Some(form.pack(&transplant(form, self.with_shares(point), &self.with_shares(donor), stream)))
     }
 
     fn collapse(&self, point: &[f64]) -> Option<String> {
@@ -188,6 +199,13 @@ impl Model for FmmModel<'_> {
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
         let (form, vary) = (&self.form, self.form.spec.vary);
+        // Without its class at zero, the model is not a smaller one of its kind but a freer one.
+        if form.spec.zero_intercepts && form.membership.is_latent() {
+            let share = form.membership.report(point).proportions[form.factors.fixed_means.0];
+            if share * form.rows.n() < degeneracy::EMPTY {
+                return Some("the class whose means are zero is empty".into());
+            }
+        }
         let needed = if vary.loadings {
             degeneracy::rows_for_covariances(form.factors.variables + 2)
         } else if vary.residuals {
@@ -195,13 +213,21 @@ impl Model for FmmModel<'_> {
         } else {
             form.factors.rows_needed()
         };
-        self.collapse(point).or_else(|| {
-            let shares = (needed > 0 && form.spec.classes > 1).then(|| form.membership.report(point).proportions)?;
-            degeneracy::too_few_rows(form.rows, &shares, needed, || {
-                let parameters = form.unpack(point);
-                let model = Conditional::new(form.rows, &parameters, &form.layout)?;
-                Some(form.membership.posteriors(&model.posteriors()))
-            })
-        })
+        if needed == 0 || !form.membership.is_latent() {
+            return self.collapse(point);
+        }
+        let posteriors = || {
+            let parameters = form.unpack(point);
+            Some(form.membership.posteriors(&Conditional::new(form.rows, &parameters, &form.layout)?.posteriors()))
+        };
+        let solution = OwnVariances {
+            data: form.rows,
+            shares: &form.membership.report(point).proportions,
+            needed,
+            parameters: form.n_parameters() / form.spec.classes,
+            normals: &|| form.unpack(point).as_profiles().items.continuous,
+            posteriors: &posteriors,
+        };
+        self.collapse(point).or_else(|| solution.too_few_rows())
     }
 }

@@ -12,7 +12,7 @@ use crate::models::items::ItemForm;
 use crate::models::lca::LcaModel;
 use crate::models::starts::Split;
 use crate::numeric::random::{Stream, normal};
-use crate::{Control, Covariance, Data, Lca, Matrix, Membership, Parameters, Result, Search, Spec};
+use crate::{Control, Covariance, Data, Lca, Membership, Parameters, Result, Search};
 
 /// The most profiles that a GoM may have.
 pub const MAX_PROFILES: usize = 20;
@@ -36,7 +36,7 @@ pub(super) struct GomForm<'a> {
 
 impl<'a> GomForm<'a> {
     pub fn new(spec: &Gom, data: &'a Data, control: &Control) -> Result<Self> {
-        spec.check(data)?;
+        spec.check_options(data)?;
         let mut lengths = BTreeMap::new();
         for (pattern, &row) in data.patterns.iter().enumerate() {
             *lengths.entry(data.responses().answers(row)).or_default() += data.weight(pattern);
@@ -250,9 +250,9 @@ impl<'a> GomForm<'a> {
         if self.spec.method == GomMethod::Variational && degeneracy::has_twins(&parameters.items) {
             return Some("two profiles are the same".into());
         }
-        let (data, shares) = (self.items.data, parameters.class_proportions());
-        let grades = || Some(Matrix::from_fn(data.patterns.len(), shares.len(), |_, profile| shares[profile]));
-        self.collapse(point).or_else(|| degeneracy::too_few_rows(data, &shares, needed, grades))
+        let size = parameters.class_proportions().into_iter().fold(1.0, f64::min) * self.items.data.n();
+        // A profile gives only some of each row's answers, so it has no posteriors to judge chance by.
+        self.collapse(point).or_else(|| degeneracy::below_needed(size, needed))
     }
 
     /// Whether a coordinate of α is at a bound.

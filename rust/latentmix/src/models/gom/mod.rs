@@ -69,6 +69,21 @@ impl Gom {
     pub fn new(classes: usize, method: GomMethod) -> Self {
         Self { classes, method, variances: Sharing::Equal, plain_starts: false, alpha0: None }
     }
+
+    fn check_options(&self, data: &Data) -> Result<()> {
+        data.check_for(self.classes, MAX_PROFILES)?;
+        ensure!(
+            data.groups.is_empty() && data.covariate_scales.is_empty(),
+            Model,
+            "a GoM takes neither groups nor covariates"
+        );
+        ensure!(
+            self.alpha0.is_none_or(|alpha0| (1e-4..=1e4).contains(&alpha0)),
+            Model,
+            "a fixed alpha0 must lie between 1e-4 and 1e4"
+        );
+        Ok(())
+    }
 }
 
 /// The parameters of a grade-of-membership model.
@@ -86,20 +101,16 @@ pub struct GomParameters {
 impl Spec for Gom {
     type Parameters = GomParameters;
 
-    fn check(&self, data: &Data) -> Result<()> {
-        data.check_for(self.classes, MAX_PROFILES)?;
-        ensure!(
-            data.groups.is_empty() && data.covariate_scales.is_empty(),
-            Model,
-            "a GoM takes neither groups nor covariates"
-        );
-        ensure!(
-            self.alpha0.is_none_or(|alpha0| (1e-4..=1e4).contains(&alpha0)),
-            Model,
-            "a fixed alpha0 must lie between 1e-4 and 1e4"
-        );
-        let per_profile = data.categories().iter().sum::<usize>() + 3 * data.scales.len();
-        memory::check(data, self.classes, per_profile, self.method == GomMethod::Variational)
+    fn check(&self, data: &Data, search: &Search) -> Result<()> {
+        self.check_options(data)?;
+        // A variational fit has a parameter for every row in every profile.
+        let by_row = if self.method == GomMethod::Variational { data.patterns.len() } else { 0 };
+        memory::check(
+            data,
+            search,
+            self.classes,
+            data.categories().iter().sum::<usize>() + 3 * data.scales.len() + by_row,
+        )
     }
 
     /// Finch's search fits every number of profiles by itself.

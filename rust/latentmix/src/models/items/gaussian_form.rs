@@ -151,7 +151,21 @@ impl GaussianForm {
             let stored = if self.is_cholesky() { floored_factor(&matrix, Floors::ITEMS) } else { matrix };
             lower(self.variables).for_each(|(a, b)| point[self.position(class, a, b)] = stored[(a, b)]);
         }
+        if self.structure.covariances.is_some() && !self.is_cholesky() {
+            self.make_definite(&mut point);
+        }
         point
+    }
+
+    /// One class's variances need not suit another's covariances. Shrinks the covariances until they do.
+    fn make_definite(&self, point: &mut [f64]) {
+        let first = (self.classes + self.structure.variances.sets(self.classes)) * self.variables;
+        for _ in 0..40 {
+            if (0..self.classes).all(|class| self.stored(class, point).cholesky().is_some()) {
+                return;
+            }
+            point[first..].iter_mut().for_each(|covariance| *covariance *= 0.8);
+        }
     }
 
     fn stored(&self, class: usize, point: &[f64]) -> Matrix {

@@ -8,7 +8,7 @@ use crate::data::cells;
 use crate::models::seeds::{Clustering, Clusters};
 use crate::models::starts::Split;
 use crate::numeric::random::{Stream, dirichlet, normal};
-use crate::numeric::vector::{normalize, squared_distance};
+use crate::numeric::vector::{add_scaled, inner, normalize, squared_distance};
 use crate::{MISSING, Matrix};
 
 /// What every category gets besides, in a class that starts at some rows' answers.
@@ -25,7 +25,13 @@ impl ItemForm<'_> {
         }
         let rows: Vec<Vec<f64>> =
             (0..self.classes).map(|_| self.describe(stream.random_range(0..self.data.patterns.len()))).collect();
-        self.around(probabilities, &rows, |_, _| WIDE)
+        let mut items = self.around(probabilities, &rows, |_, _| WIDE);
+        if self.gaussian.structure.covariances.is_some() {
+            // With the items' correlations allowed for, classes may form along a minor axis as well as the main one.
+            let within = self.data.correlations().map(|a, b, value| WIDE * (value + 0.02 * f64::from(a == b)));
+            items.continuous.spread = Spread::Covariances(vec![within; self.classes]);
+        }
+        items
     }
 
     /// Each class at a cluster of rows, with the clusters' shares. They are found on all items, or mainly on one.
@@ -59,11 +65,11 @@ impl ItemForm<'_> {
         let normals = &mut items.continuous;
         match split {
             Split::Apart => {
-                for item in 0..self.gaussian.variables {
-                    let shift = 0.5 * normals.covariance(host, item, item).sqrt() * normal(stream);
-                    normals.means[(moved, item)] += shift;
-                    normals.means[(host, item)] -= shift;
-                }
+                let mut shift = vec![0.0; self.gaussian.variables];
+                normals.sampler().draw(|_| host, &mut shift, stream);
+                add_scaled(&mut shift, -1.0, normals.means.row(host));
+                add_scaled(normals.means.row_mut(moved), 0.5, &shift);
+                add_scaled(normals.means.row_mut(host), -0.5, &shift);
             }
             Split::AtRow { pattern, width } => {
                 normals.means.row_mut(moved).iter_mut().zip(self.data.filled_values(pattern)).for_each(|(m, y)| *m = y);
@@ -77,7 +83,24 @@ impl ItemForm<'_> {
                 self.narrow(normals, moved, item, mean + 0.8 * deviation, 0.6);
                 self.narrow(normals, host, item, mean - 0.8 * deviation, 0.6);
             }
+            // Covarying items may be narrow in any direction.
+            Split::AtAnswer { width, .. } if self.gaussian.structure.covariances.is_some() && stream.random() => {
+                let weights: Vec<f64> = (0..self.gaussian.variables).map(|_| normal(stream)).collect();
+                let with_sum = normals.covariance_matrix(host).apply(&weights);
+                let variance = inner(&with_sum, &weights);
+                self.narrow_along(normals, moved, (&with_sum, variance), variance.sqrt() * normal(stream), width);
+            }
             Split::AtAnswer { item, value, width } => self.narrow(normals, moved, item, value, width),
+        }
+    }
+
+    /// Makes the class `lost` answer as the `donor`'s class `gained` does.
+    pub fn transplant(&self, items: &mut Items, lost: usize, donor: &Items, gained: usize) {
+        let answers = items.categorical.probabilities.row_mut(lost).iter_mut();
+        answers.zip(donor.categorical.probabilities.row(gained)).for_each(|(own, given)| *own = given + 0.01);
+        items.continuous.means.row_mut(lost).copy_from_slice(donor.continuous.means.row(gained));
+        if !self.gaussian.is_shared() {
+            items.continuous.change_covariances(lost, |a, b, _| donor.continuous.covariance(gained, a, b));
         }
     }
 
@@ -112,11 +135,23 @@ impl ItemForm<'_> {
     /// follow by their regressions on that one.
     fn narrow(&self, normals: &mut Gaussian, class: usize, item: usize, value: f64, width: f64) {
         let with_item: Vec<f64> = (0..self.gaussian.variables).map(|a| normals.covariance(class, a, item)).collect();
-        let slope = (value - normals.means[(class, item)]) / with_item[item];
-        crate::numeric::vector::add_scaled(normals.means.row_mut(class), slope, &with_item);
+        let distance = value - normals.means[(class, item)];
+        self.narrow_along(normals, class, (&with_item, with_item[item]), distance, width);
+    }
+
+    /// The same for any weighted sum of the items, given by its `covariances` with them and its `variance`.
+    fn narrow_along(
+        &self,
+        normals: &mut Gaussian,
+        class: usize,
+        (covariances, variance): (&[f64], f64),
+        distance: f64,
+        width: f64,
+    ) {
+        add_scaled(normals.means.row_mut(class), distance / variance, covariances);
         if !self.gaussian.is_shared() {
-            let lost = (1.0 - width * width) / with_item[item];
-            normals.change_covariances(class, |a, b, covariance| covariance - lost * with_item[a] * with_item[b]);
+            let lost = (1.0 - width * width) / variance;
+            normals.change_covariances(class, |a, b, covariance| covariance - lost * covariances[a] * covariances[b]);
         }
     }
 

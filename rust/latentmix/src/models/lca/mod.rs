@@ -6,8 +6,9 @@ mod update;
 use serde::{Deserialize, Serialize};
 pub(crate) use update::LcaModel;
 
+use super::items::ItemForm;
 use super::membership::SIZES;
-use super::{Surface, identification};
+use super::{MAX_CLASSES, Surface, identification, memory};
 use crate::estimate::{Effort, maximize};
 use crate::numeric::Detail;
 use crate::numeric::random::{Purpose, stream};
@@ -46,8 +47,10 @@ pub struct LcaParameters {
 impl Spec for Lca {
     type Parameters = LcaParameters;
 
-    fn check(&self, data: &Data) -> Result<()> {
-        LcaModel::new(self, data).map(drop)
+    fn check(&self, data: &Data, search: &Search) -> Result<()> {
+        data.check_for(self.classes, MAX_CLASSES)?;
+        let items = ItemForm::new(data, self.classes, self.covariance)?;
+        memory::check(data, search, self.classes, items.cells + items.gaussian.class_stats())
     }
 
     fn smaller(&self, data: &Data) -> Option<Self> {

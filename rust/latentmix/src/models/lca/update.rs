@@ -3,11 +3,12 @@
 use super::{Lca, LcaParameters, pass};
 use crate::error::ensure;
 use crate::estimate::{Effort, Model, Step};
+use crate::models::degeneracy::OwnVariances;
 use crate::models::items::{GaussianForm, ItemForm};
 use crate::models::membership::{MembershipForm, Separation};
 use crate::models::seeds::Clustering;
 use crate::models::starts::StartKind;
-use crate::models::{MAX_CLASSES, Scored, degeneracy, memory, simplex};
+use crate::models::{MAX_CLASSES, Scored, simplex};
 use crate::numeric::Detail;
 use crate::numeric::random::Stream;
 use crate::{Data, Parameter, Parameters, Result};
@@ -23,7 +24,6 @@ impl<'a> LcaModel<'a> {
     pub fn new(spec: &Lca, data: &'a Data) -> Result<Self> {
         data.check_for(spec.classes, MAX_CLASSES)?;
         let items = ItemForm::new(data, spec.classes, spec.covariance)?;
-        memory::check(data, spec.classes, items.cells + items.gaussian.class_stats(), false)?;
         Ok(Self { membership: MembershipForm::new(data, spec.classes)?, items, smaller: None })
     }
 
@@ -68,6 +68,13 @@ impl<'a> LcaModel<'a> {
             membership: self.membership.unpack(point),
             items: self.items.unpack(&point[self.membership.len()..]),
         }
+    }
+
+    /// In standard units, with the classes' shares even where covariates decide them.
+    fn with_shares(&self, point: &[f64]) -> LcaParameters {
+        let mut parameters = self.unpack(point);
+        parameters.membership.proportions = self.membership.report(point).proportions;
+        parameters
     }
 
     /// In the user's units.
@@ -127,10 +134,17 @@ impl Model for LcaModel<'_> {
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
-        let mut parameters = self.unpack(point);
-        parameters.membership.proportions = self.membership.report(point).proportions;
+        let parameters = self.with_shares(point);
         let relocation = parameters.membership.relocation(stream).filter(|_| self.membership.is_latent())?;
         Some(self.split(&parameters, relocation, stream))
+    }
+
+    fn transplant(&self, point: &[f64], donor: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
+        let (mut parameters, donor) = (self.with_shares(point), self.with_shares(donor));
+        let (lost, gained) = (parameters.membership.minor_class(stream), donor.membership.minor_class(stream));
+        parameters.membership.set_share(lost, donor.membership.proportions[gained]);
+        self.items.transplant(&mut parameters.items, lost, &donor.items, gained);
+        Some(self.pack_standard(&parameters))
     }
 
     fn collapse(&self, point: &[f64]) -> Option<String> {
@@ -139,15 +153,23 @@ impl Model for LcaModel<'_> {
 
     fn degeneracy(&self, point: &[f64]) -> Option<String> {
         let (data, needed) = (self.items.data, self.items.gaussian.rows_needed());
-        self.collapse(point).or_else(|| {
-            let shares =
-                (needed > 0 && self.membership.is_latent()).then(|| self.membership.report(point).proportions)?;
-            degeneracy::too_few_rows(data, &shares, needed, || {
-                let parameters = self.unpack(point);
-                let pass = |tiles| pass::general(data, &parameters, tiles, Detail::Posteriors);
-                Some(self.membership.posteriors(&data.by_pattern(parameters.membership.stats(), pass)))
-            })
-        })
+        if needed == 0 || !self.membership.is_latent() {
+            return self.collapse(point);
+        }
+        let posteriors = || {
+            let parameters = self.unpack(point);
+            let pass = |tiles| pass::general(data, &parameters, tiles, Detail::Posteriors);
+            Some(self.membership.posteriors(&data.by_pattern(parameters.membership.stats(), pass)))
+        };
+        let solution = OwnVariances {
+            data,
+            shares: &self.membership.report(point).proportions,
+            needed,
+            parameters: self.items.n_parameters() / self.items.classes,
+            normals: &|| self.unpack(point).items.continuous,
+            posteriors: &posteriors,
+        };
+        self.collapse(point).or_else(|| solution.too_few_rows())
     }
 }
 

@@ -72,6 +72,21 @@ impl Membership {
         }
     }
 
+    /// A class, more likely a small one.
+    pub(super) fn minor_class(&self, stream: &mut Stream) -> usize {
+        choose(&self.proportions.iter().map(|share| (share + 0.01).recip()).collect::<Vec<_>>(), stream)
+    }
+
+    /// Gives a class this share, at the others' expense.
+    pub(super) fn set_share(&mut self, class: usize, share: f64) {
+        let ratio = share / (1.0 - share) * (1.0 - self.proportions[class]) / (self.proportions[class] + 1e-9);
+        self.proportions[class] = (self.proportions[class] + 1e-9) * ratio;
+        normalize(&mut self.proportions);
+        if let Some(logits) = &mut self.logits {
+            logits[(class, 0)] += ratio.ln();
+        }
+    }
+
     /// A class to split so that there is one more: the order that copies it to the end, then the copy and the class.
     pub(super) fn addition(&self, stream: &mut Stream) -> (Vec<usize>, usize, usize) {
         let classes = self.proportions.len();
@@ -83,7 +98,7 @@ impl Membership {
     /// the first, then the two.
     pub(super) fn relocation(&self, stream: &mut Stream) -> Option<(Vec<usize>, usize, usize)> {
         let shares = Some(&self.proportions).filter(|shares| shares.len() > 1)?;
-        let moved = choose(&shares.iter().map(|share| (share + 0.01).recip()).collect::<Vec<_>>(), stream);
+        let moved = self.minor_class(stream);
         let host = choose(
             &(0..shares.len()).map(|class| f64::from(class != moved) * shares[class]).collect::<Vec<_>>(),
             stream,
