@@ -5,7 +5,7 @@ BIN := .venv/bin
 DATA := python/latentmix/datasets
 RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -path '*/src/*' -o -name Cargo.toml)
 
-.PHONY: build demo test lint bench
+.PHONY: build demo test sweep lint bench
 
 build: .venv/built
 
@@ -34,6 +34,9 @@ demo: build
 test: .venv/built .venv/dev
 	cargo test --release --locked
 	$(BIN)/pytest -q
+
+sweep: .venv/built .venv/dev
+	cd tests && ../$(BIN)/python -m oracle $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -132,3 +132,12 @@ def test_sizes_that_would_together_exhaust_the_memory_are_refused():
         lm.lpa(y, 100, covariances="equal")
     with pytest.raises(lm.ModelError, match="use fewer starts"):
         lm.lpa(y, 20, starts=100_000)
+
+
+def test_a_value_declared_real_is_remembered_and_generated_ones_need_no_declaring(tmp_path):
+    y = np.random.default_rng(0).integers(1, 5, (300, 3))
+    y[:20, 0] = 9
+    lm.lpa(y, 1, valid=9)[1].save(tmp_path / "fit.json")
+    assert lm.load(tmp_path / "fit.json").predict(y)["class"].null_count() == 0
+    design = {"generator": lambda *_: y, "analyses": {"any": {"model": "lpa", "classes": 1}}}
+    assert lm.simulate(design, reps=1, out=tmp_path / "study").failures.is_empty()

@@ -25,12 +25,14 @@ from latentmix.errors import DataError
 class Builder:
     """One source on its way to a `Dataset`."""
 
-    def __init__(self, source: Source, options: ReadOptions, missing: Sequence[str] = ()) -> None:
+    def __init__(self, source: Source, options: ReadOptions, fitted: Schema | None = None) -> None:
+        """New data for a `fitted` model keeps the codes that were declared for it."""
+        fitted = fitted or Schema()
         self.options = options
         self.table = read(source, options)
         check_columns([*entries(options.get("missing")), *entries(options.get("valid"))], self.table)
-        self.missing = Declared([*missing, *entries(options.get("missing"))], self.table)
-        self.valid = Declared(entries(options.get("valid")), self.table)
+        self.missing = Declared([*fitted.missing, *entries(options.get("missing"))], self.table)
+        self.valid = Declared([*fitted.valid, *entries(options.get("valid"))], self.table)
         self.rules = CellRules(self.missing, options.get("decimal"), self.table.decimal, self.table.place)
         self.id = None if options.get("id") is None else find(self.table, options["id"])
         self.tallies: dict[str, codes.Tally] = {}
@@ -120,6 +122,7 @@ class Builder:
             covariates=tuple(variable for variable, _ in covariates),
             group=groups[0][0] if groups else None,
             missing=self.missing.entries,
+            valid=self.valid.entries,
         )
         limits.check(len(schema.covariate_terms), limits.COVARIATE_TERMS, "covariate terms")
         limits.check_shape(self.table.rows, len(schema.covariate_terms))

@@ -37,6 +37,8 @@ class Schema:
     group: Variable | None = None
     missing: tuple[str, ...] = ()
     """Declared missing-value codes; one that holds for a single column is `name=code`."""
+    valid: tuple[str, ...] = ()
+    """Values that look like such codes, and were declared real."""
 
     @property
     def items(self) -> tuple[Variable, ...]:

@@ -29,9 +29,13 @@ def load(
     distal: Columns | None = None,
     categorical_distal: Columns | None = None,
     group: str | None = None,
+    generated: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Dataset:
-    """Read and check data to fit. Items are of `kind`, apart from those named in `continuous`."""
+    """Read and check data to fit. Items are of `kind`, apart from those named in `continuous`.
+
+    In `generated` data every number is real, however much it looks like a missing-value code.
+    """
     check_options(options)
     if isinstance(source, Dataset):
         given = {
@@ -56,7 +60,8 @@ def load(
         "Group": [] if roles.group is None else [builder.group(roles.group)],
         "Outcome": [builder.auxiliary(name, name in roles.categorical, "distal") for name in roles.distal],
     }
-    builder.check_missing_codes(roles.items)
+    if not generated:
+        builder.check_missing_codes(roles.items)
     for role, variables in columns.items():
         for coded in variables:
             among(None, coded, role)
@@ -87,11 +92,11 @@ def load_like(source: Source, schema: Schema, **options: Unpack[ReadOptions]) ->
     check_options(options)
     refuse_options(options, ["weights", "weight_kind"], "prediction, which takes each row alone")
     if isinstance(source, Dataset):
-        if replace(source.schema, missing=schema.missing) != schema:
+        if replace(source.schema, missing=schema.missing, valid=schema.valid) != schema:
             raise DataError("The data set's items, categories, covariates or group differ from those of the fit.")
         already_read.check_agreement(source, options)
         return source
-    builder = Builder(source, options, schema.missing)
+    builder = Builder(source, options, schema)
     table = builder.table
     item_names = [find(table, item.name) for item in schema.items]
     if options.get("items") is not None and set(select(table, options["items"])) != set(item_names):

@@ -48,6 +48,7 @@ def _fields(document: Plain) -> Plain:
         tuple(map(_variable, plain["covariates"])),
         plain["group"] and _variable(plain["group"]),
         tuple(plain["missing"]),
+        tuple(plain.get("valid", ())),
     )
     fields = {name: document[stored] for name, stored in _FIELDS.items()}
     fields |= {"schema": schema, "values": fields["record"]["parameters"]}

@@ -20,6 +20,8 @@ from latentmix.procedures.workbench import Step, Workbench
 ROTATION = "independent-cluster"
 DOUBT = 0.4
 """An item is tried on another factor where its EFA loading there is at least this share of its largest."""
+SCREENING_STARTS = 40
+"""The starts of each model that is tried with more varying. One that wins is fitted again by the full search."""
 
 
 def joint(bench: Workbench) -> Exploration:
@@ -45,10 +47,9 @@ def joint(bench: Workbench) -> Exploration:
     ]:
         freer = [varying((*bench.vary, *best.vary, kind)) for kind in VARY if kind not in bench.vary + best.vary]
         freer = [vary for vary in freer if not (bench.zero_intercepts and "intercepts" in vary)]
-        fits = Fits(
-            (best, *(fit for vary in freer for fit in bench.fmms([*best.structures, *rivals], counts, vary))),
-            bench.data,
-        )
+        structures, starts = [*best.structures, *rivals], bench.options.get("starts") or SCREENING_STARTS
+        screened = [fit for vary in freer for fit in bench.fmms(structures, counts, vary, starts=starts)]
+        fits = Fits((best, *screened), bench.data)
         steps.append(replace(bench, criterion=bench.penalty).step("What else varies", fits))
         if steps[-1].choice.fit is best:
             break

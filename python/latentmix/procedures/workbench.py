@@ -87,7 +87,11 @@ class Workbench:
         return self.fit(self.remember(("efas", kind, *self.factors), requests), starts=None)
 
     def fmms(
-        self, structures: Iterable[Structure], classes: Iterable[int] | None = None, vary: Sequence[str] | None = None
+        self,
+        structures: Iterable[Structure],
+        classes: Iterable[int] | None = None,
+        vary: Sequence[str] | None = None,
+        **changes: Any,
     ) -> Fits:
         counts, kinds = tuple(classes or self.classes), self.vary if vary is None else tuple(vary)
 
@@ -97,7 +101,7 @@ class Workbench:
                 lambda: [fmm_request(self.data, [structure], count, kinds, self.zero_intercepts) for count in counts],
             )
 
-        return self.fit(request for structure in structures for request in requests(structure))
+        return self.fit((request for structure in structures for request in requests(structure)), **changes)
 
     def profiles(self) -> Fits:
         return self.fit(lca.request("lpa", count, "equal", "equal") for count in self.classes)

@@ -78,7 +78,7 @@ class Analysis(Settings):
         options |= {"max_iterations": self.max_iterations}
         options |= {"se": self.se, "draws": self.draws, "blrt_starts": self.blrt_starts}
         if self.kind not in replication.memory:
-            replication.memory[self.kind] = load(replication.data, kind=self.kind)
+            replication.memory[self.kind] = load(replication.data, kind=self.kind, generated=True)
         # A fit carries its settings for errors and tests, so only analyses that agree on them share fits.
         memory = replication.memory.setdefault((self.se, self.draws, self.blrt_starts), {})
         data, factors = replication.memory[self.kind], sizes(self.factors, "factors", MAX_FACTORS)

@@ -4,6 +4,9 @@
 //! not enough: three classes of four binary items have 14 parameters for 15 free cells, and a rank of 13. The rank is
 //! computed only where no quick rule settles it.
 
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
 use rand::RngExt;
 
 use super::items::ItemForm;
@@ -20,6 +23,13 @@ const ROWS_PER_PARAMETER: usize = 12;
 /// A direction is missing if the scores along it are below this share of the largest. Rounding leaves 1e-16.
 const MISSING_DIRECTION: f64 = 1e-11;
 
+/// A kind of model for categorical items, with its number of classes.
+type Kind = (&'static str, usize);
+
+/// The directions that a kind of model lacks on a whole table with these numbers of categories. A study asks the same
+/// of every data set, and a small fit takes less time than its rank does.
+static KNOWN: Mutex<BTreeMap<(Kind, Vec<usize>), usize>> = Mutex::new(BTreeMap::new());
+
 /// Why a latent class or profile model is not identified, if it is not.
 pub(super) fn of_classes(spec: &Lca, model: &LcaModel, n_parameters: usize) -> Result<Option<String>> {
     let (items, data) = (&model.items, model.items.data);
@@ -32,7 +42,7 @@ pub(super) fn of_classes(spec: &Lca, model: &LcaModel, n_parameters: usize) -> R
     if let Some(message) = beyond_cells(data, n_parameters).filter(|_| data.covariate_scales.is_empty()) {
         return Ok(Some(message));
     }
-    by_rank(data, n_parameters, |rows, stream| {
+    by_rank(data, n_parameters, Some(("classes", spec.classes)), |rows, stream| {
         let model = LcaModel::new(spec, rows)?;
         let mut point: Vec<f64> = (0..model.membership.len()).map(|_| stream.random_range(0.5..1.5)).collect();
         point.extend(model.items.pack(&model.items.random_start(1.0, stream)));
@@ -54,7 +64,7 @@ pub(super) fn of_grades(spec: &Gom, items: &ItemForm, n_parameters: usize) -> Re
     if spec.classes > 5 || spec.alpha0.is_some() {
         return Ok(None);
     }
-    by_rank(data, n_parameters, |rows, stream| {
+    by_rank(data, n_parameters, Some(("grades", spec.classes)), |rows, stream| {
         let alpha = (0..spec.classes).map(|_| stream.random_range(0.1..0.3)).collect();
         let arbitrary = GomParameters { alpha, items: items.random_start(1.0, stream), method: GomMethod::Ml };
         Gom { method: GomMethod::Ml, ..*spec }.surface(rows, &arbitrary)
@@ -66,7 +76,7 @@ pub(super) fn of_factors(spec: &Fmm, data: &Data, fit: &Fit<FmmParameters>) -> R
     if fit.collapsed || never_together(data).is_none() {
         return Ok(None);
     }
-    by_rank(data, fit.n_parameters, |rows, stream| {
+    by_rank(data, fit.n_parameters, None, |rows, stream| {
         let Surface { model, mut point } = spec.surface(rows, &fit.parameters)?;
         // Away from the estimates, which may lie on a boundary.
         point.iter_mut().for_each(|value| *value += (0.3 * stream.random::<f64>()).copysign(*value));
@@ -124,15 +134,34 @@ fn beyond_cells(data: &Data, n_parameters: usize) -> Option<String> {
 fn by_rank(
     data: &Data,
     n_parameters: usize,
+    kind: Option<Kind>,
     at_arbitrary_values: impl for<'a> FnOnce(&'a Data, &mut Stream) -> Result<Surface<'a>>,
 ) -> Result<Option<String>> {
+    let is_whole_table = data.covariate_scales.is_empty() && has_complete_row(data);
+    let key = kind.filter(|_| is_whole_table).map(|kind| (kind, data.categories().to_vec()));
+    let missing = match key.as_ref().and_then(|key| KNOWN.lock().ok()?.get(key).copied()) {
+        Some(missing) => missing,
+        None => missing_directions(data, n_parameters, at_arbitrary_values)?,
+    };
+    if let (Some(key), Ok(mut known)) = (key, KNOWN.lock()) {
+        known.insert(key, missing);
+    }
+    let rank = n_parameters - missing;
+    Ok((missing > 0).then(|| format!("these items can determine only {rank} of its {n_parameters} parameters")))
+}
+
+fn missing_directions(
+    data: &Data,
+    n_parameters: usize,
+    at_arbitrary_values: impl for<'a> FnOnce(&'a Data, &mut Stream) -> Result<Surface<'a>>,
+) -> Result<usize> {
     if n_parameters > LARGEST {
-        return Ok(None);
+        return Ok(0);
     }
     let stream = &mut stream(0, Purpose::Identification, 0);
     let rows = Data::new(made_up_rows(data, ROWS_PER_PARAMETER * n_parameters + 200, stream))?;
     // A rare item or group may be absent from the made-up rows, and then they show nothing.
-    let Ok(Surface { model, point }) = at_arbitrary_values(&rows, stream) else { return Ok(None) };
+    let Ok(Surface { model, point }) = at_arbitrary_values(&rows, stream) else { return Ok(0) };
     let free: Vec<usize> = (0..).zip(model.free(&point)).filter_map(|(index, free)| free.then_some(index)).collect();
     let stats = rows.by_pattern(model.stats(&point), |tiles| model.row_stats(&point, tiles));
     let (mut step, mut scores) = (Step::new(point.len()), Matrix::zeros(stats.rows(), free.len()));
@@ -140,18 +169,19 @@ fn by_rank(
         model.step_from(&point, stats.row(pattern), &mut step);
         scores.row_mut(pattern).iter_mut().zip(&free).for_each(|(score, &index)| *score = step.gradient[index]);
     }
-    let Some(values) = scores.cross(&scores).eigenvalues() else { return Ok(None) };
+    let values = scores.cross(&scores).eigenvalues().unwrap_or_default();
     let largest = values.last().copied().unwrap_or_default();
-    let missing = values.iter().filter(|&&value| value < MISSING_DIRECTION * largest).count();
-    let rank = n_parameters - missing;
-    Ok((missing > 0).then(|| format!("these items can determine only {rank} of its {n_parameters} parameters")))
+    Ok(values.iter().filter(|&&value| value < MISSING_DIRECTION * largest).count())
+}
+
+fn has_complete_row(data: &Data) -> bool {
+    let responses = data.responses();
+    responses.groups.is_none() && responses.answers(fullest_row(data)) == data.categories().len() + data.scales.len()
 }
 
 /// Rows with the data's covariates, groups and gaps, and random answers. One complete row shows that none need gaps.
 fn made_up_rows(data: &Data, count: usize, stream: &mut Stream) -> Responses {
-    let source = data.responses();
-    let items = source.categories.len() + source.values.columns();
-    let fill_gaps = source.groups.is_none() && source.answers(fullest_row(data)) == items;
+    let (source, fill_gaps) = (data.responses(), has_complete_row(data));
     // In turn, so that every row of a small file is among them.
     let stride = data.patterns.len().div_ceil(count);
     let picked: Vec<usize> = data.patterns.iter().copied().step_by(stride).cycle().take(count).collect();
