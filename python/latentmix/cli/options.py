@@ -26,7 +26,7 @@ READING: Group = {
 }
 SEARCH: Group = {
     "criterion": (str, "NAME", "Select by bic (default), aic, sabic, caic, icl, blrt, vlmr or lmr; GoM has more."),
-    "starts": (int, "N", "Exactly this many starts. By default, as many as it takes to replicate the best."),
+    "starts": (int, "N", "Exactly this many starts. By default, as many as it takes to settle the best."),
     "seed": (int, "S", "The seed of all random numbers (default 0)."),
     "threads": (int, "T", "Threads to use. By default, one per core; results do not depend on it."),
     "tolerance": (float, "TOL", "The relative gain below which a start has converged."),
