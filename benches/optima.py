@@ -15,8 +15,8 @@ from tables import duration, head, row
 
 import latentmix as lm
 
-SEED = 2
-"""Of the generated problems. The search's rule to stop was set on those of seed 1."""
+SEED = 3
+"""Of the generated problems. The search's rule to stop was set on those of seeds 1 and 2."""
 SAME = 0.1
 LONG_SEARCH = {"gom": 400}
 LONG_STARTS = 2000

@@ -50,8 +50,7 @@ fn an_inexact_integral_is_within_its_stated_error() {
     let data = data(&small, 1500);
     let exact: f64 = small.marginal_loglik(&data).unwrap().iter().sum();
     for copies in [3, 5] {
-        let split = small.reordered(&[0, 1].repeat(copies));
-        let large = GomParameters { alpha: split.alpha.iter().map(|alpha| alpha / copies as f64).collect(), ..split };
+        let large = small.reordered(&[0, 1].repeat(copies));
         let still = Search { max_iterations: 1, ..starts(1) };
         let fit = Gom::new(2 * copies, GomMethod::Variational).fit_from(&data, &still, &[large]).unwrap();
         let error = fit.loglik_error.unwrap();

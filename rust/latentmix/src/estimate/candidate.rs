@@ -42,17 +42,22 @@ impl Candidate {
             && self.summit.objective >= best.summit.objective - margin
     }
 
-    /// Climbs from `point`, and moves there if that is better. Says whether it is another optimum.
-    fn try_from(&mut self, model: &impl Model, point: Vec<f64>, limits: Limits, search: &Search) -> Result<bool> {
+    /// Where a climb from `point` ends, with this start's passes added to its own.
+    fn climbed_from(&self, model: &impl Model, point: Vec<f64>, limits: Limits, search: &Search) -> Result<Self> {
         let passes = limits.passes.min(search.max_iterations.saturating_sub(self.summit.passes));
         let mut other = Self::new(model, climb(model, point, Limits { passes, ..limits }, &search.control)?);
         other.summit.passes += self.summit.passes;
+        Ok(other)
+    }
+
+    /// Moves to where a further climb ended, if that is better. Says whether it is another optimum.
+    fn keep_better(&mut self, other: Self) -> bool {
         self.summit.passes = other.summit.passes;
         let (better, elsewhere) = (other.compare(self).is_lt(), !self.is_within(0.1 * SAME, &other));
         if better {
             *self = Self { hopped: self.hopped, ..other };
         }
-        Ok(better && elsewhere)
+        better && elsewhere
     }
 
     /// Climbs to full precision, and on from wherever the model sees a way out.
@@ -68,7 +73,7 @@ impl Candidate {
         }
         while self.summit.status == Status::Converged {
             let Some(point) = model.escape(&self.summit.point, self.summit.objective) else { break };
-            if !self.try_from(model, point, limits, search)? {
+            if !self.keep_better(self.climbed_from(model, point, limits, search)?) {
                 break;
             }
         }
@@ -84,18 +89,22 @@ impl Candidate {
         donors: &[Vec<f64>],
         search: &Search,
     ) -> Result<()> {
-        let (stream, mut failures, mut moved) = (&mut stream(search.seed, Purpose::Hop, index), 0, false);
+        let (stream, mut failures) = (&mut stream(search.seed, Purpose::Hop, index), 0);
         while failures < patience && 2 * self.summit.passes < search.max_iterations {
             let donor = (!donors.is_empty() && stream.random_bool(TRANSPLANTS))
                 .then(|| &donors[stream.random_range(0..donors.len())]);
             let transplanted = donor.and_then(|donor| model.transplant(&self.summit.point, donor, stream));
             let Some(point) = transplanted.or_else(|| model.hop(&self.summit.point, stream)) else { break };
             let target = if self.degeneracy.is_none() { self.summit.objective } else { f64::NEG_INFINITY };
-            let better = self.try_from(model, point, Limits { target, ..search.rough() }, search)?;
-            (failures, moved) = (if better { 0 } else { failures + 1 }, moved || better);
+            let mut other = self.climbed_from(model, point, Limits { target, ..search.rough() }, search)?;
+            // A rough climb that looks better may yet be on its way to a collapse.
+            if other.compare(self).is_lt() {
+                other.finish(model, search)?;
+            }
+            failures = if self.keep_better(other) { 0 } else { failures + 1 };
         }
         self.hopped = true;
-        if moved { self.finish(model, search) } else { Ok(()) }
+        Ok(())
     }
 }
 
@@ -125,13 +134,14 @@ pub(super) fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], s
     }
 }
 
-/// One point from each of the best admissible optima, if there are several.
+/// One point from each of the next best admissible optima, if there are several. The best lends nothing, or the starts
+/// that reach it would be its copies and no evidence for it.
 fn donors(ranked: &[(usize, &mut Candidate)]) -> Vec<Vec<f64>> {
     let mut optima: Vec<&Candidate> = ranked.iter().map(|(_, candidate)| &**candidate).collect();
     optima.retain(|candidate| candidate.degeneracy.is_none() && candidate.summit.status != Status::Failed);
     optima.dedup_by(|next, kept| next.is_within(10.0 * SAME, kept));
     optima.truncate(if optima.len() > 2 { DONORS } else { 0 });
-    optima.iter().map(|candidate| candidate.summit.point.clone()).collect()
+    optima.iter().skip(1).map(|candidate| candidate.summit.point.clone()).collect()
 }
 
 /// After a `round` of so many starts, lets the best that have not hopped yet do so, from different optima first.

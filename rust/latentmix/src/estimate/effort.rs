@@ -18,7 +18,7 @@ const FEW_HOPS: usize = 4;
 pub(crate) struct Effort {
     /// The starts of the first round. Each further round doubles their number.
     pub(super) first: usize,
-    /// Unless they are unanimous, there are at least this many.
+    /// Unless they are unanimous, at least this many must be admissible, as far as `most` allows.
     least: usize,
     pub(super) most: usize,
     /// A leading start stops hopping after this many hops in a row have led nowhere better.
@@ -28,6 +28,8 @@ pub(crate) struct Effort {
 /// How a search stands after a round of starts.
 pub(super) struct Standing {
     pub starts: usize,
+    /// How many of them were not set aside as degenerate.
+    pub admissible: usize,
     /// How many of them reached the best optimum.
     pub replications: usize,
     /// The best admissible objective, before this round and after it; −∞ where there is none.
@@ -62,13 +64,13 @@ impl Effort {
     /// Whether there is evidence enough that no better optimum remains.
     ///
     /// A few starts that agree are no such evidence: the poor optima are often the ones that most starts reach.
-    pub(super) fn is_enough(self, Standing { starts, replications, before, best }: &Standing) -> bool {
+    pub(super) fn is_enough(self, Standing { starts, admissible, replications, before, best }: &Standing) -> bool {
         // One round of a set size has nothing to judge by but whether its best stands alone.
         if self.first == self.most {
             return *replications > 1 || *starts == 1;
         }
         let is_unanimous = *replications as f64 >= UNANIMOUS * *starts as f64;
-        let is_settled = *starts >= self.least && best - before < PROGRESS;
+        let is_settled = (*admissible >= self.least || *starts >= self.most) && best - before < PROGRESS;
         best.is_finite() && (is_unanimous || (is_settled && *replications >= REPLICATIONS.min(starts / 5)))
     }
 }

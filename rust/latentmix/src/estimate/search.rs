@@ -59,7 +59,7 @@ impl Search {
         Limits { rough: true, ..Limits::fresh(self.tolerance, self.max_iterations.min(200)) }
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         ensure!(
             self.starts.is_none_or(|starts| (1..=MAX_STARTS).contains(&starts)),
             Model,
@@ -79,7 +79,7 @@ pub enum Status {
     Converged,
     /// It was stopped after the first stage, behind better starts or at the optimum of one.
     Screened,
-    /// It was still rising at the limit on iterations.
+    /// It was still rising at the limit on iterations, or could not move although it was not level.
     Unconverged,
     /// It reached a degenerate solution.
     Degenerate,
@@ -159,7 +159,9 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
         let winner = &candidates[best];
         let replications = candidates.iter().filter(|candidate| candidate.is_within(SAME, winner)).count();
         let objective = if winner.degeneracy.is_none() { winner.summit.objective } else { f64::NEG_INFINITY };
-        let replicated = effort.is_enough(&Standing { starts: wanted, replications, before, best: objective });
+        let admissible = candidates.iter().filter(|candidate| candidate.degeneracy.is_none()).count();
+        let replicated =
+            effort.is_enough(&Standing { starts: wanted, admissible, replications, before, best: objective });
         if replicated || wanted >= effort.most {
             break (best, replications, replicated);
         }

@@ -10,7 +10,7 @@ use crate::{Data, Start};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FlagKind {
-    /// The best start was still rising at the limit on iterations.
+    /// The best start was still rising at the limit on iterations, or could not move.
     NotConverged,
     /// Too few starts reached the best optimum to trust that there is no better one.
     NotReplicated,
