@@ -11,6 +11,9 @@ const PROGRESS: f64 = 0.05;
 /// A mixture's most starts are as many as fit into this much work, counted in a pass's operations, within these ends.
 const WORK: usize = 400_000_000;
 const MOST: (usize, usize) = (20, 1536);
+/// Beyond this many classes the optima are too many to settle, and every smaller model is fitted on the way. The work
+/// allowed then falls quickly, so that the whole ladder takes a bounded time.
+const MANY_CLASSES: usize = 6;
 /// The hops in a row that may fail in a search with few starts.
 const FEW_HOPS: usize = 4;
 
@@ -48,10 +51,11 @@ impl Effort {
     /// More classes have more optima, and so have continuous items, each of which needs its turns at being cut. Where
     /// a pass takes little `work_per_row`, a thousand starts cost nothing that anyone minds.
     pub fn for_mixture(classes: usize, data: &Data, work_per_row: usize) -> Self {
-        let most = (WORK / (data.patterns.len() * work_per_row).max(1)).clamp(MOST.0, MOST.1);
+        let work = WORK / classes.max(MANY_CLASSES).pow(3) * MANY_CLASSES.pow(3);
+        let most = (work / (data.patterns.len() * work_per_row).max(1)).clamp(MOST.0, MOST.1);
         let first = (16 * (classes - 1)).max(8 * data.scales.len().min(12)).min(most / 2);
         let least = most.min(if data.scales.is_empty() { 128 } else { 256 });
-        Self { first, least, most, hops: (4 * classes).min(first) }
+        Self { first, least, most, hops: (4 * classes.min(MANY_CLASSES)).min(first) }
     }
 
     /// With the number of starts that the user set, if any.
