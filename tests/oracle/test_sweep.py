@@ -18,6 +18,12 @@ def test_every_truth_holds_on_hard_data(first):
     assert sum(count > 0 for count, _ in results.values()) > BATCH / 2
 
 
+@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601])
+def test_cases_on_which_the_wide_sweep_found_faults(number):
+    count, faults = check(case(number))
+    assert count > 0 and not faults
+
+
 def test_the_oracle_notices_a_wrong_log_likelihood():
     own = next(own for own in map(case, range(100)) if own.model == "lpa")
     fit = lm.lpa(own.frame, **own.options)[1]

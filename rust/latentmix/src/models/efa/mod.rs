@@ -15,8 +15,8 @@ use crate::estimate::{Effort, Model, Step, maximize};
 use crate::numeric::random::Stream;
 use crate::numeric::triangle;
 use crate::{
-    Data, Fit, FitIndices, FlagKind, Fmm, FmmParameters, Gaussian, Matrix, Result, Search, Spec, Spread, Structure,
-    Surface,
+    Data, Error, Fit, FitIndices, FlagKind, Fmm, FmmParameters, Gaussian, Matrix, Result, Search, Spec, Spread,
+    Structure, Surface,
 };
 
 /// An exploratory factor model. Its factors have unit variance.
@@ -123,10 +123,16 @@ impl Spec for Efa {
         let optimum = maximize(&efa, &given, Effort::between(4, 128), search)?;
 
         let boundary = efa.model.form.boundary(&optimum.point);
-        let parameters = self.rotation.apply(&efa.model.form.report(&optimum.point).with_reference(0), search)?;
+        let found = efa.model.form.report(&optimum.point).with_reference(0);
+        // Only loadings with an empty factor cannot be rotated. They stand as they are, as a degenerate solution.
+        let (parameters, why_unrotated) = match self.rotation.apply(&found, search) {
+            Err(Error::Estimation(why)) => (Rotation::None.apply(&found, search)?, Some(why)),
+            rotated => (rotated?, None),
+        };
         let unrotated = optimum.point.clone();
         let mut fit = Fit::new(parameters, items * (factors + 2) - triangle(factors - 1), optimum, data);
         if !fit.collapsed {
+            fit.flag(FlagKind::Degenerate, why_unrotated);
             fit.flag(FlagKind::Boundary, boundary);
         }
         let surface = || Ok(Surface { model: Box::new(efa.model), point: unrotated });
