@@ -186,5 +186,6 @@ fn a_lone_item_moves_to_its_next_best_factor() {
         vec![0.0, 0.0, 0.6],
         vec![0.1, 0.2, 0.7],
     ]);
-    assert_eq!(Structure::from_loadings(&loadings.unwrap()).0, [vec![0, 1], vec![2, 3, 4]]);
+    // It is too weak there to be the marker.
+    assert_eq!(Structure::from_loadings(&loadings.unwrap()).0, [vec![0, 1], vec![3, 2, 4]]);
 }
