@@ -74,7 +74,7 @@ fn report(criterion: &mut Criterion, name: &str, per_pass: impl Fn() -> f64) {
 fn kernels(criterion: &mut Criterion) {
     let profiles =
         |covariances| Lca { classes: 4, covariance: Covariance { variances: Sharing::Varying, covariances } };
-    let mixture = Fmm { vary: Vary::STRICT, ..Fmm::new(Structure::blocks(4, 5), 4) };
+    let mixture = Fmm { vary: Vary::STRICT, ..Fmm::new(LoadingPattern::blocks(4, 5), 4) };
     passes(criterion, "lca, binary", Lca::new(4), categorical(20, 2));
     passes(criterion, "lca, five categories", Lca::new(4), categorical(20, 5));
     passes(

@@ -1,6 +1,6 @@
 //! Fitting, prediction and generation.
 
-use latentmix::{Efa, Error, Fit, FmmParameters, Parameters, Rows, Spec, Structure, fit_all};
+use latentmix::{Efa, Error, Fit, FmmParameters, Parameters, Rows, Spec, LoadingPattern, fit_all};
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -149,16 +149,16 @@ pub fn standardized_loadings(
 
 #[pyfunction]
 pub fn structure_of(loadings: PyReadonlyArray2<f64>) -> PyResult<Vec<Vec<usize>>> {
-    Ok(Structure::from_loadings(&matrix(&loadings)?).0)
+    Ok(LoadingPattern::from_loadings(&matrix(&loadings)?).0)
 }
 
 #[pyfunction]
-pub fn with_sound_markers(structure: Plain<Structure>, loadings: PyReadonlyArray2<f64>) -> PyResult<Vec<Vec<usize>>> {
+pub fn with_sound_markers(structure: Plain<LoadingPattern>, loadings: PyReadonlyArray2<f64>) -> PyResult<Vec<Vec<usize>>> {
     Ok(structure.0.with_sound_markers(&matrix(&loadings)?).0)
 }
 
 #[pyfunction]
-pub fn check_structure(structure: Plain<Structure>, items: usize) -> PyResult<()> {
+pub fn check_structure(structure: Plain<LoadingPattern>, items: usize) -> PyResult<()> {
     structure.0.check(items).map_err(exception)
 }
 

@@ -10,7 +10,7 @@ fn large_samples_recover_the_generator() {
     let truth = lca(&[0.5, 0.3, 0.2], 9);
     assert!(distance(&Lca::new(3).fit(&data(&truth, 50_000), &starts(3)).unwrap().parameters, &truth) < 0.02);
     let truth = fmm(&[0.7, 0.3]);
-    let fit = Fmm::new(Structure::blocks(2, 3), 2).fit(&data(&truth, 50_000), &starts(2)).unwrap();
+    let fit = Fmm::new(LoadingPattern::blocks(2, 3), 2).fit(&data(&truth, 50_000), &starts(2)).unwrap();
     assert!(distance(&fit.parameters, &truth) < 0.05);
 }
 
@@ -71,7 +71,7 @@ fn a_start_that_first_climbs_on_a_sample_reaches_the_top_of_all_rows() {
     let (truth, rows) = (fmm(&[0.7, 0.3]), 30_000);
     let covariates = Some(Matrix::from_fn(rows, 1, |row, _| 100.0 + (row % 10) as f64));
     let data = Data::new(Responses { covariates, ..draw(&truth, rows) }).unwrap();
-    let spec = Fmm::new(Structure::blocks(2, 3), 2);
+    let spec = Fmm::new(LoadingPattern::blocks(2, 3), 2);
     let (own, given) = (spec.fit(&data, &starts(1)).unwrap(), spec.fit_from(&data, &starts(1), &[truth]).unwrap());
     assert!((own.loglik - given.loglik).abs() < 1e-4);
 }
@@ -101,7 +101,7 @@ fn weights_equal_repeated_rows() {
     }
     compare(Lca::new(2), draw(&lca(&[0.6, 0.4], 6), 400));
     compare(Gom::new(2, GomMethod::Ml), draw(&gom(&[0.5, 0.3], 10), 900));
-    compare(Fmm::new(Structure::blocks(2, 3), 2), draw(&fmm(&[0.6, 0.4]), 400));
+    compare(Fmm::new(LoadingPattern::blocks(2, 3), 2), draw(&fmm(&[0.6, 0.4]), 400));
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_one_class_factor_mixture_equals_cfa() {
     let responses = draw(&fmm(&[1.0]), 300);
     let by_rows = Responses { covariates: Some(Matrix::from_fn(300, 1, |row, _| row as f64)), ..responses.clone() };
     let [cfa, mixture] = [responses, by_rows]
-        .map(|responses| Fmm::new(Structure::blocks(2, 3), 1).fit(&Data::new(responses).unwrap(), &starts(1)).unwrap());
+        .map(|responses| Fmm::new(LoadingPattern::blocks(2, 3), 1).fit(&Data::new(responses).unwrap(), &starts(1)).unwrap());
     assert!((cfa.loglik - mixture.loglik).abs() < 1e-6 && distance(&cfa.parameters, &mixture.parameters) < 1e-4);
     assert_eq!((cfa.n_parameters, cfa.indices.unwrap().df), (19, 8));
 }
@@ -168,7 +168,7 @@ fn cancelled_work_stops() {
 #[test]
 fn only_identified_structures_pass() {
     let passes = |factors: &[&[usize]], items| {
-        Structure(factors.iter().map(|items| items.to_vec()).collect()).check(items).is_ok()
+        LoadingPattern(factors.iter().map(|items| items.to_vec()).collect()).check(items).is_ok()
     };
     assert!(passes(&[&[0, 1, 2]], 3) && passes(&[&[0, 1], &[2, 3]], 4));
     // One item of its own is enough for a factor whose other items share theirs.
@@ -187,5 +187,5 @@ fn a_lone_item_moves_to_its_next_best_factor() {
         vec![0.1, 0.2, 0.7],
     ]);
     // It is too weak there to be the marker.
-    assert_eq!(Structure::from_loadings(&loadings.unwrap()).0, [vec![0, 1], vec![3, 2, 4]]);
+    assert_eq!(LoadingPattern::from_loadings(&loadings.unwrap()).0, [vec![0, 1], vec![3, 2, 4]]);
 }

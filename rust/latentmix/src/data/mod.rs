@@ -3,6 +3,7 @@
 mod condensed;
 mod lookup;
 mod moments;
+mod names;
 mod passes;
 mod responses;
 mod scale;
@@ -12,6 +13,7 @@ mod thinned;
 mod ties;
 
 pub(crate) use lookup::{Classes, Lookup};
+pub use names::Names;
 pub(crate) use responses::cells;
 pub use responses::{MISSING, Responses, Weights};
 pub(crate) use scale::Scale;

@@ -24,7 +24,7 @@ mod tests;
 pub use efa::{Efa, Rotation};
 pub use fit::{Fit, Flag, FlagKind};
 pub(crate) use fmm::chi_square_p;
-pub use fmm::{FitIndices, Fmm, FmmParameters, MAX_FACTOR_ITEMS, MAX_FACTORS, Structure, Vary};
+pub use fmm::{FitIndices, Fmm, FmmParameters, MAX_FACTOR_ITEMS, MAX_FACTORS, LoadingPattern, Vary};
 pub(crate) use gom::Chain;
 pub use gom::{Gom, GomMethod, GomParameters, MAX_PROFILES};
 pub(crate) use items::simplex;

@@ -102,7 +102,7 @@ fn grades_of_membership() {
 
 #[test]
 fn factor_mixtures() {
-    let structure = Structure(vec![vec![0, 1, 2, 3], vec![3, 4, 5, 6]]);
+    let structure = LoadingPattern(vec![vec![0, 1, 2, 3], vec![3, 4, 5, 6]]);
     for kinds in 0..16 {
         let [factor_cov, residuals, intercepts, loadings] = [1, 2, 4, 8].map(|bit| kinds & bit != 0);
         let spec = Fmm { vary: Vary { factor_cov, residuals, intercepts, loadings }, ..Fmm::new(structure.clone(), 2) };
@@ -119,13 +119,13 @@ fn known_groups() {
     let grouped =
         |gaps| Responses { groups: Some((0..150).map(|row| u8::from(row % 5 < 2)).collect()), ..responses(0, 6, gaps) };
     for vary in [Vary::ALL, Vary::METRIC, Vary::STRONG, Vary::STRICT] {
-        check(Fmm { vary, ..Fmm::new(Structure::blocks(2, 3), 2) }, grouped(vary.intercepts));
+        check(Fmm { vary, ..Fmm::new(LoadingPattern::blocks(2, 3), 2) }, grouped(vary.intercepts));
     }
     check(
         Fmm {
-            structures: vec![Structure::blocks(1, 6), Structure::blocks(2, 3)],
+            structures: vec![LoadingPattern::blocks(1, 6), LoadingPattern::blocks(2, 3)],
             vary: Vary::ALL,
-            ..Fmm::new(Structure(vec![]), 2)
+            ..Fmm::new(LoadingPattern(vec![]), 2)
         },
         grouped(false),
     );

@@ -16,7 +16,7 @@ use crate::numeric::random::Stream;
 use crate::numeric::triangle;
 use crate::{
     Data, Error, Fit, FitIndices, FlagKind, Fmm, FmmParameters, Gaussian, Matrix, Result, Search, Spec, Spread,
-    Structure, Surface,
+    LoadingPattern, Surface,
 };
 
 /// An exploratory factor model. Its factors have unit variance.
@@ -86,13 +86,13 @@ impl Spec for Efa {
 
     fn check(&self, data: &Data, search: &Search) -> Result<()> {
         let (factors, items) = (self.factors, data.scales.len());
-        Structure::check_items(data)?;
+        LoadingPattern::check_items(data)?;
         ensure!(
             data.groups.is_empty() && data.covariate_scales.is_empty(),
             Model,
             "EFA takes neither groups nor covariates"
         );
-        Structure::check_size(factors, items)?;
+        LoadingPattern::check_size(factors, items)?;
         ensure!(
             factors <= Self::most_factors(items),
             Model,
@@ -117,7 +117,7 @@ impl Spec for Efa {
         _: Option<&FmmParameters>,
     ) -> Result<Fit<FmmParameters>> {
         let (factors, items) = (self.factors, data.scales.len());
-        let spec = Fmm::new(Structure(vec![(0..items).collect(); factors]), 1);
+        let spec = Fmm::new(LoadingPattern(vec![(0..items).collect(); factors]), 1);
         let efa = EfaModel { model: FmmModel::new(FmmForm::new(&spec, data, 0)?), factors };
         let given: Vec<Vec<f64>> = starts.iter().map(|start| efa.model.accept(start)).collect::<Result<_>>()?;
         let optimum = maximize(&efa, &given, Effort::between(4, 128), search)?;

@@ -4,7 +4,7 @@
 //! coordinates make each EM step a parameter-expanded one; `identified` removes them from what is reported.
 
 use super::pass::Layout;
-use super::{Fmm, FmmParameters, Structure};
+use super::{Fmm, FmmParameters, LoadingPattern};
 use crate::error::ensure;
 use crate::models::items::GaussianForm;
 use crate::models::membership::MembershipForm;
@@ -101,7 +101,7 @@ impl<'a> FmmForm<'a> {
         Ok(Self { spec: spec.clone(), rows, data, membership, factors, layout, regressions, first_residual: next })
     }
 
-    pub(super) fn structure(&self, class: usize) -> &Structure {
+    pub(super) fn structure(&self, class: usize) -> &LoadingPattern {
         &self.spec.structures[class.min(self.spec.structures.len() - 1)]
     }
 

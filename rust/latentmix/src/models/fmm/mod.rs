@@ -19,7 +19,7 @@ pub(crate) use indices::chi_square_p;
 pub use parameters::FmmParameters;
 use pass::Conditional;
 use serde::{Deserialize, Serialize};
-pub use structure::{MAX_FACTOR_ITEMS, MAX_FACTORS, Structure};
+pub use structure::{MAX_FACTOR_ITEMS, MAX_FACTORS, LoadingPattern};
 pub(super) use update::FmmModel;
 
 use super::degeneracy::has_twins;
@@ -63,7 +63,7 @@ pub struct Fmm {
     /// The number of classes or groups.
     pub classes: usize,
     /// One structure; or one per known group, with [`Vary::ALL`].
-    pub structures: Vec<Structure>,
+    pub structures: Vec<LoadingPattern>,
     /// What differs between classes.
     #[serde(default)]
     pub vary: Vary,
@@ -77,7 +77,7 @@ pub struct Fmm {
 
 impl Fmm {
     /// A model in which only the factor means differ between classes.
-    pub fn new(structure: Structure, classes: usize) -> Self {
+    pub fn new(structure: LoadingPattern, classes: usize) -> Self {
         Self { classes, structures: vec![structure], vary: Vary::default(), zero_intercepts: false, reference: 0 }
     }
 
@@ -88,7 +88,7 @@ impl Fmm {
 
     fn check_structures(&self, data: &Data) -> Result<()> {
         ensure!(!self.structures.is_empty(), Model, "a factor model needs a structure");
-        Structure::check_items(data)?;
+        LoadingPattern::check_items(data)?;
         self.structures.iter().try_for_each(|structure| structure.check(data.scales.len()))?;
         data.check_for(self.classes, MAX_CLASSES)
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::pass::{Conditional, Layout};
-use super::structure::{Structure, is_reversed};
+use super::structure::{LoadingPattern, is_reversed};
 use crate::data::Scale;
 use crate::error::ensure;
 use crate::models::membership::SIZES;
@@ -159,7 +159,7 @@ impl FmmParameters {
 
     fn list_class(&self, class: usize, table: &mut Vec<Parameter>) {
         let (structure, standardized) =
-            (Structure::of_nonzero(&self.loadings[class]), self.standardized_loadings(class));
+            (LoadingPattern::of_nonzero(&self.loadings[class]), self.standardized_loadings(class));
         let covariances = self.factors.covariance_matrix(class);
         let (directions, variances) = (self.directions(class), self.item_variances(class));
         let correlations = covariances.correlations().map(|a, b, value| value * directions[a] * directions[b]);
@@ -248,7 +248,7 @@ impl Parameters for FmmParameters {
     fn predict(&self, data: &Data) -> Result<Prediction> {
         let standard = self.standardized(data)?;
         let layout = Layout::new(
-            &self.loadings.iter().map(Structure::of_nonzero).collect::<Vec<_>>(),
+            &self.loadings.iter().map(LoadingPattern::of_nonzero).collect::<Vec<_>>(),
             self.loadings.len(),
             data,
         );

@@ -14,7 +14,7 @@
 use std::ops::Range;
 
 use super::complete::Quadratics;
-use super::{FmmParameters, Structure, general};
+use super::{FmmParameters, LoadingPattern, general};
 use crate::Data;
 use crate::models::items::LARGEST_TERM;
 use crate::numeric::vector::add_scaled;
@@ -33,7 +33,7 @@ pub(super) struct Layout {
 
 impl Layout {
     /// `structures` has one entry, or one per set.
-    pub fn new(structures: &[Structure], sets: usize, data: &Data) -> Self {
+    pub fn new(structures: &[LoadingPattern], sets: usize, data: &Data) -> Self {
         let count = structures.iter().map(|structure| structure.0.len()).max().unwrap_or(0);
         let mut layout = Self {
             items: vec![Vec::new(); sets],

@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::form::FmmForm;
-use super::{FmmParameters, Structure};
+use super::{FmmParameters, LoadingPattern};
 use crate::models::seeds::Clustering;
 use crate::models::starts::StartKind;
 use crate::numeric::random::Stream;
@@ -24,7 +24,7 @@ struct Seed {
 }
 
 impl Seed {
-    fn new(structure: &Structure, factors: usize, correlations: &Matrix) -> Self {
+    fn new(structure: &LoadingPattern, factors: usize, correlations: &Matrix) -> Self {
         let (items, by_item) = (correlations.rows(), structure.by_item(correlations.rows()));
         let mut loadings = Matrix::zeros(items, factors);
         for (factor, loading) in structure.0.iter().enumerate() {

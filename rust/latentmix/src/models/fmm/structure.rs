@@ -14,7 +14,7 @@ pub const MAX_FACTOR_ITEMS: usize = 2000;
 
 /// The items of each factor. An item may load on several factors, or on none.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Structure(pub Vec<Vec<usize>>);
+pub struct LoadingPattern(pub Vec<Vec<usize>>);
 
 /// Whether a factor's standardised loadings clearly point the negative way: five eighths of their total size or more.
 /// A scale with as many items keyed each way is thus not turned round by chance.
@@ -22,7 +22,7 @@ pub(super) fn is_reversed(loadings: impl Iterator<Item = f64> + Clone) -> bool {
     loadings.clone().sum::<f64>() < -0.25 * loadings.map(f64::abs).sum::<f64>()
 }
 
-impl Structure {
+impl LoadingPattern {
     /// `factors` factors, each with the next `items` items.
     pub fn blocks(factors: usize, items: usize) -> Self {
         Self((0..factors).map(|factor| (factor * items..(factor + 1) * items).collect()).collect())
