@@ -1,19 +1,38 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
-#![warn(missing_docs)]
+#![warn(missing_docs, clippy::missing_errors_doc)]
 // Kernels walk several arrays with one index, and the index is the formula's subscript.
 #![allow(clippy::needless_range_loop)]
 
 mod data;
 mod error;
 mod estimate;
+mod families;
 mod inference;
+mod kernels;
+mod latent;
 mod models;
 mod numeric;
+mod parameters;
 
-pub use data::{Data, MISSING, Responses, Weights};
+pub use data::{Data, Likelihood, MISSING, Names, Responses, Weights};
 pub use error::{Error, Result};
 pub use estimate::{Control, MAX_STARTS, Search, Start, Status};
-pub use inference::*;
-pub use models::*;
+pub use families::{Categorical, Gaussian, Items, Spread};
+pub use inference::{
+    Alpha0Interval, Auxiliary, BootstrapTest, Classification, Constraint, Correction, Estimate, Estimates, Estimator,
+    Gibbs, Goodness, MAX_CHAINS, MAX_DRAWS, MAX_SWEEPS, Marginal, ModificationIndex, NoError, PatternCount, Posterior,
+    Scaling, Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, goodness_of_fit,
+    modification_indices, scaling, standard_errors, three_step, vlmr,
+};
+pub use latent::{FmmParameters, LcaParameters, LoadingPattern, MAX_FACTOR_ITEMS, Membership};
+pub use models::{
+    Efa, Fit, FitIndices, Flag, FlagKind, Fmm, Gom, GomMethod, GomParameters, Growth, Lca, MAX_CLASSES, MAX_PROFILES,
+    MixtureParameters, NestedTest, Parameters, Population, Prediction, RandomEffects, Rotation, Rows, Sample, Spec,
+    StoredParameters, StoredRow, Surface, TruncatedChiSquare, Variances, fit_all,
+};
 pub use numeric::{Matrix, best_assignment, instruction_set};
+pub use parameters::{
+    Block, Invariance, Key, MAX_FACTORS, Mixture, Parameter, ParameterId, ParameterTable, Selection, Shape, Slot,
+    Structure, Variables, quoted,
+};

@@ -1,6 +1,7 @@
 //! Responses as users give them, and as the kernels read them.
 
 mod condensed;
+mod groups;
 mod lookup;
 mod moments;
 mod names;
@@ -17,5 +18,6 @@ pub use names::Names;
 pub(crate) use responses::cells;
 pub use responses::{MISSING, Responses, Weights};
 pub(crate) use scale::Scale;
-pub(crate) use summaries::{Yardstick, Yardsticks};
+pub(crate) use summaries::Baselines;
+pub use summaries::Likelihood;
 pub use table::Data;

@@ -30,7 +30,7 @@ pub struct Responses {
     pub codes: Vec<u8>,
     /// Rows × continuous items; NaN is missing. It has a row per respondent even with no columns.
     pub values: Matrix,
-    /// Rows × covariates of class membership. A row with a NaN is left out.
+    /// Rows × covariates, of classes, factors or items. A row with a NaN is left out.
     pub covariates: Option<Matrix>,
     /// Each row's known group. A row with [`MISSING`] is left out.
     pub groups: Option<Vec<u8>>,
@@ -64,6 +64,17 @@ impl Responses {
 
     pub(crate) fn codes(&self, row: usize) -> &[u8] {
         &self.codes[row * self.categories.len()..][..self.categories.len()]
+    }
+
+    /// A row's continuous answers, and then its covariates.
+    pub(crate) fn numbers(&self, row: usize) -> impl Iterator<Item = f64> + '_ {
+        let covariates = self.covariates.as_ref().map_or(&[][..], |covariates| covariates.row(row));
+        self.values.row(row).iter().chain(covariates).copied()
+    }
+
+    /// A row's group; zero where there are none.
+    pub(crate) fn group(&self, row: usize) -> u8 {
+        self.groups.as_ref().map_or(0, |groups| groups[row])
     }
 
     pub(crate) fn weight(&self, row: usize) -> f64 {

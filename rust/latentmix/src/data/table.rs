@@ -1,10 +1,12 @@
 //! Responses prepared for the kernels: equal patterns counted once, values standardised, rows in tiles.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::summaries::Summaries;
-use super::{Lookup, MISSING, Responses, Scale, Weights};
-use crate::Result;
+use super::{Lookup, MISSING, Names, Responses, Scale, Weights};
+use crate::{Error, Result};
 use crate::error::ensure;
 use crate::numeric::{Lanes, Matrix, ROWS};
 
@@ -12,6 +14,7 @@ use crate::numeric::{Lanes, Matrix, ROWS};
 #[derive(Debug)]
 pub struct Data {
     responses: Responses,
+    names: Arc<Names>,
     /// Each input row's pattern; `u32::MAX` if it is left out.
     pub(super) pattern_of: Vec<u32>,
     /// Each pattern's first input row.
@@ -20,8 +23,6 @@ pub struct Data {
     pub(crate) weights: Vec<Lanes>,
     /// Per tile: whether every continuous answer is present.
     pub(crate) complete: Vec<bool>,
-    /// Per tile; empty if there are no groups.
-    pub(crate) groups: Vec<[u8; ROWS]>,
     pub(crate) scales: Vec<Scale>,
     pub(crate) covariate_scales: Vec<Scale>,
     codes: Vec<[u8; ROWS]>,
@@ -34,10 +35,38 @@ pub struct Data {
 }
 
 impl Data {
-    /// Checks and prepares the responses.
+    /// Checks and prepares the responses. Items are called y1, y2, … and covariates x1, x2, ….
+    ///
+    /// # Errors
+    /// [`Error::Data`] if the responses' parts disagree in size, or hold an impossible value.
     pub fn new(responses: Responses) -> Result<Self> {
+        Self::named(responses, Names::default())
+    }
+
+    /// The same, with the names by which a model's syntax and all messages call the variables.
+    ///
+    /// # Errors
+    /// As [`Self::new`], and if a list of names has the wrong length.
+    pub fn named(responses: Responses, names: Names) -> Result<Self> {
         responses.check()?;
-        Ok(Self::prepare(responses, None))
+        let items = responses.categories.len() + responses.values.columns();
+        let covariates = responses.covariates.as_ref().map_or(0, Matrix::columns);
+        let last_group = responses.groups.iter().flatten().filter(|&&group| group != MISSING).max();
+        let groups = last_group.map_or(1, |&last| usize::from(last) + 1);
+        let names = names.completed(items, covariates, groups);
+        let groups_agree = if responses.groups.is_some() { names.groups.len() >= groups } else { names.groups.len() == 1 };
+        ensure!(
+            names.items.len() == items && names.covariates.len() == covariates && groups_agree,
+            Data,
+            "there must be one name for each item, covariate and group"
+        );
+        Ok(Self { names: Arc::new(names), ..Self::prepare(responses, None) })
+    }
+
+    /// Other rows of the same variables.
+    pub(crate) fn with_rows(&self, responses: Responses) -> Result<Self> {
+        responses.check()?;
+        Ok(Self { names: self.names.clone(), ..Self::prepare(responses, None) })
     }
 
     /// In the standard units of `like`, if that is given.
@@ -45,7 +74,11 @@ impl Data {
         let (pattern_of, patterns) = find_patterns(&responses);
         let used = || (0..responses.rows()).filter(|&row| pattern_of[row] != u32::MAX && responses.weight(row) > 0.0);
         let total: f64 = used().map(|row| responses.weight(row)).sum();
-        let n = if matches!(responses.weights, Weights::Sampling(_)) { used().count() as f64 } else { total };
+        let n = match (&responses.weights, like) {
+            (Weights::Sampling(_), Some(like)) => like.unit * total,
+            (Weights::Sampling(_), None) => used().count() as f64,
+            _ => total,
+        };
         let unit = if total > 0.0 { n / total } else { 1.0 };
         let tiles = patterns.len().div_ceil(ROWS);
         let mut weights = vec![Lanes::default(); tiles];
@@ -82,11 +115,7 @@ impl Data {
             values,
             covariates,
             complete: (0..tiles).map(|tile| responses.gaps(rows_of(tile)[ROWS - 1]) == 0).collect(),
-            groups: responses
-                .groups
-                .iter()
-                .flat_map(|groups| (0..tiles).map(|tile| rows_of(tile).map(|row| groups[row])))
-                .collect(),
+            names: like.map(|like| like.names.clone()).unwrap_or_default(),
             summaries: Summaries::default(),
             codes,
             scales,
@@ -103,6 +132,16 @@ impl Data {
     /// The responses as they were given.
     pub fn responses(&self) -> &Responses {
         &self.responses
+    }
+
+    /// What the variables are called.
+    pub fn names(&self) -> &Names {
+        &self.names
+    }
+
+    /// An item as messages name it.
+    pub(crate) fn item_name(&self, item: usize) -> String {
+        format!("item '{}'", self.names.items[item])
     }
 
     /// The sample size: the rows used, counted with their frequency weights.
@@ -126,10 +165,19 @@ impl Data {
         let categorical = self.categories().len();
         for item in 0..categorical {
             let answered = (0..self.tiles()).any(|tile| self.codes(tile)[item] != [MISSING; ROWS]);
-            ensure!(answered, Data, "item {} has no answers", item + 1);
+            ensure!(answered, Data, "{} has no answers", self.item_name(item));
         }
         for (item, scale) in self.scales.iter().enumerate() {
-            ensure!(scale.varies, Data, "item {} does not vary", categorical + item + 1);
+            ensure!(scale.varies, Data, "{} does not vary", self.item_name(categorical + item));
+        }
+        if self.responses.groups.is_some() {
+            let mut is_empty = vec![true; self.groups()];
+            for (row, ..) in self.used_rows().filter(|&(.., weight)| weight > 0.0) {
+                is_empty[usize::from(self.responses.group(row))] = false;
+            }
+            if let Some(group) = is_empty.iter().position(|&empty| empty) {
+                return Err(Error::Data(format!("group '{}' has no row that can be used", self.names.groups[group])));
+            }
         }
         Ok(())
     }

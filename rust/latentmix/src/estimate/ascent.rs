@@ -26,7 +26,7 @@ const RESTARTS: usize = 3;
 
 /// Where a climb ended.
 #[derive(Clone, Debug)]
-pub(crate) struct Summit {
+pub(crate) struct Endpoint {
     pub point: Vec<f64>,
     pub objective: f64,
     /// The objective's slope along the plain step from there.
@@ -72,7 +72,7 @@ pub(crate) fn climb(
     point: Vec<f64>,
     limits: Limits,
     control: &Control,
-) -> Result<Summit> {
+) -> Result<Endpoint> {
     control.check()?;
     let mut climber = Climber::new(model, point);
     let mut status = if climber.here.objective.is_finite() { Status::Unconverged } else { Status::Failed };
@@ -115,7 +115,7 @@ pub(crate) fn climb(
         }
     }
     let Position { point, objective, slope, .. } = climber.here;
-    Ok(Summit { point, objective, slope, passes: climber.passes, status })
+    Ok(Endpoint { point, objective, slope, passes: climber.passes, status })
 }
 
 impl<'a, M: Model + ?Sized> Climber<'a, M> {
@@ -253,7 +253,7 @@ mod tests {
 
     #[test]
     fn a_flat_secant_does_not_lead_to_where_the_objective_is_noise() {
-        let summit = climb(&Cone, vec![50.0], Limits::fresh(1e-12, 200), &Control::default()).unwrap();
-        assert!((summit.objective + 1.0).abs() < 1e-9, "{summit:?}");
+        let endpoint = climb(&Cone, vec![50.0], Limits::fresh(1e-12, 200), &Control::default()).unwrap();
+        assert!((endpoint.objective + 1.0).abs() < 1e-9, "{endpoint:?}");
     }
 }

@@ -3,7 +3,7 @@
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::ascent::{Summit, climb};
+use super::ascent::{Endpoint, climb};
 use super::search::SAME;
 use super::{Limits, Model, Search, Status};
 use crate::Result;
@@ -20,39 +20,39 @@ const DONORS: usize = 24;
 const TRANSPLANTS: f64 = 0.4;
 
 pub(super) struct Candidate {
-    pub summit: Summit,
+    pub endpoint: Endpoint,
     pub degeneracy: Option<String>,
     hopped: bool,
 }
 
 impl Candidate {
-    pub fn new(model: &impl Model, summit: Summit) -> Self {
-        let degeneracy = (summit.status != Status::Failed).then(|| model.degeneracy(&summit.point)).flatten();
-        Self { summit, degeneracy, hopped: false }
+    pub fn new(model: &impl Model, endpoint: Endpoint) -> Self {
+        let degeneracy = (endpoint.status != Status::Failed).then(|| model.degeneracy(&endpoint.point)).flatten();
+        Self { endpoint, degeneracy, hopped: false }
     }
 
     /// Better candidates sort first, and any admissible one before any degenerate one.
     pub fn compare(&self, other: &Self) -> std::cmp::Ordering {
-        let kind = |candidate: &Self| (candidate.summit.status == Status::Failed, candidate.degeneracy.is_some());
-        kind(self).cmp(&kind(other)).then(other.summit.objective.total_cmp(&self.summit.objective))
+        let kind = |candidate: &Self| (candidate.endpoint.status == Status::Failed, candidate.degeneracy.is_some());
+        kind(self).cmp(&kind(other)).then(other.endpoint.objective.total_cmp(&self.endpoint.objective))
     }
 
     pub fn is_within(&self, margin: f64, best: &Self) -> bool {
         self.degeneracy.is_some() == best.degeneracy.is_some()
-            && self.summit.objective >= best.summit.objective - margin
+            && self.endpoint.objective >= best.endpoint.objective - margin
     }
 
     /// Where a climb from `point` ends, with this start's passes added to its own.
     fn climbed_from(&self, model: &impl Model, point: Vec<f64>, limits: Limits, search: &Search) -> Result<Self> {
-        let passes = limits.passes.min(search.max_iterations.saturating_sub(self.summit.passes));
+        let passes = limits.passes.min(search.max_iterations.saturating_sub(self.endpoint.passes));
         let mut other = Self::new(model, climb(model, point, Limits { passes, ..limits }, &search.control)?);
-        other.summit.passes += self.summit.passes;
+        other.endpoint.passes += self.endpoint.passes;
         Ok(other)
     }
 
     /// Moves to where a further climb ended, if that is better. Says whether it is another optimum.
     fn keep_better(&mut self, other: Self) -> bool {
-        self.summit.passes = other.summit.passes;
+        self.endpoint.passes = other.endpoint.passes;
         let (better, elsewhere) = (other.compare(self).is_lt(), !self.is_within(0.1 * SAME, &other));
         if better {
             *self = Self { hopped: self.hopped, ..other };
@@ -62,17 +62,17 @@ impl Candidate {
 
     /// Climbs to full precision, and on from wherever the model sees a way out.
     fn finish(&mut self, model: &impl Model, search: &Search) -> Result<()> {
-        let limits = Limits::fresh(search.tolerance, search.max_iterations.saturating_sub(self.summit.passes));
-        if limits.is_level(self.summit.objective, self.summit.slope) {
-            self.summit.status = Status::Converged;
+        let limits = Limits::fresh(search.tolerance, search.max_iterations.saturating_sub(self.endpoint.passes));
+        if limits.is_level(self.endpoint.objective, self.endpoint.slope) {
+            self.endpoint.status = Status::Converged;
         } else {
             let onward = Limits { warm_up: 0, ..limits };
-            let summit = climb(model, std::mem::take(&mut self.summit.point), onward, &search.control)?;
-            let summit = Summit { passes: summit.passes + self.summit.passes, ..summit };
-            *self = Self { hopped: self.hopped, ..Self::new(model, summit) };
+            let endpoint = climb(model, std::mem::take(&mut self.endpoint.point), onward, &search.control)?;
+            let endpoint = Endpoint { passes: endpoint.passes + self.endpoint.passes, ..endpoint };
+            *self = Self { hopped: self.hopped, ..Self::new(model, endpoint) };
         }
-        while self.summit.status == Status::Converged {
-            let Some(point) = model.escape(&self.summit.point, self.summit.objective) else { break };
+        while self.endpoint.status == Status::Converged {
+            let Some(point) = model.escape(&self.endpoint.point, self.endpoint.objective) else { break };
             if !self.keep_better(self.climbed_from(model, point, limits, search)?) {
                 break;
             }
@@ -90,12 +90,12 @@ impl Candidate {
         search: &Search,
     ) -> Result<()> {
         let (stream, mut failures) = (&mut stream(search.seed, Purpose::Hop, index), 0);
-        while failures < patience && 2 * self.summit.passes < search.max_iterations {
+        while failures < patience && 2 * self.endpoint.passes < search.max_iterations {
             let donor = (!donors.is_empty() && stream.random_bool(TRANSPLANTS))
                 .then(|| &donors[stream.random_range(0..donors.len())]);
-            let transplanted = donor.and_then(|donor| model.transplant(&self.summit.point, donor, stream));
-            let Some(point) = transplanted.or_else(|| model.hop(&self.summit.point, stream)) else { break };
-            let target = if self.degeneracy.is_none() { self.summit.objective } else { f64::NEG_INFINITY };
+            let transplanted = donor.and_then(|donor| model.transplant(&self.endpoint.point, donor, stream));
+            let Some(point) = transplanted.or_else(|| model.hop(&self.endpoint.point, stream)) else { break };
+            let target = if self.degeneracy.is_none() { self.endpoint.objective } else { f64::NEG_INFINITY };
             let mut other = self.climbed_from(model, point, Limits { target, ..search.rough() }, search)?;
             // A rough climb that looks better may yet be on its way to a collapse.
             if other.compare(self).is_lt() {
@@ -116,10 +116,10 @@ pub(super) fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], s
         ranked.sort_by(|a, b| a.1.compare(b.1));
         let best = &*ranked[0].1;
         // A rough climb may have stalled on a plateau, but seldom far below the top.
-        let margin = 2.0 + 1e-5 * best.summit.objective.abs();
+        let margin = 2.0 + 1e-5 * best.endpoint.objective.abs();
         let close = ranked.iter().take(places).take_while(|(_, candidate)| candidate.is_within(margin, best)).count();
         // The best goes first, since those that turn out to stand at its optimum need go no further.
-        let due = |candidate: &Candidate| candidate.summit.status == Status::Screened;
+        let due = |candidate: &Candidate| candidate.endpoint.status == Status::Screened;
         let first = if due(best) {
             0
         } else {
@@ -138,10 +138,10 @@ pub(super) fn finish_leaders(model: &impl Model, candidates: &mut [Candidate], s
 /// that reach it would be its copies and no evidence for it.
 fn donors(ranked: &[(usize, &mut Candidate)]) -> Vec<Vec<f64>> {
     let mut optima: Vec<&Candidate> = ranked.iter().map(|(_, candidate)| &**candidate).collect();
-    optima.retain(|candidate| candidate.degeneracy.is_none() && candidate.summit.status != Status::Failed);
+    optima.retain(|candidate| candidate.degeneracy.is_none() && candidate.endpoint.status != Status::Failed);
     optima.dedup_by(|next, kept| next.is_within(10.0 * SAME, kept));
     optima.truncate(if optima.len() > 2 { DONORS } else { 0 });
-    optima.iter().skip(1).map(|candidate| candidate.summit.point.clone()).collect()
+    optima.iter().skip(1).map(|candidate| candidate.endpoint.point.clone()).collect()
 }
 
 /// After a `round` of so many starts, lets the best that have not hopped yet do so, from different optima first.
@@ -163,7 +163,7 @@ pub(super) fn hop_leaders(
     let best_is_degenerate = ranked[0].1.degeneracy.is_some();
     ranked.retain(|(_, candidate)| {
         !candidate.hopped
-            && candidate.summit.status != Status::Failed
+            && candidate.endpoint.status != Status::Failed
             && candidate.degeneracy.is_some() == best_is_degenerate
     });
     let is_repeat = |place: usize| place > 0 && ranked[place].1.is_within(SAME, ranked[place - 1].1);

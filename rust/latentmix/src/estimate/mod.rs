@@ -6,6 +6,7 @@ mod control;
 mod effort;
 mod limits;
 mod search;
+pub(crate) mod simplex;
 
 pub(crate) use ascent::climb;
 pub use control::Control;
@@ -80,11 +81,11 @@ pub(crate) trait Model: Sync {
     fn project(&self, _point: &mut [f64]) {}
 
     /// The same model on a sample of a large table's rows, where starts climb first.
-    fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
+    fn subsample(&self) -> Option<Box<dyn Model + '_>> {
         None
     }
 
-    /// A point of the rehearsal as one of this model.
+    /// A point of the subsample's model as one of this model.
     fn adopt(&self, point: Vec<f64>) -> Vec<f64> {
         point
     }

@@ -119,30 +119,30 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
     search.check()?;
     let effort = effort.as_asked(search);
 
-    let rehearsal = if effort.most > given.len() { model.rehearsal() } else { None };
+    let subsample = if effort.most > given.len() { model.subsample() } else { None };
     let start = |index: usize| -> Result<(Vec<f64>, Limits)> {
         if let Some(point) = given.get(index) {
             return Ok((point.clone(), search.rough()));
         }
         let (number, stream) = (index - given.len(), &mut stream(search.seed, Purpose::Start, index));
-        if let Some(rehearsal) = &rehearsal {
+        if let Some(subsample) = &subsample {
             // Any further, and the climb would fit the sample's noise.
             let limits = Limits { tolerance: search.tolerance.max(1e-5), ..search.rough() };
-            let summit = climb(&**rehearsal, rehearsal.start(number, stream), limits, &search.control)?;
-            if summit.status != Status::Failed && rehearsal.degeneracy(&summit.point).is_none() {
-                return Ok((model.adopt(summit.point), Limits { warm_up: 0, ..search.rough() }));
+            let endpoint = climb(&**subsample, subsample.start(number, stream), limits, &search.control)?;
+            if endpoint.status != Status::Failed && subsample.degeneracy(&endpoint.point).is_none() {
+                return Ok((model.adopt(endpoint.point), Limits { warm_up: 0, ..search.rough() }));
             }
         }
         Ok((model.start(number, stream), search.rough()))
     };
     let begin = |index: usize| {
         let (point, limits) = start(index)?;
-        let mut summit = climb(model, point, limits, &search.control)?;
-        if summit.status != Status::Failed {
-            summit.status = Status::Screened;
+        let mut endpoint = climb(model, point, limits, &search.control)?;
+        if endpoint.status != Status::Failed {
+            endpoint.status = Status::Screened;
         }
         search.control.advance();
-        Ok(Candidate::new(model, summit))
+        Ok(Candidate::new(model, endpoint))
     };
 
     let mut candidates: Vec<Candidate> = Vec::new();
@@ -158,7 +158,7 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
 
         let winner = &candidates[best];
         let replications = candidates.iter().filter(|candidate| candidate.is_within(SAME, winner)).count();
-        let objective = if winner.degeneracy.is_none() { winner.summit.objective } else { f64::NEG_INFINITY };
+        let objective = if winner.degeneracy.is_none() { winner.endpoint.objective } else { f64::NEG_INFINITY };
         let admissible = candidates.iter().filter(|candidate| candidate.degeneracy.is_none()).count();
         let replicated =
             effort.is_enough(&Standing { starts: wanted, admissible, replications, before, best: objective });
@@ -168,22 +168,22 @@ pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, s
         (wanted, before) = (effort.most.min(2 * wanted), objective);
     };
 
-    let record = |Candidate { summit, degeneracy, .. }: &Candidate| Start {
-        objective: summit.objective.is_finite().then_some(summit.objective),
-        iterations: summit.passes,
-        status: if degeneracy.is_some() { Status::Degenerate } else { summit.status },
+    let record = |Candidate { endpoint, degeneracy, .. }: &Candidate| Start {
+        objective: endpoint.objective.is_finite().then_some(endpoint.objective),
+        iterations: endpoint.passes,
+        status: if degeneracy.is_some() { Status::Degenerate } else { endpoint.status },
     };
     let starts = candidates.iter().map(record).collect();
     let degenerate = candidates.iter().filter(|candidate| candidate.degeneracy.is_some());
     let set_aside = degenerate.min_by(|a, b| a.compare(b)).and_then(|candidate| candidate.degeneracy.clone());
-    let Candidate { summit, degeneracy, .. } = candidates.swap_remove(best);
-    if summit.status == Status::Failed {
+    let Candidate { endpoint, degeneracy, .. } = candidates.swap_remove(best);
+    if endpoint.status == Status::Failed {
         return Err(Error::Estimation("no start gave a finite likelihood".into()));
     }
-    let converged = summit.status == Status::Converged;
+    let converged = endpoint.status == Status::Converged;
     Ok(Optimum {
-        point: summit.point,
-        objective: summit.objective,
+        point: endpoint.point,
+        objective: endpoint.objective,
         converged,
         degeneracy,
         starts,

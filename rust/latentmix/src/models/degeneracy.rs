@@ -4,10 +4,9 @@
 //! then means nothing, and the search sets it aside. A solution is *redundant* if it is really a smaller model. Its
 //! likelihood is sound, so it competes with the others, but it is flagged if it wins.
 
-use super::items::{Gaussian, Items, Spread};
 use crate::numeric::vector::add_scaled;
 use crate::numeric::{Matrix, lower};
-use crate::{Data, Weights};
+use crate::{Block, Data, Gaussian, Items, ParameterTable, Spread, Weights};
 
 /// An item is a linear function of the others once they leave less than this share of its variance.
 pub(super) const COLLINEAR: f64 = 1e-8;
@@ -21,15 +20,27 @@ const COINCIDENT: f64 = 0.01;
 /// A class is empty when it expects fewer rows than this.
 pub(super) const EMPTY: f64 = 0.01;
 /// The rows that a class needs for variances of its own.
-pub(super) const ROWS_FOR_VARIANCES: usize = 5;
+const ROWS_FOR_VARIANCES: usize = 5;
 /// A class is small if it has fewer than this many times the rows that it needs.
 const SMALL: f64 = 12.0;
 /// A class is narrow if, in some direction, it has less than this share of the classes' pooled variance.
 const NARROW: f64 = 0.1;
 
-/// The rows that a class needs for its own covariances of this many variables.
-pub(super) fn rows_for_covariances(variables: usize) -> usize {
-    ROWS_FOR_VARIANCES.max(2 * variables)
+/// The rows that a class needs for the variances and covariances that are its own; zero if it has none.
+pub(super) fn rows_needed(table: &ParameterTable) -> usize {
+    let shape = table.shape();
+    // Covariances need twice as many rows as they have variables.
+    let mut variables = 0;
+    for block in [Block::Covariances, Block::ResidualCovariances, Block::FactorCovariances] {
+        let mut own: Vec<_> = table.own_in_last_class(block).flat_map(|key| [key.item.or(key.factor), key.other]).collect();
+        own.sort_unstable();
+        own.dedup();
+        variables = variables.max(own.len());
+    }
+    if table.differs_by_class(Block::Loadings) {
+        variables = variables.max(shape.factors.len() + 2);
+    }
+    if table.shares_spread() { 0 } else { ROWS_FOR_VARIANCES.max(2 * variables) }
 }
 
 /// A message if an item's variance within a class, in standard units, has shrunk onto one value. The model's
@@ -136,12 +147,12 @@ impl OwnVariances<'_> {
     }
 }
 
-/// A message if a class is empty, or if two classes answer alike.
-pub(super) fn redundancy(items: &Items, shares: &[f64], n: f64) -> Option<String> {
+/// A message if a class is empty, or if two classes answer alike in every group.
+pub(super) fn redundancy(groups: &[Items], shares: &[f64], n: f64) -> Option<String> {
     if shares.iter().any(|share| share * n < EMPTY) {
         return Some("a class is empty".into());
     }
-    has_twins(items).then(|| "two classes are the same".into())
+    groups.iter().all(has_twins).then(|| "two classes are the same".into())
 }
 
 /// Whether any two classes answer alike.
@@ -150,8 +161,17 @@ pub(super) fn has_twins(items: &Items) -> bool {
     let alike = |(a, b): (usize, usize)| {
         probabilities.row(a).iter().zip(probabilities.row(b)).all(|(p, q)| (p - q).abs() < COINCIDENT)
             && same_normals(&items.continuous, a, b)
+            && same_slopes(items, a, b)
     };
     lower(probabilities.rows()).filter(|(a, b)| a != b).any(alike)
+}
+
+fn same_slopes(items: &Items, a: usize, b: usize) -> bool {
+    let (Some(first), Some(second)) = (items.slopes.get(a), items.slopes.get(b)) else { return true };
+    (0..first.rows()).all(|item| {
+        let limit = COINCIDENT * items.continuous.covariance(a, item, item).sqrt();
+        first.row(item).iter().zip(second.row(item)).all(|(own, other)| (own - other).abs() < limit)
+    })
 }
 
 fn same_normals(normals: &Gaussian, a: usize, b: usize) -> bool {
@@ -168,14 +188,14 @@ fn same_normals(normals: &Gaussian, a: usize, b: usize) -> bool {
         && (matches!(normals.spread, Spread::Variances(_)) || lower(items).all(same_correlation))
 }
 
-/// A message that names each item on whose tied answers a class sits. The `normals` are in the user's units.
+/// A message that names each item on whose tied answers a class sits. The `normals` are in standard units.
 ///
 /// Such a class is a proper optimum, and may be selected; but it describes how the item was scored.
 pub(super) fn on_ties(data: &Data, normals: &Gaussian) -> Option<String> {
     let (classes, items) = normals.means.shape();
     let describe = |item: usize| {
         let sits = |&class: &usize| {
-            let deviation = normals.covariance(class, item, item).sqrt() / data.scales[item].spread;
+            let deviation = normals.covariance(class, item, item).sqrt();
             deviation < 0.5 && deviation < MOSTLY_ONE_VALUE * data.tie_steps()[item]
         };
         let numbers: Vec<String> = (0..classes).filter(sits).map(|class| (class + 1).to_string()).collect();
@@ -192,5 +212,5 @@ pub(super) fn on_ties(data: &Data, normals: &Gaussian) -> Option<String> {
 }
 
 fn name(data: &Data, continuous_item: usize) -> String {
-    format!("item {}", data.categories().len() + continuous_item + 1)
+    data.item_name(data.categories().len() + continuous_item)
 }

@@ -2,13 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{FitIndices, Items, TruncatedChiSquare, degeneracy};
+use super::{FitIndices, TruncatedChiSquare, degeneracy};
 use crate::estimate::Optimum;
-use crate::{Data, Start};
+use crate::{Data, Items, Likelihood, Start};
 
 /// What may be wrong with a fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum FlagKind {
     /// The best start was still rising at the limit on iterations, or could not move.
     NotConverged,
@@ -35,8 +36,9 @@ pub struct Flag {
     pub message: String,
 }
 
-/// A fitted model. Classes are ordered by falling size; known groups keep their order.
+/// A fitted model. Classes are ordered by falling size, unless the syntax numbers them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Fit<P> {
     /// The estimates.
     pub parameters: P,
@@ -117,14 +119,14 @@ impl<P> Fit<P> {
         fit
     }
 
-    /// Flags what is wrong with latent classes that have these shares and answer like this, in the user's units.
-    pub(super) fn flag_classes(&mut self, items: &Items, shares: &[f64], data: &Data) {
+    /// Flags what is wrong with latent classes that have these shares and answer like this in each group, in standard units.
+    pub(super) fn flag_classes(&mut self, groups: &[Items], shares: &[f64], data: &Data) {
         if self.collapsed {
             return;
         }
-        let redundancy = degeneracy::redundancy(items, shares, data.n());
+        let redundancy = degeneracy::redundancy(groups, shares, data.n());
         self.flag(FlagKind::Degenerate, redundancy.map(|why| format!("{why}, so this is really a smaller model")));
-        self.flag(FlagKind::OnTies, degeneracy::on_ties(data, &items.continuous));
+        self.flag(FlagKind::OnTies, groups.iter().find_map(|items| degeneracy::on_ties(data, &items.continuous)));
     }
 
     pub(super) fn flag(&mut self, kind: FlagKind, message: Option<String>) {
@@ -159,6 +161,11 @@ impl<P> Fit<P> {
         let effect = std::mem::replace(&mut self.design_effect, 1.0);
         (self.loglik, self.n, self.elbo) = (self.loglik / effect, self.n / effect, self.elbo.map(|elbo| elbo / effect));
         self
+    }
+
+    /// What a likelihood-ratio test needs, with no scaling.
+    pub fn likelihood(&self) -> Likelihood {
+        Likelihood { loglik: self.loglik, n_parameters: self.n_parameters, scaling_factor: None }
     }
 
     /// Whether the fit carries this kind of flag.

@@ -9,12 +9,13 @@ use std::sync::Mutex;
 
 use rand::RngExt;
 
-use super::items::ItemForm;
-use super::{LcaModel, Surface};
-use crate::estimate::Step;
+use super::Surface;
+use super::item_form::ItemForm;
+use super::mixture::MixtureModel;
+use super::scores::score_products;
+use crate::numeric::lower;
 use crate::numeric::random::{Purpose, Stream, normal, stream};
-use crate::numeric::{Matrix, lower};
-use crate::{Data, Fit, Fmm, FmmParameters, Gom, GomMethod, GomParameters, Lca, MISSING, Responses, Result, Spec};
+use crate::{Block, Control, Data, Fit, Gom, GomMethod, GomParameters, MISSING, MixtureParameters, Responses, Result, Spec};
 
 /// The most parameters whose rank is computed.
 const LARGEST: usize = 600;
@@ -30,22 +31,50 @@ type Kind = (&'static str, usize);
 /// of every data set, and a small fit takes less time than its rank does.
 static KNOWN: Mutex<BTreeMap<(Kind, Vec<usize>), usize>> = Mutex::new(BTreeMap::new());
 
-/// Why a latent class or profile model is not identified, if it is not.
-pub(super) fn of_classes(spec: &Lca, model: &LcaModel, n_parameters: usize) -> Result<Option<String>> {
-    let (items, data) = (&model.items, model.items.data);
-    if items.gaussian.structure.covariances.is_some() {
-        return Ok(never_together(data));
+/// Why these data cannot identify a mixture, if so. Its table has been checked for rows that answer every item.
+pub(super) fn of_mixture(fit: &Fit<MixtureParameters>, data: &Data) -> Result<Option<String>> {
+    let table = &fit.parameters.table;
+    let (shape, covariances) = (table.shape(), table.block(table.item_blocks()[2]));
+    if shape.continuous == 0 {
+        return of_categorical(table, data);
     }
-    if !model.membership.is_latent() || !data.scales.is_empty() || meets_kruskal(data, spec.classes) {
+    if (shape.factors.is_empty() && covariances.is_empty()) || fit.collapsed {
         return Ok(None);
     }
-    if let Some(message) = beyond_cells(data, n_parameters).filter(|_| data.covariate_scales.is_empty()) {
+    let Some(message) = never_together(data) else { return Ok(None) };
+    if covariances.len() == shape.components() * shape.continuous * (shape.continuous - 1) / 2 {
         return Ok(Some(message));
     }
-    by_rank(data, n_parameters, Some(("classes", spec.classes)), |rows, stream| {
-        let model = LcaModel::new(spec, rows)?;
-        let mut point: Vec<f64> = (0..model.membership.len()).map(|_| stream.random_range(0.5..1.5)).collect();
-        point.extend(model.items.pack(&model.items.random_start(1.0, stream)));
+    by_rank(data, fit.n_parameters, None, |rows, stream| {
+        let Surface { model, mut point } = fit.parameters.surface(rows)?;
+        // Away from the estimates, which may lie on a boundary.
+        let (before, mut length) = (point.clone(), 0.3);
+        let moves: Vec<f64> = before.iter().map(|value| stream.random::<f64>().copysign(*value)).collect();
+        for _ in 0..6 {
+            point = before.iter().zip(&moves).map(|(value, change)| value + length * change).collect();
+            length *= 0.3;
+            if model.gradient(&point).iter().all(|slope| slope.is_finite()) {
+                break;
+            }
+        }
+        Ok(Surface { model, point })
+    })
+}
+
+fn of_categorical(table: &std::sync::Arc<crate::ParameterTable>, data: &Data) -> Result<Option<String>> {
+    let (classes, n_parameters) = (table.shape().classes, table.n_parameters());
+    if classes == 1 || meets_kruskal(data, classes) {
+        return Ok(None);
+    }
+    if let Some(message) = beyond_cells(data, n_parameters).filter(|_| !table.has(Block::ClassCoefficients)) {
+        return Ok(Some(message));
+    }
+    let kind = (table.ids() == table.rows().len()).then_some(("classes", classes));
+    by_rank(data, n_parameters, kind, |rows, stream| {
+        let model = MixtureModel::new(table, rows, ItemForm::new(table, rows)?)?;
+        let mut point: Vec<f64> = (0..model.first()).map(|_| stream.random_range(0.5..1.5)).collect();
+        let groups: Vec<_> = (0..rows.groups()).map(|_| model.measurement.random_start(1.0, stream)).collect();
+        point.extend(model.measurement.pack_items(&groups.iter().collect::<Vec<_>>(), None));
         Ok(Surface { model: Box::new(model), point })
     })
 }
@@ -61,45 +90,30 @@ pub(super) fn of_grades(spec: &Gom, items: &ItemForm, n_parameters: usize) -> Re
         return Ok(Some(message));
     }
     // With more profiles the likelihood is not exact, and neither would its rank be.
-    if spec.classes > 5 || spec.alpha0.is_some() {
+    if spec.classes > 5 || !spec.fixed.is_empty() {
         return Ok(None);
     }
     by_rank(data, n_parameters, Some(("grades", spec.classes)), |rows, stream| {
         let alpha = (0..spec.classes).map(|_| stream.random_range(0.1..0.3)).collect();
         let arbitrary = GomParameters { alpha, items: items.random_start(1.0, stream), method: GomMethod::Ml };
-        Gom { method: GomMethod::Ml, ..*spec }.surface(rows, &arbitrary)
-    })
-}
-
-/// Why a factor model is not identified, if it is not. Its structure identifies it where every pair of items is seen.
-pub(super) fn of_factors(spec: &Fmm, data: &Data, fit: &Fit<FmmParameters>) -> Result<Option<String>> {
-    if fit.collapsed || never_together(data).is_none() {
-        return Ok(None);
-    }
-    by_rank(data, fit.n_parameters, None, |rows, stream| {
-        let Surface { model, mut point } = spec.surface(rows, &fit.parameters)?;
-        // Away from the estimates, which may lie on a boundary.
-        point.iter_mut().for_each(|value| *value += (0.3 * stream.random::<f64>()).copysign(*value));
-        Ok(Surface { model, point })
+        Gom { method: GomMethod::Ml, ..spec.clone() }.surface(rows, &arbitrary)
     })
 }
 
 /// A message that names two continuous items which no row answers together, in some group.
 pub(super) fn never_together(data: &Data) -> Option<String> {
     let (responses, items) = (data.responses(), data.scales.len());
-    let group_of = |row: usize| responses.groups.as_ref().map_or(0, |groups| groups[row]);
     let in_group = |group: u8| {
-        let rows = || data.used_rows().filter(|&(row, _, weight)| weight > 0.0 && group_of(row) == group);
+        let rows = || data.used_rows().filter(|&(row, _, weight)| weight > 0.0 && responses.group(row) == group);
         if rows().next().is_none() || rows().any(|(row, ..)| responses.gaps(row) == 0) {
             return None;
         }
         let answers = |row: usize, item: usize| !responses.values[(row, item)].is_nan();
         lower(items).find(|&(a, b)| a != b && !rows().any(|(row, ..)| answers(row, a) && answers(row, b)))
     };
-    let groups = responses.groups.iter().flatten().filter(|&&group| group != MISSING).max().map_or(0, |&last| last);
-    let (a, b) = (0..=groups).find_map(in_group)?;
-    let number = |item: usize| data.categories().len() + item + 1;
-    Some(format!("no row answers both item {} and item {}, so their covariance is unknown", number(b), number(a)))
+    let (a, b) = (0..data.groups() as u8).find_map(in_group)?;
+    let name = |item: usize| data.item_name(data.categories().len() + item);
+    Some(format!("no row answers both {} and {}, so their covariance is unknown", name(b), name(a)))
 }
 
 /// Kruskal's sufficient condition, for the row with the most answers: its items fall into three sets whose numbers of
@@ -125,7 +139,8 @@ fn fullest_row(data: &Data) -> usize {
 
 /// A message if there are more parameters than the table of answers has free cells.
 fn beyond_cells(data: &Data, n_parameters: usize) -> Option<String> {
-    let free = data.categories().iter().fold(1usize, |cells, &count| cells.saturating_mul(count)) - 1;
+    let cells = data.categories().iter().fold(1usize, |cells, &count| cells.saturating_mul(count));
+    let free = (cells - 1).saturating_mul(data.groups());
     (n_parameters > free)
         .then(|| format!("its {n_parameters} parameters are more than the {free} free cells of the table of answers"))
 }
@@ -159,17 +174,12 @@ fn missing_directions(
         return Ok(0);
     }
     let stream = &mut stream(0, Purpose::Identification, 0);
-    let rows = Data::new(made_up_rows(data, ROWS_PER_PARAMETER * n_parameters + 200, stream))?;
+    let rows = data.with_rows(made_up_rows(data, ROWS_PER_PARAMETER * n_parameters + 200, stream))?;
     // A rare item or group may be absent from the made-up rows, and then they show nothing.
-    let Ok(Surface { model, point }) = at_arbitrary_values(&rows, stream) else { return Ok(0) };
-    let free: Vec<usize> = (0..).zip(model.free(&point)).filter_map(|(index, free)| free.then_some(index)).collect();
-    let stats = rows.by_pattern(model.stats(&point), |tiles| model.row_stats(&point, tiles));
-    let (mut step, mut scores) = (Step::new(point.len()), Matrix::zeros(stats.rows(), free.len()));
-    for pattern in 0..stats.rows() {
-        model.step_from(&point, stats.row(pattern), &mut step);
-        scores.row_mut(pattern).iter_mut().zip(&free).for_each(|(score, &index)| *score = step.gradient[index]);
-    }
-    let values = scores.cross(&scores).eigenvalues().unwrap_or_default();
+    let surface = rows.check_for(1, 1).and_then(|()| at_arbitrary_values(&rows, stream));
+    let Ok(surface) = surface else { return Ok(0) };
+    let products = score_products(&[(&surface, &surface.free())], &rows, &Control::default())?;
+    let values = products.eigenvalues().unwrap_or_default();
     let largest = values.last().copied().unwrap_or_default();
     Ok(values.iter().filter(|&&value| value < MISSING_DIRECTION * largest).count())
 }

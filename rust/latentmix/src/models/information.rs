@@ -1,17 +1,15 @@
-//! The observed information and the rows' scores, over a model's free coordinates.
+//! The observed information, over a model's free coordinates.
 
-use fearless_simd::Simd;
-use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
+use super::scores::{Scores, score_products};
 use crate::error::ensure;
-use crate::estimate::Step;
+use crate::numeric::pick;
 use crate::numeric::vector::inner;
-use crate::numeric::{ROWS, Tile, pick, vectorized};
-use crate::{Control, Data, Error, Matrix, Parameter, Result, Surface, Weights};
+use crate::{Control, Data, Error, Matrix, Parameter, Result, Surface};
 
 /// The most free parameters for which an information matrix is formed.
-const MAX_PARAMETERS: usize = 2500;
+pub(crate) const MAX_PARAMETERS: usize = 2500;
 /// With the information scaled to a unit diagonal, an eigenvalue below this is lost in the error of its differences.
 const SINGULAR: f64 = 1e-6;
 /// An eigenvalue below this may belong to a ridge, curved only by what is left of the gradient at convergence.
@@ -20,8 +18,6 @@ const SUSPECT: f64 = 1e-3;
 const STEP: f64 = 1e-7;
 /// The step is at most this share of the coordinate's standard error, which in a narrow class is tiny.
 const STEP_PER_ERROR: f64 = 1e-4;
-/// Tiles whose scores are held at once.
-const BATCH: usize = 16;
 
 pub(crate) struct Information<'a> {
     pub surface: Surface<'a>,
@@ -40,8 +36,7 @@ pub(crate) struct Information<'a> {
 
 impl<'a> Information<'a> {
     pub fn new(surface: Surface<'a>, data: &Data, control: &Control) -> Result<Self> {
-        let free: Vec<usize> =
-            (0..).zip(surface.model.free(&surface.point)).filter_map(|(index, free)| free.then_some(index)).collect();
+        let free = surface.free();
         ensure!(
             free.len() <= MAX_PARAMETERS,
             Model,
@@ -63,7 +58,7 @@ impl<'a> Information<'a> {
         let (mut values, mut vectors) = eigen(&scaled)?;
         if values.last().is_some_and(|&least| least < SUSPECT) {
             // Along a ridge no row's likelihood moves at all, wherever the climb happened to stop.
-            let products = score_products(&[&information], data, control)?
+            let products = score_products(&[information.scores()], data, control)?
                 .map(|a, b, value| value * information.units[a] * information.units[b]);
             let still = directions_below(1e-11, eigen(&products)?);
             let ridges = still.times(&directions_below(SUSPECT, eigen(&still.transpose().sandwich(&scaled))?));
@@ -116,9 +111,14 @@ impl<'a> Information<'a> {
         Ok(Matrix::try_from(columns)?.transpose())
     }
 
+    /// The model with its free coordinates.
+    pub fn scores(&self) -> Scores<'_> {
+        (&self.surface, &self.free)
+    }
+
     /// The trace of H⁻¹ S′S: the number of parameters, as weights and misfit inflate it.
     pub fn effective_parameters(&self, data: &Data, control: &Control) -> Result<f64> {
-        Ok(inner(self.inverse.values(), score_products(&[self], data, control)?.values()))
+        Ok(inner(self.inverse.values(), score_products(&[self.scores()], data, control)?.values()))
     }
 }
 
@@ -132,11 +132,7 @@ fn stepped(point: &[f64], index: usize, step: f64) -> (Vec<f64>, f64) {
 
 /// Each free coordinate's step, and the second derivatives by differences of the analytic gradient.
 fn curvatures(Surface { model, point }: &Surface, free: &[usize], control: &Control) -> Result<(Vec<f64>, Matrix)> {
-    let gradient = |point: &[f64]| {
-        let mut step = Step::new(point.len());
-        model.improve(point, &mut step);
-        pick(&step.gradient, free)
-    };
+    let gradient = |point: &[f64]| pick(&model.gradient(point), free);
     let base = gradient(point);
     let column = |(place, &index): (usize, &usize)| {
         let mut wanted = STEP;
@@ -182,84 +178,4 @@ fn eigen(matrix: &Matrix) -> Result<(Vec<f64>, Matrix)> {
 fn directions_below(limit: f64, (values, vectors): (Vec<f64>, Matrix)) -> Matrix {
     let first = values.partition_point(|&value| value >= limit);
     Matrix::from_fn(vectors.rows(), values.len() - first, |index, direction| vectors[(index, first + direction)])
-}
-
-/// What each input row's squared score counts with: its frequency, or the square of its sampling weight.
-pub(crate) fn variance_weight(data: &Data, weight: f64) -> f64 {
-    if matches!(data.responses().weights, Weights::Sampling(_)) { weight * weight } else { weight }
-}
-
-impl Information<'_> {
-    /// For each free coordinate, the statistics that its score is a sum of, with their factors.
-    fn score_terms(&self, control: &Control) -> Result<Vec<Vec<(usize, f64)>>> {
-        let Surface { model, point } = &self.surface;
-        let (mut unit, mut step, mut terms) =
-            (vec![0.0; model.stats(point)], Step::new(point.len()), vec![Vec::new(); self.free.len()]);
-        for stat in 0..unit.len() {
-            control.check()?;
-            unit[stat] = 1.0;
-            model.step_from(point, &unit, &mut step);
-            unit[stat] = 0.0;
-            let factors = self.free.iter().map(|&index| step.gradient[index]);
-            terms
-                .iter_mut()
-                .zip(factors)
-                .filter(|(_, factor)| factor.abs() > 1e-100)
-                .for_each(|(terms, factor)| terms.push((stat, factor)));
-        }
-        Ok(terms)
-    }
-}
-
-/// Writes some tiles' scores, each times its row's `roots`, into rows of `scores` from `first`.
-#[simd]
-fn combine<S: Simd>(
-    simd: S,
-    terms: &[Vec<(usize, f64)>],
-    stats: &[f64],
-    roots: &[[f64; ROWS]],
-    scores: &mut Matrix,
-    first: usize,
-) {
-    let stats = stats.as_chunks::<ROWS>().0;
-    for (tile, (stats, roots)) in stats.chunks_exact(stats.len() / roots.len()).zip(roots).enumerate() {
-        for (index, terms) in terms.iter().enumerate() {
-            let mut score = Tile::zero(simd);
-            for &(stat, factor) in terms {
-                score = Tile::load(simd, &stats[stat]).scale_add(factor, score);
-            }
-            scores.row_mut(first + index)[tile * ROWS..][..ROWS]
-                .copy_from_slice(&(score * Tile::load(simd, roots)).to_array());
-        }
-    }
-}
-
-/// S′S, for the scores of several models side by side.
-pub(crate) fn score_products(models: &[&Information], data: &Data, control: &Control) -> Result<Matrix> {
-    let mut roots = vec![0.0; data.tiles() * ROWS];
-    data.used_rows().for_each(|(_, pattern, weight)| roots[pattern] += variance_weight(data, weight));
-    roots.iter_mut().for_each(|weight| *weight = weight.sqrt());
-    let terms: Vec<_> = models.iter().map(|model| model.score_terms(control)).collect::<Result<_>>()?;
-    let width: usize = terms.iter().map(Vec::len).sum();
-    let chunk = |tiles: std::ops::Range<usize>| {
-        let mut products = Matrix::zeros(width, width);
-        for first in tiles.clone().step_by(BATCH).take_while(|_| control.check().is_ok()) {
-            let batch = first..tiles.end.min(first + BATCH);
-            let (mut scores, mut offset) = (Matrix::zeros(width, batch.len() * ROWS), 0);
-            for (Information { surface, .. }, terms) in models.iter().zip(&terms) {
-                let (stats, roots) =
-                    (surface.model.row_stats(&surface.point, batch.clone()), &roots.as_chunks().0[batch.clone()]);
-                vectorized!(simd => combine(simd, terms, &stats, roots, &mut scores, offset));
-                offset += terms.len();
-            }
-            products.add_lower_products(&scores);
-        }
-        products
-    };
-    // A few chunks at a time, in order, since each holds a whole matrix.
-    let mut total = Matrix::zeros(width, width);
-    for chunks in data.chunks().collect::<Vec<_>>().chunks(16) {
-        chunks.par_iter().cloned().map(chunk).collect::<Vec<_>>().iter().for_each(|part| total.add_scaled(1.0, part));
-    }
-    control.check().map(|()| total.mirrored())
 }

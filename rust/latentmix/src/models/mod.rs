@@ -1,48 +1,45 @@
 //! The models. Each has a spec that fits it, and parameters that predict and generate.
 
+pub(crate) mod baselines;
 mod degeneracy;
 mod efa;
+mod factor_form;
 mod fit;
-mod fmm;
 mod gom;
 mod identification;
+mod indices;
 pub(crate) mod information;
-mod items;
+mod item_form;
 mod ladder;
-mod lca;
-mod membership;
 mod memory;
+mod mixture;
 mod patterns;
+mod presets;
 mod sample;
+pub(crate) mod scores;
 mod seeds;
 mod starts;
 mod surface;
-mod table;
 #[cfg(test)]
 mod tests;
+mod values;
 
 pub use efa::{Efa, Rotation};
 pub use fit::{Fit, Flag, FlagKind};
-pub(crate) use fmm::chi_square_p;
-pub use fmm::{FitIndices, Fmm, FmmParameters, MAX_FACTOR_ITEMS, MAX_FACTORS, LoadingPattern, Vary};
 pub(crate) use gom::Chain;
-pub use gom::{Gom, GomMethod, GomParameters, MAX_PROFILES};
-pub(crate) use items::simplex;
-pub use items::{Categorical, Covariance, Gaussian, Items, Sharing, Spread};
+pub use gom::{Gom, GomMethod, GomParameters, MAX_PROFILES, Variances};
+pub use indices::{FitIndices, NestedTest};
 pub use ladder::fit_all;
-pub(crate) use lca::LcaModel;
-pub use lca::{Lca, LcaParameters};
-pub use membership::Membership;
-pub(crate) use membership::Separation;
 pub use patterns::TruncatedChiSquare;
 pub(crate) use patterns::expected_counts;
+pub use presets::{Fmm, Growth, Lca, RandomEffects};
 pub use sample::{Rows, Sample};
-pub(crate) use surface::Scored;
 #[doc(hidden)]
 pub use surface::Surface;
-pub use table::{Block, Parameter};
+pub(crate) use surface::{Scored, Scorer};
+pub use values::{MixtureParameters, Population, StoredParameters, StoredRow};
 
-use crate::{Data, Matrix, Result, Search};
+use crate::{Data, Matrix, Parameter, Result, Search};
 
 /// The most classes that a mixture may have.
 pub const MAX_CLASSES: usize = 100;
@@ -53,16 +50,26 @@ pub trait Spec: Clone + PartialEq + Sync {
     type Parameters: Parameters;
 
     /// Fits the model from the given starts, and then from its own.
+    ///
+    /// # Errors
+    /// As [`Self::fit`], and [`Error::Model`](crate::Error::Model) if a start is of another size.
     fn fit_from(&self, data: &Data, search: &Search, starts: &[Self::Parameters]) -> Result<Fit<Self::Parameters>> {
         ladder::fit_one(self, data, search, starts)
     }
 
     /// Fits the model.
+    ///
+    /// # Errors
+    /// Those of [`Self::check`]; [`Error::Estimation`](crate::Error::Estimation) if no start gives a likelihood; and
+    /// [`Error::Cancelled`](crate::Error::Cancelled).
     fn fit(&self, data: &Data, search: &Search) -> Result<Fit<Self::Parameters>> {
         self.fit_from(data, search, &[])
     }
 
-    /// Refuses, at little cost, a model that does not suit the data or is too large.
+    /// Refuses, at little cost, a model that does not suit the data, is too large, or is not identified.
+    ///
+    /// # Errors
+    /// [`Error::Model`](crate::Error::Model) or [`Error::Data`](crate::Error::Data), with the reason.
     fn check(&self, data: &Data, search: &Search) -> Result<()>;
 
     /// The same model with one latent class fewer, if there is one.
@@ -90,21 +97,33 @@ pub trait Spec: Clone + PartialEq + Sync {
 /// A model's parameters, which are also its generator.
 pub trait Parameters: Clone + Send + Sync {
     /// Refuses parameters whose shapes disagree or whose values are impossible.
+    ///
+    /// # Errors
+    /// [`Error::Model`](crate::Error::Model), with the reason.
     fn check(&self) -> Result<()>;
 
     /// Each class's share of the population.
     fn class_proportions(&self) -> Vec<f64>;
 
     /// The same model with class `order[k]` in place `k`. A class that is listed twice is split in two.
+    ///
+    /// # Panics
+    /// If the order is empty, or lists a class that the model lacks.
     fn reordered(&self, order: &[usize]) -> Self;
 
     /// One row per parameter. A parameter that classes share has a row in each of them.
     fn table(&self) -> Vec<Parameter>;
 
     /// What the model says of each row.
+    ///
+    /// # Errors
+    /// Those of [`Self::check`], and [`Error::Data`](crate::Error::Data) if the data's variables are not the model's.
     fn predict(&self, data: &Data) -> Result<Prediction>;
 
     /// Draws rows from the model.
+    ///
+    /// # Errors
+    /// Those of [`Self::check`], and if the rows are too many or their template is of other variables.
     fn sample(&self, rows: Rows, seed: u64) -> Result<Sample>;
 }
 
@@ -120,6 +139,16 @@ pub struct Prediction {
 }
 
 impl Prediction {
+    /// From each group's own.
+    fn join(data: &Data, mut groups: Vec<Self>) -> Self {
+        let mut join = |take: fn(&mut Self) -> Matrix| data.join_parts(groups.iter_mut().map(take).collect());
+        Self {
+            posterior: join(|group| std::mem::take(&mut group.posterior)),
+            factor_scores: join(|group| std::mem::take(&mut group.factor_scores)),
+            loglik: join(|group| Matrix::from_fn(group.loglik.len(), 1, |row, _| group.loglik[row])).into_values(),
+        }
+    }
+
     /// From each pattern's statistics: the log-likelihood first, then classes and factors where these say.
     fn new(data: &Data, stats: &Matrix, classes: std::ops::Range<usize>, factors: std::ops::Range<usize>) -> Self {
         let columns = |range: std::ops::Range<usize>| {

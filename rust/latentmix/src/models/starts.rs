@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use crate::Data;
-use crate::numeric::random::Stream;
+use crate::numeric::random::{Stream, choose};
 
 /// Where a start comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -32,6 +32,33 @@ impl StartKind {
             (0, _) | (_, 1) => Self::Random,
             (_, turn) => Self::Cuts(categorical + (2 * (fresh / 4) + turn - 2) % continuous),
         }
+    }
+}
+
+/// A new order of the classes, in which the class `moved` is a copy of the `host`.
+pub(crate) struct ClassChange {
+    pub order: Vec<usize>,
+    pub moved: usize,
+    pub host: usize,
+}
+
+impl ClassChange {
+    /// One more class, which copies one of those with these shares.
+    pub fn addition(shares: &[f64], stream: &mut Stream) -> Self {
+        let host = choose(&shares.iter().map(|share| share.sqrt()).collect::<Vec<_>>(), stream);
+        Self { order: (0..shares.len()).chain([host]).collect(), moved: shares.len(), host }
+    }
+
+    /// A class is given up, more likely a small one, and copies another.
+    pub fn relocation(shares: &[f64], stream: &mut Stream) -> Option<Self> {
+        let moved = (shares.len() > 1).then(|| Self::minor_class(shares, stream))?;
+        let host = choose(&(0..shares.len()).map(|class| f64::from(class != moved) * shares[class]).collect::<Vec<_>>(), stream);
+        Some(Self { order: (0..shares.len()).map(|class| if class == moved { host } else { class }).collect(), moved, host })
+    }
+
+    /// A class, more likely a small one.
+    pub fn minor_class(shares: &[f64], stream: &mut Stream) -> usize {
+        choose(&shares.iter().map(|share| (share + 0.01).recip()).collect::<Vec<_>>(), stream)
     }
 }
 

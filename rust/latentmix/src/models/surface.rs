@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::membership::Separation;
-use crate::Parameter;
 use crate::estimate::{Model, Step};
+use crate::latent::classes::Separation;
+use crate::{Matrix, Parameter};
 
 /// A model whose objective is a sum over rows.
 pub(crate) trait Scored: Model {
@@ -24,18 +24,39 @@ pub(crate) trait Scored: Model {
         Separation::default()
     }
 
-    /// The number of statistics that a pass gathers.
-    fn stats(&self, point: &[f64]) -> usize;
+    /// The gradient, with no regard to bounds.
+    fn gradient(&self, point: &[f64]) -> Vec<f64> {
+        let mut step = Step::new(point.len());
+        self.improve(point, &mut step);
+        step.gradient
+    }
 
-    /// Tiles × statistics × rows.
-    fn row_stats(&self, point: &[f64], tiles: Range<usize>) -> Vec<f64>;
+    /// The expected information of all coordinates, if it has a closed form.
+    fn expected_information(&self, _point: &[f64]) -> Option<Matrix> {
+        None
+    }
 
-    /// The step from any statistics. Its gradient is linear in them, so a row's own give its score.
-    fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step);
+    /// The number of statistics that a pass over one group gathers.
+    fn stats(&self) -> usize;
+
+    /// Tiles × statistics × rows, for some tiles of one group.
+    fn row_stats(&self, point: &[f64], group: usize, tiles: Range<usize>) -> Vec<f64>;
+
+    /// The gradient as a function of one group's statistics. It is linear, so a row's own give its score.
+    fn scorer<'s>(&'s self, point: &'s [f64], group: usize) -> Scorer<'s>;
 }
+
+pub(crate) type Scorer<'a> = Box<dyn Fn(&[f64]) -> Vec<f64> + Sync + 'a>;
 
 /// A model's log-likelihood around some parameters.
 pub struct Surface<'a> {
     pub(crate) model: Box<dyn Scored + 'a>,
     pub(crate) point: Vec<f64>,
+}
+
+impl Surface<'_> {
+    /// The coordinates that are neither redundant nor on a boundary.
+    pub(crate) fn free(&self) -> Vec<usize> {
+        (0..).zip(self.model.free(&self.point)).filter_map(|(index, is_free)| is_free.then_some(index)).collect()
+    }
 }

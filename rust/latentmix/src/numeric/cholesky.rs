@@ -52,6 +52,12 @@ impl Matrix {
         )
     }
 
+    /// As [`Self::root`], for variables in any units.
+    pub(crate) fn scaled_root(&self) -> Self {
+        let deviation = |a: usize| if self[(a, a)] > 0.0 { self[(a, a)].sqrt() } else { 1.0 };
+        self.map(|a, b, value| value / (deviation(a) * deviation(b))).root().map(|a, _, value| value * deviation(a))
+    }
+
     /// Cholesky's elimination, with each diagonal entry found by `pivot` from what is left of its variance.
     fn factor(&self, pivot: impl Fn(f64) -> Option<f64>) -> Option<Self> {
         let mut factor = Self::zeros(self.rows(), self.rows());

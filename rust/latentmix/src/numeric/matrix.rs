@@ -13,7 +13,7 @@ use crate::{Error, error::ensure};
 /// A view with the part of it that is not zero.
 pub(super) type Shaped<'a> = (MatRef<'a, f64>, BlockStructure);
 
-/// A matrix stored by rows, indexed as `matrix[(row, column)]`.
+/// A matrix stored by rows, indexed as `matrix[(row, column)]`, which panics outside the matrix.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(into = "Vec<Vec<f64>>", try_from = "Vec<Vec<f64>>")]
 pub struct Matrix {
@@ -24,6 +24,9 @@ pub struct Matrix {
 
 impl Matrix {
     /// Wraps values listed row after row.
+    ///
+    /// # Errors
+    /// [`Error::Data`] if there are not `rows` × `columns` of them.
     pub fn new(rows: usize, columns: usize, values: Vec<f64>) -> Result<Self, Error> {
         ensure!(
             rows.checked_mul(columns) == Some(values.len()),
@@ -80,13 +83,24 @@ impl Matrix {
         (self.rows, self.columns)
     }
 
+    /// One entry, if it lies within the matrix.
+    pub fn get(&self, row: usize, column: usize) -> Option<f64> {
+        (row < self.rows && column < self.columns).then(|| self[(row, column)])
+    }
+
     /// One row.
+    ///
+    /// # Panics
+    /// If there is no such row.
     #[inline(always)]
     pub fn row(&self, row: usize) -> &[f64] {
         &self.values[row * self.columns..][..self.columns]
     }
 
     /// One row, to change.
+    ///
+    /// # Panics
+    /// If there is no such row.
     #[inline(always)]
     pub fn row_mut(&mut self, row: usize) -> &mut [f64] {
         &mut self.values[row * self.columns..][..self.columns]
@@ -121,6 +135,16 @@ impl Matrix {
 
     pub(crate) fn pick(&self, rows: &[usize], columns: &[usize]) -> Self {
         Self::from_fn(rows.len(), columns.len(), |row, column| self[(rows[row], columns[column])])
+    }
+
+    /// This matrix's rows, and then another's.
+    pub(crate) fn above(&self, other: &Self) -> Self {
+        Self { rows: self.rows + other.rows, columns: self.columns, values: [&self.values[..], &other.values].concat() }
+    }
+
+    /// The first `order` rows and columns.
+    pub(crate) fn corner(&self, order: usize) -> Self {
+        Self::from_fn(order, order, |row, column| self[(row, column)])
     }
 
     /// Each entry as a function of its row, its column and its present value.
@@ -224,7 +248,8 @@ impl Matrix {
         Some((values, Self::from_fn(self.rows, self.rows, |row, index| eigen.U()[(row, last - index)])))
     }
 
-    pub(super) fn view(&self) -> MatRef<'_, f64> {
+    /// The same values as a matrix of faer's, without a copy.
+    pub fn view(&self) -> MatRef<'_, f64> {
         MatRef::from_row_major_slice(&self.values, self.rows, self.columns)
     }
 
@@ -237,6 +262,7 @@ impl Index<(usize, usize)> for Matrix {
     type Output = f64;
     #[inline(always)]
     fn index(&self, (row, column): (usize, usize)) -> &f64 {
+        assert!(column < self.columns, "the column lies outside the matrix");
         &self.values[row * self.columns + column]
     }
 }
@@ -244,7 +270,14 @@ impl Index<(usize, usize)> for Matrix {
 impl IndexMut<(usize, usize)> for Matrix {
     #[inline(always)]
     fn index_mut(&mut self, (row, column): (usize, usize)) -> &mut f64 {
+        assert!(column < self.columns, "the column lies outside the matrix");
         &mut self.values[row * self.columns + column]
+    }
+}
+
+impl From<MatRef<'_, f64>> for Matrix {
+    fn from(view: MatRef<'_, f64>) -> Self {
+        Self::from_fn(view.nrows(), view.ncols(), |row, column| view[(row, column)])
     }
 }
 

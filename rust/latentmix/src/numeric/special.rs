@@ -10,6 +10,12 @@ use super::tile::{Tile, halves};
 /// Adding 1.5 × 2⁵² leaves a small integer in a double's lowest bits.
 const ROUNDER: f64 = 6_755_399_441_055_744.0;
 
+/// P(χ² > value); `None` with no degrees of freedom.
+pub(crate) fn chi_square_p(value: f64, df: f64) -> Option<f64> {
+    let tail = || if value > 0.0 { statrs::function::gamma::gamma_ur(df / 2.0, value / 2.0) } else { 1.0 };
+    (df > 0.0 && value.is_finite()).then(tail)
+}
+
 /// ln Γ and its first two derivatives.
 pub(crate) struct Gamma<S: Simd> {
     /// ln Γ(x) + ln `rising`. Callers multiply several `rising`s before they take one logarithm.

@@ -9,19 +9,21 @@ use rand::RngExt;
 pub use rotation::Rotation;
 use serde::{Deserialize, Serialize};
 
-use super::fmm::{FmmForm, FmmModel};
+use super::factor_form::FactorForm;
+use super::mixture::{Measurement, MixtureModel};
 use crate::error::ensure;
 use crate::estimate::{Effort, Model, Step, maximize};
 use crate::numeric::random::Stream;
 use crate::numeric::triangle;
 use crate::{
-    Data, Error, Fit, FitIndices, FlagKind, Fmm, FmmParameters, Gaussian, Matrix, Result, Search, Spec, Spread,
-    LoadingPattern, Surface,
+    Data, Error, Fit, FitIndices, FlagKind, FmmParameters, Gaussian, MAX_FACTOR_ITEMS, MAX_FACTORS, Matrix,
+    MixtureParameters, Result, Search, Spec, Spread, Surface,
 };
 
 /// An exploratory factor model. Its factors have unit variance.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Efa {
     /// The number of factors.
     pub factors: usize,
@@ -31,6 +33,17 @@ pub struct Efa {
 }
 
 impl Efa {
+    /// A model with this many factors, and the geomin rotation.
+    pub fn new(factors: usize) -> Self {
+        Self { factors, rotation: Rotation::default() }
+    }
+
+    /// The same with another rotation.
+    #[must_use]
+    pub fn rotation(self, rotation: Rotation) -> Self {
+        Self { rotation, ..self }
+    }
+
     /// The most factors that leave this many items no negative degrees of freedom.
     pub fn most_factors(items: usize) -> usize {
         (0..items).take_while(|&factors| (items - factors).pow(2) >= items + factors).last().unwrap_or(0)
@@ -38,14 +51,37 @@ impl Efa {
 }
 
 struct EfaModel<'a> {
-    model: FmmModel<'a>,
+    model: MixtureModel<'a, FactorForm<'a>>,
     factors: usize,
+}
+
+/// One class with these loadings, on independent factors of unit variance.
+fn orthogonal(loadings: Matrix, residual_variances: Matrix) -> FmmParameters {
+    let (items, factors) = loadings.shape();
+    FmmParameters {
+        membership: vec![1.0].into(),
+        loadings: vec![loadings],
+        intercepts: Matrix::zeros(1, items),
+        factors: Gaussian { means: Matrix::zeros(1, factors), spread: Spread::Variances(Matrix::filled(1, factors, 1.0)) },
+        residual_variances,
+    }
+}
+
+impl<'a> EfaModel<'a> {
+    /// Its table leaves every parameter free. The rotation then takes out what is spare.
+    fn new(factors: usize, data: &'a Data) -> Result<Self> {
+        let items = data.scales.len();
+        let full = orthogonal(Matrix::filled(items, factors, 1.0), Matrix::filled(1, items, 1.0));
+        let table = MixtureParameters::try_from(&full)?.table;
+        let form = FactorForm::new(&table, data).ok_or_else(|| Error::Model("EFA needs several items".into()))?;
+        Ok(Self { model: MixtureModel::new(&table, data, form)?, factors })
+    }
 }
 
 impl Model for EfaModel<'_> {
     /// The best loadings for some residual variances: first those that the multiple correlations suggest.
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
-        let correlations = self.model.form.rows.correlations();
+        let correlations = self.model.data.correlations();
         let (items, inverse) = (correlations.rows(), correlations.cholesky().map(|factor| factor.inverse()));
         let unexplained = |item: usize| inverse.as_ref().map_or(0.5, |inverse| inverse[(item, item)].recip());
         let mut share =
@@ -54,18 +90,8 @@ impl Model for EfaModel<'_> {
         let deviation = |item: usize| residual_variances[(0, item)].sqrt();
         let scaled = correlations.map(|a, b, value| value / (deviation(a) * deviation(b)));
         let (values, vectors) = scaled.eigen().unwrap_or_else(|| (vec![1.0; items], Matrix::identity(items)));
-        self.model.form.pack(&FmmParameters {
-            membership: vec![1.0].into(),
-            loadings: vec![Matrix::from_fn(items, self.factors, |item, factor| {
-                deviation(item) * vectors[(item, factor)] * (values[factor] - 1.0).max(0.05).sqrt()
-            })],
-            intercepts: Matrix::zeros(1, items),
-            factors: Gaussian {
-                means: Matrix::zeros(1, self.factors),
-                spread: Spread::Variances(Matrix::filled(1, self.factors, 1.0)),
-            },
-            residual_variances,
-        })
+        let loading = |item: usize, factor: usize| deviation(item) * vectors[(item, factor)] * (values[factor] - 1.0).max(0.05).sqrt();
+        self.model.pack(&[orthogonal(Matrix::from_fn(items, self.factors, loading), residual_variances)], None)
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
@@ -86,13 +112,14 @@ impl Spec for Efa {
 
     fn check(&self, data: &Data, search: &Search) -> Result<()> {
         let (factors, items) = (self.factors, data.scales.len());
-        LoadingPattern::check_items(data)?;
+        ensure!(data.categories().is_empty(), Data, "EFA needs continuous items");
         ensure!(
-            data.groups.is_empty() && data.covariate_scales.is_empty(),
+            data.groups() == 1 && data.covariate_scales.is_empty(),
             Model,
             "EFA takes neither groups nor covariates"
         );
-        LoadingPattern::check_size(factors, items)?;
+        ensure!((1..=MAX_FACTORS).contains(&factors), Model, "a model must have 1 to {MAX_FACTORS} factors, not {factors}");
+        ensure!(items <= MAX_FACTOR_ITEMS, Model, "a factor model may have at most {MAX_FACTOR_ITEMS} items");
         ensure!(
             factors <= Self::most_factors(items),
             Model,
@@ -117,13 +144,18 @@ impl Spec for Efa {
         _: Option<&FmmParameters>,
     ) -> Result<Fit<FmmParameters>> {
         let (factors, items) = (self.factors, data.scales.len());
-        let spec = Fmm::new(LoadingPattern(vec![(0..items).collect(); factors]), 1);
-        let efa = EfaModel { model: FmmModel::new(FmmForm::new(&spec, data, 0)?), factors };
-        let given: Vec<Vec<f64>> = starts.iter().map(|start| efa.model.accept(start)).collect::<Result<_>>()?;
+        let efa = EfaModel::new(factors, data)?;
+        let accept = |start: &FmmParameters| {
+            ensure!(start.factors.means.shape() == (1, factors), Model, "a start must have one class and {factors} factors");
+            start.check_matrices().and_then(|()| Ok(efa.model.pack(&[start.standardized(data)?], None)))
+        };
+        let given: Vec<Vec<f64>> = starts.iter().map(accept).collect::<Result<_>>()?;
         let optimum = maximize(&efa, &given, Effort::between(4, 128), search)?;
 
-        let boundary = efa.model.form.boundary(&optimum.point);
-        let found = efa.model.form.report(&optimum.point).with_reference(0);
+        let vanished = efa.model.measurement.vanished(&optimum.point[efa.model.first()..]);
+        let boundary = vanished.message(efa.model.table.shape(), data);
+        let back: Vec<_> = data.scales.iter().map(|scale| scale.inverse()).collect();
+        let found = efa.model.unpack(&optimum.point)[0].rescaled(&back);
         // Only loadings with an empty factor cannot be rotated. They stand as they are, as a degenerate solution.
         let (parameters, why_unrotated) = match self.rotation.apply(&found, search) {
             Err(Error::Estimation(why)) => (Rotation::None.apply(&found, search)?, Some(why)),
@@ -136,7 +168,7 @@ impl Spec for Efa {
             fit.flag(FlagKind::Boundary, boundary);
         }
         let surface = || Ok(Surface { model: Box::new(efa.model), point: unrotated });
-        fit.indices = FitIndices::new(&fit, surface, data, search)?;
+        fit.indices = FitIndices::new(&fit, &MixtureParameters::try_from(&fit.parameters)?, surface, data, search)?;
         Ok(fit)
     }
 }

@@ -29,6 +29,9 @@ pub enum Rotation {
 
 impl Rotation {
     /// Rotates a one-class model. Factors come in the order of their first items, with mostly positive loadings.
+    ///
+    /// # Errors
+    /// [`Error::Model`] for several classes, and [`Error::Estimation`] if a factor has no items.
     pub fn apply(self, parameters: &FmmParameters, search: &Search) -> Result<FmmParameters> {
         parameters.check()?;
         ensure!(parameters.loadings.len() == 1, Model, "only a one-class model can be rotated");
@@ -90,7 +93,7 @@ impl Rotation {
                 pattern.map(|item, factor, _| pattern[(item, order[factor])] * signs[factor] * deviation(item)),
             ],
             factors: Gaussian { means: Matrix::zeros(1, factors), spread: Spread::Covariances(vec![correlations]) },
-            ..parameters.with_reference(0)
+            ..parameters.with_origins(&parameters.factors.means)
         })
     }
 }

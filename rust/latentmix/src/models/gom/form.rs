@@ -183,7 +183,7 @@ impl<'a> GomForm<'a> {
             let rough = Limits::fresh(1e-5, 100);
             climb(&self.classes, self.classes.start(index / 5 + index, stream), rough, &self.control)
                 .ok()
-                .map(|summit| summit.point)
+                .map(|endpoint| endpoint.point)
         };
         let Some(point) = self.limit.clone().filter(|_| index < 5).map(|(point, _)| point).or_else(|| own(stream))
         else {

@@ -76,7 +76,7 @@ impl Model for LikelihoodModel<'_> {
         self.form.project(point);
     }
 
-    fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
+    fn subsample(&self) -> Option<Box<dyn Model + '_>> {
         Some(Box::new(Self { form: Arc::new(self.form.thinned()?), rule: self.rule.clone() }))
     }
 

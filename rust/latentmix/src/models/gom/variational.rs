@@ -93,7 +93,7 @@ impl Model for VariationalModel<'_> {
         vectorized!(simd => rebalance(simd, &self.answers, counts.as_chunks_mut().0));
     }
 
-    fn rehearsal(&self) -> Option<Box<dyn Model + '_>> {
+    fn subsample(&self) -> Option<Box<dyn Model + '_>> {
         Some(Box::new(Self::new(Arc::new(self.form.thinned()?))))
     }
 

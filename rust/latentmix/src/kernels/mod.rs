@@ -1,0 +1,12 @@
+//! Passes over the rows of one group, a tile at a time. Each gathers the statistics that a step needs.
+//!
+//! `direct` serves any mixture, from what it implies for the items in each class. `factor_space` is the quicker way
+//! for factor models with independent residuals, and `powers` the quicker way through complete rows.
+
+mod density;
+pub(crate) mod direct;
+pub(crate) mod factor_space;
+mod joint;
+mod powers;
+
+pub(crate) use density::Independent;

@@ -1,0 +1,191 @@
+//! Fits any parameter table. Latent classes, profiles, factor models and growth models are all such tables.
+
+mod check;
+mod measurement;
+mod model;
+mod scored;
+
+use std::sync::Arc;
+
+pub(crate) use measurement::Measurement;
+pub(crate) use model::MixtureModel;
+
+use super::degeneracy::has_twins;
+use super::factor_form::FactorForm;
+use super::item_form::ItemForm;
+use super::{Surface, identification};
+use crate::error::ensure;
+use crate::estimate::{Effort, Optimum, maximize};
+use crate::numeric::falling_order;
+use crate::{
+    Block, Data, Error, Fit, FitIndices, FlagKind, Mixture, MixtureParameters, ParameterTable, Parameters, Result,
+    Search, Spec,
+};
+
+/// An item hardly belongs to its factors if they leave more than this share of its variance.
+const STRAY: f64 = 0.9;
+
+/// Runs an expression on the model of a table: in factor space where that is possible, since it is quicker.
+macro_rules! with_model {
+    ($table:expr, $data:expr, $model:ident => $body:expr) => {
+        match FactorForm::new($table, $data) {
+            Some(form) => MixtureModel::new($table, $data, form).and_then(|$model| $body),
+            None => MixtureModel::new($table, $data, ItemForm::new($table, $data)?).and_then(|$model| $body),
+        }
+    };
+}
+
+impl Mixture {
+    /// The parameter table that this describes for these data.
+    ///
+    /// # Errors
+    /// [`Error::Model`] if the syntax names what the data lack, or contradicts itself.
+    pub fn table(&self, data: &Data) -> Result<ParameterTable> {
+        let limit = super::MAX_CLASSES;
+        ensure!((1..=limit).contains(&self.classes), Model, "the number of classes must be 1 to {limit}, not {}", self.classes);
+        self.table_for(data.names(), data.categories())
+    }
+}
+
+impl Spec for Mixture {
+    type Parameters = MixtureParameters;
+
+    fn check(&self, data: &Data, search: &Search) -> Result<()> {
+        // The table of a model that is far too large would itself exhaust the memory.
+        check::size(data, search, self.classes, 0, self.covarying)?;
+        check::table(&Arc::new(self.table(data)?), data, search)
+    }
+
+    fn smaller(&self, _: &Data) -> Option<Self> {
+        let fewest = self.structure.numbered_classes().unwrap_or(1);
+        (self.classes > fewest).then(|| Self { classes: self.classes - 1, ..self.clone() })
+    }
+
+    fn estimate(
+        &self,
+        data: &Data,
+        search: &Search,
+        starts: &[MixtureParameters],
+        smaller: Option<&MixtureParameters>,
+    ) -> Result<Fit<MixtureParameters>> {
+        with_model!(&Arc::new(self.table(data)?), data, model => estimate(model, search, starts, smaller))
+    }
+
+    fn surface<'a>(&self, data: &'a Data, parameters: &MixtureParameters) -> Result<Surface<'a>> {
+        parameters.surface(data)
+    }
+}
+
+/// A table can be fitted as it stands. It has no smaller model to start from.
+impl Spec for ParameterTable {
+    type Parameters = MixtureParameters;
+
+    fn check(&self, data: &Data, search: &Search) -> Result<()> {
+        check::table(&Arc::new(self.clone()), data, search)
+    }
+
+    fn estimate(
+        &self,
+        data: &Data,
+        search: &Search,
+        starts: &[MixtureParameters],
+        _: Option<&MixtureParameters>,
+    ) -> Result<Fit<MixtureParameters>> {
+        with_model!(&Arc::new(self.clone()), data, model => estimate(model, search, starts, None))
+    }
+
+    fn surface<'a>(&self, data: &'a Data, parameters: &MixtureParameters) -> Result<Surface<'a>> {
+        parameters.surface(data)
+    }
+}
+
+impl MixtureParameters {
+    /// The log-likelihood around these values, under their own table.
+    pub(crate) fn surface<'a>(&self, data: &'a Data) -> Result<Surface<'a>> {
+        check::shape(self.shape(), data)?;
+        with_model!(&self.table, data, model => Ok(Surface { point: model.accept(self)?, model: Box::new(model) }))
+    }
+}
+
+fn estimate<'a, M: Measurement<'a>>(
+    mut model: MixtureModel<'a, M>,
+    search: &Search,
+    starts: &[MixtureParameters],
+    smaller: Option<&MixtureParameters>,
+) -> Result<Fit<MixtureParameters>> {
+    let (table, data) = (model.table.clone(), model.data);
+    model.smaller = smaller.map(|smaller| model.measurement.values_of(&smaller.matched_to(&table))).transpose()?;
+    let accept = |start: &MixtureParameters| {
+        check::start(start, &table)?;
+        model.accept(&start.matched_to(&table))
+    };
+    let optimum = best_optimum(&model, &starts.iter().map(accept).collect::<Result<Vec<_>>>()?, search)?;
+
+    let (point, found) = (optimum.point.clone(), model.report(&optimum.point));
+    let shares = found.class_proportions();
+    let order = if table.shape().numbered_classes { (0..shares.len()).collect() } else { falling_order(&shares) };
+    let parameters = found.reordered(&order);
+    parameters.check().map_err(|error| Error::Estimation(format!("the estimates are unusable: {error}")))?;
+
+    let mut fit = Fit::new(parameters, table.n_parameters(), optimum, data);
+    if !fit.collapsed {
+        fit.flag(FlagKind::Boundary, model.measurement.vanished(&point[model.first()..]).message(table.shape(), data));
+    }
+    if model.is_latent() {
+        judge_classes(&model, &point, &order, &mut fit);
+    } else if table.has(Block::Loadings) && table.shape().categories.is_empty() {
+        fit.indices = FitIndices::new(&fit, &fit.parameters, || fit.parameters.surface(data), data, search)?;
+    }
+    fit.flag(FlagKind::Boundary, model.measurement.boundary(&point[model.first()..]));
+    fit.flag(FlagKind::Boundary, model.separation(&point).message());
+    fit.flag(FlagKind::Underidentified, identification::of_mixture(&fit, data)?);
+    Ok(fit)
+}
+
+fn best_optimum<'a, M: Measurement<'a>>(model: &MixtureModel<'a, M>, given: &[Vec<f64>], search: &Search) -> Result<Optimum> {
+    if model.is_latent() {
+        return maximize(model, given, model.effort(), search);
+    }
+    if !model.table.has(Block::Loadings) {
+        return maximize(model, given, Effort::SINGLE, &Search { starts: None, ..search.clone() });
+    }
+    let optimum = maximize(model, given, Effort::SINGLE, search)?;
+    if search.starts.is_none() && is_doubtful(model, &optimum) {
+        return maximize(model, given, Effort::between(12, 96), search);
+    }
+    Ok(optimum)
+}
+
+/// Whether a factor model without latent classes may well have a rival optimum: it is improper, or an item hardly
+/// belongs to its factors.
+fn is_doubtful<'a, M: Measurement<'a>>(model: &MixtureModel<'a, M>, optimum: &Optimum) -> bool {
+    let (shape, vanished) = (model.table.shape(), model.measurement.vanished(&optimum.point[model.first()..]));
+    if !optimum.converged || vanished.message(shape, model.data).is_some() {
+        return true;
+    }
+    let components = model.report(&optimum.point).equations();
+    let variances: Vec<Vec<f64>> = components.iter().map(|own| own.item_variances(&own.factor_covariances())).collect();
+    model.table.block(Block::Loadings).iter().filter(|(_, slot)| slot.id().is_some()).any(|(key, _)| {
+        let (component, item) = (shape.component(key), key.item.unwrap_or_default() - shape.categories.len());
+        components[component].residual_variances[item] > STRAY * variances[component][item]
+    })
+}
+
+/// Gives a fit its entropy, and flags what is wrong with its classes. They are reported in this `order`.
+fn judge_classes<'a, M: Measurement<'a>>(
+    model: &MixtureModel<'a, M>,
+    point: &[f64],
+    order: &[usize],
+    fit: &mut Fit<MixtureParameters>,
+) {
+    let (groups, data) = (model.unpack(point), model.data);
+    let uncertainty = model.totals(&groups, true).map(|stats| stats.iter().map(|stats| stats[1]).sum::<f64>());
+    fit.entropy = uncertainty.map(|total| (1.0 - total / (data.n() * (order.len() as f64).ln())).clamp(0.0, 1.0));
+    let answers = |values: &M::Values| {
+        // The items' whole covariance matrices are large, and matter only where the classes are otherwise alike.
+        let margins = M::implied(values, false);
+        if has_twins(&margins) { M::implied(values, true) } else { margins }.reordered(order)
+    };
+    let shares = fit.parameters.class_proportions();
+    fit.flag_classes(&groups.iter().map(answers).collect::<Vec<_>>(), &shares, data);
+}

@@ -1,0 +1,102 @@
+//! Draws rows from a mixture: groups and covariates, then classes, factors and answers.
+
+use super::MixtureParameters;
+use crate::error::ensure;
+use crate::latent::Equations;
+use crate::numeric::random::{Purpose, Stream, choose, stream};
+use crate::numeric::vector::{add_scaled, inner};
+use crate::{Block, Gaussian, Matrix, Responses, Result, Rows, Sample, Spread};
+
+impl MixtureParameters {
+    pub(super) fn draw(&self, rows: Rows, seed: u64) -> Result<Sample> {
+        let (shape, stream) = (self.shape(), &mut stream(seed, Purpose::Sample, 0));
+        let count = rows.count(shape.categories.len() + shape.continuous)?;
+        let pooled = self.groups_as_classes();
+        let mut components = rows.classes(count, pooled.population.class_proportions.row(0), stream);
+        let covariates = match rows {
+            Rows::Like(template) => self.follow_template(template, &mut components, stream)?,
+            _ => self.draw_covariates(&mut components, matches!(rows, Rows::Quota(_)), stream),
+        };
+
+        let equations = if self.table.has(Block::Intercepts) { self.equations() } else { Vec::new() };
+        let latent = draw_factors(&equations, &components, covariates.as_ref(), stream);
+        // Without its factors and covariates, the table gives each item its intercept and its residual.
+        let mut responses = pooled.own_items().draw(count, |row, _| components[row], stream);
+        for (row, equations) in components.iter().filter_map(|&component| equations.get(component)).enumerate() {
+            for (item, value) in responses.values.row_mut(row).iter_mut().enumerate() {
+                *value += inner(equations.loadings.row(item), latent.row(row));
+                *value += covariates.as_ref().map_or(0.0, |x| inner(&equations.item_terms.row(item)[1..], x.row(row)));
+            }
+        }
+
+        let groups = (shape.groups > 1).then(|| components.iter().map(|component| (component / shape.classes) as u8).collect());
+        let classes = components.into_iter().map(|component| component % shape.classes).collect();
+        Ok(Sample { responses: rows.finish(Responses { groups, covariates, ..responses }), classes, latent })
+    }
+
+    fn own_items(&self) -> crate::Items {
+        let categorical = crate::Categorical::of_rows(&self.table, &self.values, 0);
+        crate::Items::new(categorical, Gaussian::of_rows(&self.table, &self.values, 0))
+    }
+
+    /// Puts each row in the template's group, and draws its class there. Gives the covariates, if items need them.
+    fn follow_template(&self, template: &Responses, components: &mut [usize], stream: &mut Stream) -> Result<Option<Matrix>> {
+        let (shape, covariates) = (self.shape(), template.covariates.as_ref());
+        let given = covariates.map_or(0, Matrix::columns);
+        let is_predicted = self.table.has(Block::ClassIntercepts) && given > 0;
+        ensure!(
+            given == shape.covariates || !(is_predicted || self.table.has_regressors()),
+            Data,
+            "the model has {} covariates, and the rows {given}",
+            shape.covariates
+        );
+        let memberships: Vec<_> = (0..shape.groups).map(|group| self.membership(group)).collect();
+        for (row, component) in components.iter_mut().enumerate().filter(|(row, _)| template.is_usable(*row)) {
+            let group = template.groups.as_ref().map_or(*component / shape.classes, |groups| usize::from(groups[row]));
+            ensure!(group < shape.groups, Data, "the model has no group {}", group + 1);
+            if let Some(covariates) = covariates.filter(|_| is_predicted) {
+                *component = group * shape.classes + choose(&memberships[group].priors(covariates.row(row)), stream);
+            } else if group != *component / shape.classes {
+                *component = group * shape.classes + choose(&memberships[group].proportions, stream);
+            }
+        }
+        Ok(covariates.filter(|_| self.table.has_regressors()).cloned())
+    }
+
+    /// Normal covariates with each group's moments, if items need them. Where they predict the classes too, each row's
+    /// class is drawn again, unless the classes' sizes are a `quota`.
+    fn draw_covariates(&self, components: &mut [usize], quota: bool, stream: &mut Stream) -> Option<Matrix> {
+        let (shape, population) = (self.table.has_regressors().then(|| self.shape())?, &self.population);
+        let spread = Spread::Covariances(population.covariate_covariances.clone());
+        let normals = Gaussian { means: population.covariate_means.clone(), spread };
+        let (sampler, mut covariates) = (normals.sampler(), Matrix::zeros(components.len(), shape.covariates));
+        let memberships: Vec<_> = (0..shape.groups).map(|group| self.membership(group)).collect();
+        for (row, component) in components.iter_mut().enumerate() {
+            let group = *component / shape.classes;
+            sampler.draw(|_| group, covariates.row_mut(row), stream);
+            if self.table.has(Block::ClassIntercepts) && !quota {
+                *component = group * shape.classes + choose(&memberships[group].priors(covariates.row(row)), stream);
+            }
+        }
+        Some(covariates)
+    }
+}
+
+/// Rows × factors.
+fn draw_factors(equations: &[Equations], components: &[usize], covariates: Option<&Matrix>, stream: &mut Stream) -> Matrix {
+    let means: Vec<Matrix> = equations.iter().map(Equations::factor_means).collect();
+    let mut latent = Matrix::zeros(components.len(), means.first().map_or(0, Matrix::rows));
+    let normals = Gaussian {
+        means: Matrix::from_fn(means.len(), latent.columns(), |component, factor| means[component][(factor, 0)]),
+        spread: Spread::Covariances(equations.iter().map(Equations::factor_covariances).collect()),
+    };
+    let sampler = normals.sampler();
+    for (row, &component) in components.iter().enumerate() {
+        sampler.draw(|_| component, latent.row_mut(row), stream);
+        if let Some(covariates) = covariates {
+            let terms = [&[0.0], covariates.row(row)].concat();
+            add_scaled(latent.row_mut(row), 1.0, &means[component].apply(&terms));
+        }
+    }
+    latent
+}
