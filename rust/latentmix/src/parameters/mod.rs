@@ -1,7 +1,25 @@
 //! The parameter table, and the ways to write one: lavaan's syntax, and what differs between classes and groups.
 
+mod build;
+mod describe;
+mod edit;
 mod key;
+mod lookup;
+mod mentions;
+mod mixture;
+mod paths;
+mod selection;
+mod structure;
+mod syntax;
 mod table;
+mod target;
+mod validate;
+mod variables;
 
 pub use key::{Block, Key, Parameter};
+pub use mixture::{Invariance, Mixture};
+pub use selection::Selection;
+pub use structure::Structure;
+pub use syntax::quoted;
 pub use table::{ParameterId, ParameterTable, Shape, Slot};
+pub use variables::Variables;

@@ -72,6 +72,7 @@ impl Shape {
 ///
 /// Rows are sorted by block, and then by group and class. A loading, coefficient or covariance with no row is zero.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "super::edit::UncheckedTable")]
 pub struct ParameterTable {
     shape: Shape,
     rows: Vec<(Key, Slot)>,
@@ -114,7 +115,8 @@ impl ParameterTable {
 
     /// Where the rows of one kind lie.
     pub(crate) fn span(&self, block: Block) -> std::ops::Range<usize> {
-        self.rows.partition_point(|(key, _)| key.block < block)..self.rows.partition_point(|(key, _)| key.block <= block)
+        self.rows.partition_point(|(key, _)| key.block < block)
+            ..self.rows.partition_point(|(key, _)| key.block <= block)
     }
 
     /// The slot of one parameter, if it has a row.

@@ -1,0 +1,72 @@
+//! The rows that the syntax does not reach: class membership and item probabilities.
+//!
+//! A new parameter takes the number of its first row as its id.
+
+use super::grid::components;
+use super::layout::Layout;
+use crate::parameters::lookup::{Index, suggestion};
+use crate::parameters::syntax::shown;
+use crate::parameters::{Block, Key, Mixture, ParameterId, Shape, Slot};
+use crate::{Error, Names, Result};
+
+/// The columns of covariates that predict class, rising.
+pub fn class_predictors(mixture: &Mixture, layout: &Layout, names: &Names) -> Result<Vec<usize>> {
+    let covariates = &names.covariates;
+    let mut predicts = vec![mixture.class_covariates.is_none(); covariates.len()];
+    if let Some(chosen) = &mixture.class_covariates {
+        let index = Index::of(covariates);
+        for name in chosen {
+            let first = index.find(name).ok_or_else(|| {
+                let nearest = suggestion(name, index.names.iter().copied());
+                Error::Model(format!("there is no covariate {} to predict class{nearest}", shown(name)))
+            })?;
+            for (predicts, own) in predicts.iter_mut().zip(covariates) {
+                *predicts |= *own == covariates[first];
+            }
+        }
+    } else {
+        for (_, slope) in layout.block(Block::FactorCoefficients).chain(layout.block(Block::ItemCoefficients)) {
+            predicts[slope.second] = false;
+        }
+    }
+    Ok((0..covariates.len()).filter(|&column| predicts[column]).collect())
+}
+
+/// Adds the class shares, or the logits where covariates predict class.
+pub fn push_membership(rows: &mut Vec<(Key, Slot)>, shape: &Shape, predictors: &[usize]) {
+    if shape.classes == 1 {
+        let whole = |group| (Block::ClassProportions.in_class(0).in_group(group), Slot::Fixed(1.0));
+        rows.extend((0..shape.groups).map(whole));
+        return;
+    }
+    let mut push_free = |key: Key| rows.push((key, Slot::Free(ParameterId(rows.len()))));
+    if predictors.is_empty() {
+        for (group, class) in components(shape) {
+            push_free(Block::ClassProportions.in_class(class).in_group(group));
+        }
+        return;
+    }
+    let later_classes = || components(shape).filter(|&(_, class)| class > 0);
+    for (group, class) in later_classes() {
+        push_free(Block::ClassIntercepts.in_class(class).in_group(group));
+    }
+    for (group, class) in later_classes() {
+        for &covariate in predictors {
+            push_free(Block::ClassCoefficients.in_class(class).in_group(group).with(covariate));
+        }
+    }
+}
+
+/// Adds every category's probability, which each class has for itself.
+pub fn push_probabilities(rows: &mut Vec<(Key, Slot)>, shape: &Shape, differs_by_group: impl Fn(usize) -> bool) {
+    let rows_in_group = shape.classes * shape.categories.iter().sum::<usize>();
+    for (group, class) in components(shape) {
+        let key = Block::ItemProbabilities.in_class(class).in_group(group);
+        for (item, &categories) in shape.categories.iter().enumerate() {
+            let is_shared = group > 0 && !differs_by_group(item);
+            let first_id = if is_shared { rows.len() - group * rows_in_group } else { rows.len() };
+            let row = |category| (key.of_item(item).with(category), Slot::Free(ParameterId(first_id + category)));
+            rows.extend((0..categories).map(row));
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Lists every parameter that the structure may give a component, and every place where the text mentions one.
+
+use std::ops::Range;
+
+use super::ensure_size;
+use crate::parameters::lookup::{Index, suggestion};
+use crate::parameters::mentions::{TermCount, Vocabulary};
+use crate::parameters::syntax::{Header, Modifier, Operator, Place, Section, shown};
+use crate::parameters::target::Target;
+use crate::parameters::{Block, Mixture, Shape, Structure};
+use crate::{Names, Result};
+
+/// The components that a statement applies to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Everywhere,
+    Class(usize),
+    Group(usize),
+}
+
+impl Scope {
+    pub fn covers(self, group: usize, class: usize) -> bool {
+        self == Self::Everywhere || self == Self::Class(class) || self == Self::Group(group)
+    }
+}
+
+/// One term's word on one parameter.
+pub struct Mention<'a> {
+    pub target: Target,
+    pub modifiers: &'a [Modifier],
+    /// Whether it stands right of `=~`.
+    pub is_indicator: bool,
+    /// Which of the structure's texts it stands in.
+    pub text: usize,
+    pub scope: Scope,
+    pub place: Place<'a>,
+}
+
+impl Mention<'_> {
+    /// Whether the two add to each other. Otherwise the later overrides the earlier.
+    pub fn is_beside(&self, other: &Self) -> bool {
+        self.text == other.text && self.scope == other.scope
+    }
+}
+
+pub struct Layout<'a> {
+    /// Sorted, each once.
+    pub targets: Vec<Target>,
+    /// In the order of the texts.
+    pub mentions: Vec<Mention<'a>>,
+    /// The continuous items.
+    pub items: Range<usize>,
+    pub factors: usize,
+    /// Whether every pair of items covaries.
+    pub covarying: bool,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(mixture: &'a Mixture, vocabulary: &Vocabulary, shape: &Shape, names: &Names) -> Result<Self> {
+        let mentions = mentions(&mixture.structure, vocabulary, shape, names)?;
+        let (items, factors) = (shape.categories.len()..names.items.len(), shape.factors.len());
+
+        let mut targets = Vec::with_capacity(mentions.len() + 2 * items.len() + factors * (factors + 3) / 2);
+        targets.extend(mentions.iter().map(|mention| mention.target));
+        for block in [Block::Intercepts, Block::ResidualVariances] {
+            targets.extend(items.clone().map(|item| Target::single(block, item)));
+        }
+        if mixture.covarying {
+            ensure_size(shape, items.len().saturating_mul(items.len()) / 2)?;
+            targets.extend(pairs(Block::ResidualCovariances, items.clone()));
+        }
+        for block in [Block::FactorMeans, Block::FactorVariances] {
+            targets.extend((0..factors).map(|factor| Target::single(block, factor)));
+        }
+        targets.extend(pairs(Block::FactorCovariances, 0..factors));
+        targets.sort_unstable();
+        targets.dedup();
+        Ok(Self { targets, mentions, items, factors, covarying: mixture.covarying })
+    }
+
+    /// Where the targets of one kind lie.
+    pub fn span(&self, block: Block) -> Range<usize> {
+        self.targets.partition_point(|own| own.block < block)..self.targets.partition_point(|own| own.block <= block)
+    }
+
+    /// The targets of one kind, each with its position.
+    pub fn block(&self, block: Block) -> impl Iterator<Item = (usize, Target)> + Clone {
+        self.span(block).map(|position| (position, self.targets[position]))
+    }
+
+    /// The position of a target that is known to be listed.
+    pub fn position(&self, target: Target) -> usize {
+        self.targets.partition_point(|own| *own < target)
+    }
+}
+
+fn pairs(block: Block, among: Range<usize>) -> impl Iterator<Item = Target> {
+    among.clone().flat_map(move |first| (among.start..first).map(move |second| Target::pair(block, first, second)))
+}
+
+fn mentions<'a>(
+    structure: &'a Structure,
+    vocabulary: &Vocabulary,
+    shape: &Shape,
+    names: &Names,
+) -> Result<Vec<Mention<'a>>> {
+    let mut mentions = Vec::new();
+    let mut count = TermCount::default();
+    for (text, own) in structure.texts.iter().enumerate() {
+        let source = own.source.as_str();
+        for section in &own.sections {
+            let scope = scope(section, source, shape, names)?;
+            for statement in &section.statements {
+                let is_indicator = statement.operator == Operator::MeasuredBy;
+                vocabulary.expand(statement, source, &mut count, |target, term| {
+                    let (modifiers, place) = (term.modifiers.as_slice(), Place { source, at: term.at });
+                    if modifiers.len() > 1 && modifiers.len() != shape.groups {
+                        let (given, groups) = (modifiers.len(), shape.groups);
+                        let cause =
+                            format!("c() needs one entry for each group, which makes {groups}, but has {given}");
+                        return Err(place.mistake(cause));
+                    }
+                    mentions.push(Mention { target, modifiers, is_indicator, text, scope, place });
+                    Ok(())
+                })?;
+            }
+        }
+    }
+    Ok(mentions)
+}
+
+fn scope(section: &Section, source: &str, shape: &Shape, names: &Names) -> Result<Scope> {
+    let place = Place { source, at: section.at };
+    match &section.header {
+        None => Ok(Scope::Everywhere),
+        Some(Header::Class(class)) if *class < shape.classes => Ok(Scope::Class(*class)),
+        Some(Header::Class(class)) => Err(place.mistake(format!(
+            "this block needs at least {} classes, but the model has {}",
+            class + 1,
+            shape.classes
+        ))),
+        Some(Header::Group(label)) => {
+            let by_number = || label.parse::<usize>().ok()?.checked_sub(1).filter(|&group| group < shape.groups);
+            let group = Index::of(&names.groups).find(label).or_else(by_number);
+            group.map(Scope::Group).ok_or_else(|| {
+                let nearest = suggestion(label, names.groups.iter().map(String::as_str));
+                place.mistake(format!("there is no group {} among the data's {}{nearest}", shown(label), shape.groups))
+            })
+        }
+    }
+}

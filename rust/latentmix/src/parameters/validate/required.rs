@@ -1,0 +1,87 @@
+//! Checks that the rows which a model needs are there, and that they belong together.
+
+use super::fault;
+use crate::Result;
+use crate::error::ensure;
+use crate::parameters::paths::{FactorSet, Paths};
+use crate::parameters::{Block, Key, ParameterTable};
+
+/// Class membership is given by shares, by logits or by Dirichlet parameters.
+pub fn check_membership(table: &ParameterTable) -> Result<()> {
+    let has = |block: Block| !table.block(block).is_empty();
+    let has_logits = has(Block::ClassIntercepts) || has(Block::ClassCoefficients);
+    let has_grades = has(Block::Alpha) || has(Block::Alpha0);
+    let ways = [has(Block::ClassProportions), has_logits, has_grades].into_iter().filter(|&has| has).count();
+    ensure!(ways == 1, Model, "a table needs exactly one of class proportions, class intercepts and alpha");
+    if !has_logits {
+        let block = if has_grades { Block::Alpha } else { Block::ClassProportions };
+        return require(table, block, in_components(table, block));
+    }
+    let later_classes = |block: Block| in_components(table, block).filter(|key| key.class != Some(0));
+    require(table, Block::ClassIntercepts, later_classes(Block::ClassIntercepts))?;
+    let mut predictors: Vec<_> =
+        table.block(Block::ClassCoefficients).iter().filter_map(|(key, _)| key.other).collect();
+    predictors.sort_unstable();
+    predictors.dedup();
+    let coefficients = |key: Key| predictors.iter().map(move |&covariate| key.with(covariate));
+    require(table, Block::ClassCoefficients, later_classes(Block::ClassCoefficients).flat_map(coefficients))
+}
+
+pub fn check_items(table: &ParameterTable) -> Result<()> {
+    let shape = table.shape();
+    let probabilities = |key: Key| {
+        let of_item = move |(item, &count): (usize, &usize)| (0..count).map(move |own| key.of_item(item).with(own));
+        shape.categories.iter().enumerate().flat_map(of_item)
+    };
+    require(table, Block::ItemProbabilities, in_components(table, Block::ItemProbabilities).flat_map(probabilities))?;
+
+    let plain = [Block::Means, Block::Variances, Block::Covariances];
+    let conditional = [Block::Intercepts, Block::ResidualVariances, Block::ResidualCovariances];
+    let has_predictors = !shape.factors.is_empty() || !table.block(Block::ItemCoefficients).is_empty();
+    let (right, wrong, kind) =
+        if has_predictors { (conditional, plain, "with") } else { (plain, conditional, "without") };
+    if let Some(&(key, _)) = wrong.iter().find_map(|&block| table.block(block).first()) {
+        return Err(fault(table, key, &format!("does not belong in a model {kind} factors or covariates of items")));
+    }
+    let items = |key: Key| (0..shape.continuous).map(move |item| key.of_item(shape.categories.len() + item));
+    right[..2].iter().try_for_each(|&block| require(table, block, in_components(table, block).flat_map(items)))
+}
+
+/// A factor that has any row in a component has a mean and a variance there, and lies on no loop.
+pub fn check_factors(table: &ParameterTable) -> Result<()> {
+    let shape = table.shape();
+    if shape.factors.is_empty() {
+        return Ok(());
+    }
+    let mut present = vec![FactorSet::default(); shape.components()];
+    let mut paths: Vec<_> = present.iter().map(|_| Paths::default()).collect();
+    for &(key, _) in table.rows() {
+        let Some(factor) = key.factor else { continue };
+        let component = shape.component(&key);
+        present[component].insert(factor);
+        let Some(other) = key.other.filter(|_| key.block != Block::FactorCoefficients) else { continue };
+        present[component].insert(other);
+        if key.block != Block::FactorCovariances && !paths[component].add(other, factor) {
+            return Err(fault(table, key, "closes a loop among the factors"));
+        }
+    }
+    let factors = |key: Key| {
+        let present = present[shape.component(&key)];
+        (0..shape.factors.len())
+            .filter(move |&factor| present.contains(factor))
+            .map(move |factor| key.of_factor(factor))
+    };
+    require(table, Block::FactorMeans, in_components(table, Block::FactorMeans).flat_map(factors))?;
+    require(table, Block::FactorVariances, in_components(table, Block::FactorVariances).flat_map(factors))
+}
+
+fn in_components(table: &ParameterTable, block: Block) -> impl Iterator<Item = Key> {
+    let shape = table.shape();
+    (0..shape.components()).map(move |own| block.in_class(own % shape.classes).in_group(own / shape.classes))
+}
+
+/// Finds the first of these keys that a block lacks. They are in the table's order, and the block has no others.
+fn require(table: &ParameterTable, block: Block, mut keys: impl Iterator<Item = Key>) -> Result<()> {
+    let mut rows = table.block(block).iter().map(|&(key, _)| key);
+    keys.find(|&key| rows.next() != Some(key)).map_or(Ok(()), |key| Err(fault(table, key, "is missing")))
+}
