@@ -16,6 +16,9 @@ mod target;
 mod validate;
 mod variables;
 
+#[cfg(test)]
+pub(crate) mod tests;
+
 pub use key::{Block, Key, Parameter};
 pub use mixture::{Invariance, Mixture};
 pub use selection::Selection;

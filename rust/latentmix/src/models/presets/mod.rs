@@ -7,3 +7,6 @@ mod lca;
 pub use fmm::Fmm;
 pub use growth::{Growth, RandomEffects};
 pub use lca::Lca;
+
+#[cfg(test)]
+mod tests;

@@ -7,7 +7,7 @@ use super::template::{Cell, State};
 use crate::parameters::Block;
 use crate::parameters::paths::{FactorSet, Paths};
 
-/// Fixes each marker at 1, unless `vary` or `partial` names it and its factor has its unit from the first class or group.
+/// Fixes each marker at 1, unless `vary` or `partial` names it and the first class or group sets its factor's unit.
 pub fn settle_markers(grid: &mut Grid, differences: &Differences) {
     let layout = grid.layout;
     let loadings = layout.span(Block::Loadings).start..layout.span(Block::FactorLoadings).end;

@@ -7,7 +7,7 @@ use crate::parameters::{Block, Key, ParameterTable, Slot};
 /// How far from one the sum of fixed probabilities may be.
 const TOLERANCE: f64 = 1e-6;
 
-/// Shares and logits are free and tied to nothing, but for the share of an only class. Dirichlet parameters may be fixed.
+/// Shares and logits are free and untied, but for the share of an only class. Dirichlet parameters may be fixed.
 pub fn check_membership(table: &ParameterTable) -> Result<()> {
     let mut uses = vec![0_usize; table.ids()];
     for id in table.rows().iter().filter_map(|(_, slot)| slot.id()) {
