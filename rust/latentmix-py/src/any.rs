@@ -1,51 +1,75 @@
 //! Any model behind one type, so that each generic function is bound once.
 
 use latentmix::{
-    Data, Efa, Error, Fit, Fmm, FmmParameters, Gom, GomParameters, Lca, LcaParameters, Parameter, Parameters,
+    Data, Efa, Error, Fit, FmmParameters, Gom, GomParameters, Mixture, MixtureParameters, Parameter, Parameters,
     Prediction, Result, Rows, Sample, Search, Spec, Surface,
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 #[derive(Clone, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AnySpec {
-    Lca(Lca),
+    Mixture(Mixture),
     Gom(Gom),
-    Fmm(Fmm),
     Efa(Efa),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone)]
 pub enum AnyParameters {
-    Lca(LcaParameters),
+    Mixture(MixtureParameters),
     Gom(GomParameters),
-    Fmm(FmmParameters),
 }
 
-/// Parameters of one known kind.
-pub trait Kind: Clone {
-    fn wrap(self) -> AnyParameters;
-    fn of(any: &AnyParameters) -> Result<&Self>;
+fn other_kind() -> Error {
+    Error::Model("these parameters are of another kind of model".into())
 }
 
-macro_rules! kinds {
-    ($($variant:ident $kind:ty),+) => {$(
-        impl Kind for $kind {
-            fn wrap(self) -> AnyParameters {
-                AnyParameters::$variant(self)
-            }
+impl AnyParameters {
+    pub fn mixture(&self) -> Result<&MixtureParameters> {
+        if let Self::Mixture(parameters) = self { Ok(parameters) } else { Err(other_kind()) }
+    }
 
-            fn of(any: &AnyParameters) -> Result<&Self> {
-                match any {
-                    AnyParameters::$variant(parameters) => parameters.check().map(|()| parameters),
-                    _ => Err(Error::Model("these parameters are of another kind of model".into())),
-                }
-            }
-        }
-    )+};
+    pub fn gom(&self) -> Result<&GomParameters> {
+        if let Self::Gom(parameters) = self { Ok(parameters) } else { Err(other_kind()) }
+    }
 }
-kinds!(Lca LcaParameters, Gom GomParameters, Fmm FmmParameters);
+
+/// The parameters of one kind of spec.
+trait Kind: Sized {
+    fn of(any: &AnyParameters) -> Result<Self>;
+    fn to_any(&self) -> Result<AnyParameters>;
+}
+
+impl Kind for MixtureParameters {
+    fn of(any: &AnyParameters) -> Result<Self> {
+        any.mixture().cloned()
+    }
+
+    fn to_any(&self) -> Result<AnyParameters> {
+        Ok(AnyParameters::Mixture(self.clone()))
+    }
+}
+
+impl Kind for GomParameters {
+    fn of(any: &AnyParameters) -> Result<Self> {
+        any.gom().cloned()
+    }
+
+    fn to_any(&self) -> Result<AnyParameters> {
+        Ok(AnyParameters::Gom(self.clone()))
+    }
+}
+
+/// An EFA's estimates become a table, from which it takes no starts.
+impl Kind for FmmParameters {
+    fn of(_: &AnyParameters) -> Result<Self> {
+        Err(Error::Model("an EFA has neither given starts nor standard errors".into()))
+    }
+
+    fn to_any(&self) -> Result<AnyParameters> {
+        MixtureParameters::try_from(self).map(AnyParameters::Mixture)
+    }
+}
 
 macro_rules! each {
     ($type:ident [$($variant:ident)+], $value:expr, $inner:ident => $body:expr) => {
@@ -55,24 +79,17 @@ macro_rules! each {
     };
 }
 
-macro_rules! delegate {
-    ($value:expr, $inner:ident => $body:expr) => {
-        each!(AnyParameters [Lca Gom Fmm], $value, $inner => $body)
-    };
-}
-
 impl Spec for AnySpec {
     type Parameters = AnyParameters;
 
     fn check(&self, data: &Data, search: &Search) -> Result<()> {
-        each!(Self [Lca Gom Fmm Efa], self, spec => spec.check(data, search))
+        each!(Self [Mixture Gom Efa], self, spec => spec.check(data, search))
     }
 
     fn smaller(&self, data: &Data) -> Option<Self> {
         match self {
-            Self::Lca(spec) => spec.smaller(data).map(Self::Lca),
+            Self::Mixture(spec) => spec.smaller(data).map(Self::Mixture),
             Self::Gom(spec) => spec.smaller(data).map(Self::Gom),
-            Self::Fmm(spec) => spec.smaller(data).map(Self::Fmm),
             Self::Efa(spec) => spec.smaller(data).map(Self::Efa),
         }
     }
@@ -84,39 +101,44 @@ impl Spec for AnySpec {
         starts: &[AnyParameters],
         smaller: Option<&AnyParameters>,
     ) -> Result<Fit<AnyParameters>> {
-        each!(Self [Lca Gom Fmm Efa], self, spec => {
-            let starts: Vec<_> = starts.iter().map(|start| Kind::of(start).cloned()).collect::<Result<_>>()?;
-            Ok(spec.estimate(data, search, &starts, smaller.map(Kind::of).transpose()?)?.map(Kind::wrap))
+        each!(Self [Mixture Gom Efa], self, spec => {
+            let starts: Vec<_> = starts.iter().map(Kind::of).collect::<Result<_>>()?;
+            let fit = spec.estimate(data, search, &starts, smaller.map(Kind::of).transpose()?.as_ref())?;
+            let parameters = fit.parameters.to_any()?;
+            Ok(fit.map(|_| parameters))
         })
     }
 
     fn surface<'a>(&self, data: &'a Data, parameters: &AnyParameters) -> Result<Surface<'a>> {
-        each!(Self [Lca Gom Fmm Efa], self, spec => spec.surface(data, Kind::of(parameters)?))
+        each!(Self [Mixture Gom Efa], self, spec => spec.surface(data, &Kind::of(parameters)?))
     }
 }
 
 impl Parameters for AnyParameters {
     fn check(&self) -> Result<()> {
-        delegate!(self, inner => inner.check())
+        each!(Self [Mixture Gom], self, inner => inner.check())
     }
 
     fn class_proportions(&self) -> Vec<f64> {
-        delegate!(self, inner => inner.class_proportions())
+        each!(Self [Mixture Gom], self, inner => inner.class_proportions())
     }
 
     fn reordered(&self, order: &[usize]) -> Self {
-        delegate!(self, inner => inner.reordered(order).wrap())
+        match self {
+            Self::Mixture(inner) => Self::Mixture(inner.reordered(order)),
+            Self::Gom(inner) => Self::Gom(inner.reordered(order)),
+        }
     }
 
     fn table(&self) -> Vec<Parameter> {
-        delegate!(self, inner => inner.table())
+        each!(Self [Mixture Gom], self, inner => inner.table())
     }
 
     fn predict(&self, data: &Data) -> Result<Prediction> {
-        delegate!(self, inner => inner.predict(data))
+        each!(Self [Mixture Gom], self, inner => inner.predict(data))
     }
 
     fn sample(&self, rows: Rows, seed: u64) -> Result<Sample> {
-        delegate!(self, inner => inner.sample(rows, seed))
+        each!(Self [Mixture Gom], self, inner => inner.sample(rows, seed))
     }
 }

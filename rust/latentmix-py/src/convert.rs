@@ -49,15 +49,19 @@ pub fn array(py: Python<'_>, matrix: Matrix) -> PyResult<Bound<'_, PyArray2<f64>
     matrix.into_values().into_pyarray(py).reshape(shape)
 }
 
-/// The parameter table by columns, with −1 for an index that does not apply.
+/// The parameter table by columns, with −1 for an index that does not apply. `free` is −1 for a fixed row, and −2 for
+/// a derived one.
 pub fn columns<'py>(py: Python<'py>, table: &[Parameter]) -> Dict<'py> {
     let columns = PyDict::new(py);
-    columns.set_item("block", plain(py, &table.iter().map(|row| row.block).collect::<Vec<_>>())?)?;
-    for (position, name) in ["class", "item", "factor", "other"].into_iter().enumerate() {
-        let index =
-            |row: &Parameter| [row.class, row.item, row.factor, row.other][position].map_or(-1, |index| index as i64);
+    columns.set_item("block", plain(py, &table.iter().map(|row| row.key.block).collect::<Vec<_>>())?)?;
+    for (position, name) in ["group", "class", "item", "factor", "other"].into_iter().enumerate() {
+        let index = |Parameter { key, .. }: &Parameter| {
+            [Some(key.group), key.class, key.item, key.factor, key.other][position].map_or(-1, |index| index as i64)
+        };
         columns.set_item(name, table.iter().map(index).collect::<Vec<_>>().into_pyarray(py))?;
     }
+    let free = |row: &Parameter| row.slot.map_or(-2, |slot| slot.id().map_or(-1, |id| id as i64));
+    columns.set_item("free", table.iter().map(free).collect::<Vec<_>>().into_pyarray(py))?;
     columns.set_item("value", table.iter().map(|row| row.value).collect::<Vec<_>>().into_pyarray(py))?;
     Ok(columns)
 }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use latentmix::{Responses, Weights};
+use latentmix::{Names, Responses, Weights};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::convert::{exception, matrix};
+use crate::convert::{Plain, exception, matrix};
 
 #[pyclass(frozen, from_py_object, module = "latentmix._core")]
 #[derive(Clone)]
@@ -15,6 +15,7 @@ pub struct Data(pub Arc<latentmix::Data>);
 #[pymethods]
 impl Data {
     #[new]
+    #[allow(clippy::too_many_arguments, reason = "they are the fields of `Responses`, and the names")]
     fn new(
         categories: Vec<usize>,
         codes: PyReadonlyArray2<u8>,
@@ -23,6 +24,7 @@ impl Data {
         groups: Option<PyReadonlyArray1<u8>>,
         weights: Option<PyReadonlyArray1<f64>>,
         sampling: bool,
+        names: Plain<Names>,
     ) -> PyResult<Self> {
         let kind = if sampling { Weights::Sampling } else { Weights::Frequency };
         let responses = Responses {
@@ -33,6 +35,10 @@ impl Data {
             groups: groups.map(|groups| groups.as_array().to_vec()),
             weights: weights.map_or(Weights::Equal, |weights| kind(weights.as_array().to_vec())),
         };
-        codes.py().detach(|| latentmix::Data::new(responses)).map(|data| Self(Arc::new(data))).map_err(exception)
+        codes
+            .py()
+            .detach(|| latentmix::Data::named(responses, names.0))
+            .map(|data| Self(Arc::new(data)))
+            .map_err(exception)
     }
 }

@@ -1,17 +1,18 @@
 //! Standard errors, tests and diagnostics.
 
 use latentmix::{
-    Auxiliary, Classification, Correction, Estimates, Estimator, Fit, Gibbs, Gom, GomParameters, MISSING, Parameters,
+    Auxiliary, Classification, Correction, Estimates, Estimator, Gibbs, Likelihood, MISSING, NestedTest,
+    Parameters as _,
 };
 use numpy::{PyArray2, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use crate::any::{AnyParameters, AnySpec, Kind};
+use crate::any::{AnyParameters, AnySpec};
 use crate::convert::{Dict, Object, Plain, array, estimate_columns, exception, matrix, plain};
 use crate::data::Data;
+use crate::parameters::{Fitted, Parameters};
 use crate::run::Job;
 
-type Fitted = Plain<(AnySpec, Fit<AnyParameters>)>;
 /// The first and the end of each covariate's terms.
 type Terms = Vec<(usize, usize)>;
 
@@ -32,7 +33,7 @@ pub fn standard_errors<'py>(
     data: Data,
     job: Job,
 ) -> Dict<'py> {
-    let (spec, fit) = model.0;
+    let Fitted(spec, fit) = model;
     let estimates = job.run(py, move |search| {
         latentmix::standard_errors(&spec, &fit.parameters, &data.0, estimator.0, &search.control)
     })?;
@@ -48,7 +49,7 @@ pub fn bootstrap_errors<'py>(
     data: Data,
     job: Job,
 ) -> Dict<'py> {
-    let (spec, fit) = model.0;
+    let Fitted(spec, fit) = model;
     let (estimates, failed) =
         job.run(py, move |search| latentmix::bootstrap_errors(&spec, &fit.parameters, &data.0, draws, search))?;
     let columns = with_tests(py, &estimates, covariates)?;
@@ -60,13 +61,12 @@ pub fn bootstrap_errors<'py>(
 pub fn bootstrap_test<'py>(
     py: Python<'py>,
     null: Fitted,
-    alternative: Fitted,
+    larger: Fitted,
     draws: usize,
     level: Option<f64>,
     data: Data,
     job: Job,
 ) -> Object<'py> {
-    let (null, larger) = (null.0, alternative.0);
     plain(
         py,
         &job.run(py, move |search| {
@@ -76,8 +76,7 @@ pub fn bootstrap_test<'py>(
 }
 
 #[pyfunction]
-pub fn vlmr<'py>(py: Python<'py>, null: Fitted, alternative: Fitted, data: Data, job: Job) -> Object<'py> {
-    let (null, larger) = (null.0, alternative.0);
+pub fn vlmr<'py>(py: Python<'py>, null: Fitted, larger: Fitted, data: Data, job: Job) -> Object<'py> {
     plain(
         py,
         &job.run(py, move |search| {
@@ -87,13 +86,13 @@ pub fn vlmr<'py>(py: Python<'py>, null: Fitted, alternative: Fitted, data: Data,
 }
 
 #[pyfunction]
-pub fn classification<'py>(py: Python<'py>, parameters: Plain<AnyParameters>, data: Data, job: Job) -> Object<'py> {
-    plain(py, &job.run(py, move |_| Classification::new(&parameters.0, &data.0))?)
+pub fn classification<'py>(py: Python<'py>, parameters: Parameters, data: Data, job: Job) -> Object<'py> {
+    plain(py, &job.run(py, move |_| Classification::new(&*parameters.0, &data.0))?)
 }
 
 #[pyfunction]
 pub fn goodness_of_fit<'py>(py: Python<'py>, model: Fitted, data: Data, job: Job) -> Object<'py> {
-    let (_, fit) = model.0;
+    let Fitted(_, fit) = model;
     let goodness = job.run(py, move |search| {
         let loglik = match &fit.parameters {
             AnyParameters::Gom(parameters) => parameters.marginal_loglik(&data.0)?,
@@ -107,18 +106,18 @@ pub fn goodness_of_fit<'py>(py: Python<'py>, model: Fitted, data: Data, job: Job
 #[pyfunction]
 pub fn bivariate_residuals<'py>(
     py: Python<'py>,
-    parameters: Plain<AnyParameters>,
+    parameters: Parameters,
     data: Data,
     job: Job,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-    array(py, job.run(py, move |_| latentmix::bivariate_residuals(Kind::of(&parameters.0)?, &data.0))?)
+    array(py, job.run(py, move |_| latentmix::bivariate_residuals(parameters.0.mixture()?, &data.0))?)
 }
 
 /// `variables` is the covariates if `covariates` lists their terms; else one outcome, with its number of
 /// categories or zero. An outcome's `tests` are the overall one and then each pair's.
 #[pyfunction]
 pub fn three_step<'py>(
-    parameters: Plain<AnyParameters>,
+    parameters: Parameters,
     correction: Plain<Correction>,
     variables: PyReadonlyArray2<'py, f64>,
     covariates: Terms,
@@ -136,7 +135,7 @@ pub fn three_step<'py>(
             0 => Auxiliary::Continuous(values.values()),
             count => Auxiliary::Categorical(&codes, count),
         };
-        latentmix::three_step(&parameters.0, &data.0, auxiliary, correction.0, search)
+        latentmix::three_step(&*parameters.0, &data.0, auxiliary, correction.0, search)
     })?;
     let columns = with_tests(py, &estimates, covariates)?;
     if is_outcome {
@@ -150,27 +149,39 @@ pub fn three_step<'py>(
 }
 
 #[pyfunction]
-pub fn alpha0_interval<'py>(
-    py: Python<'py>,
-    spec: Plain<Gom>,
-    fit: Plain<Fit<AnyParameters>>,
-    data: Data,
-    job: Job,
-) -> Object<'py> {
-    let parameters = GomParameters::of(&fit.0.parameters).map_err(exception)?.clone();
-    plain(
-        py,
-        &job.run(py, move |search| latentmix::alpha0_interval(&spec.0, &fit.0.map(|_| parameters), &data.0, search))?,
-    )
+pub fn scaling<'py>(py: Python<'py>, model: Fitted, data: Data, job: Job) -> Object<'py> {
+    let parameters = model.1.parameters.mixture().map_err(exception)?.clone();
+    plain(py, &job.run(py, move |search| latentmix::scaling(&model.1.map(|_| parameters), &data.0, search))?)
 }
 
 #[pyfunction]
-pub fn gibbs<'py>(
-    py: Python<'py>,
-    start: Plain<AnyParameters>,
-    length: Plain<Gibbs>,
-    data: Data,
-    job: Job,
-) -> Object<'py> {
-    plain(py, &job.run(py, move |search| length.0.run(Kind::of(&start.0)?, &data.0, search))?)
+pub fn nested_test(py: Python<'_>, null: (f64, usize, Option<f64>), larger: (f64, usize, Option<f64>)) -> Object<'_> {
+    let [null, larger] = [null, larger].map(|(loglik, n_parameters, scaling_factor)| Likelihood {
+        loglik,
+        n_parameters,
+        scaling_factor,
+    });
+    plain(py, &NestedTest::new(null, larger))
+}
+
+#[pyfunction]
+pub fn modification_indices<'py>(py: Python<'py>, parameters: Parameters, data: Data, job: Job) -> Object<'py> {
+    plain(py, &job.run(py, move |search| latentmix::modification_indices(parameters.0.mixture()?, &data.0, search))?)
+}
+
+#[pyfunction]
+pub fn alpha0_interval<'py>(py: Python<'py>, model: Fitted, data: Data, job: Job) -> Object<'py> {
+    let parameters = model.1.parameters.gom().map_err(exception)?.clone();
+    let Fitted(AnySpec::Gom(spec), fit) = model else {
+        return Err(exception(latentmix::Error::Model("only a GoM has an alpha0".into())));
+    };
+    plain(py, &job.run(py, move |search| latentmix::alpha0_interval(&spec, &fit.map(|_| parameters), &data.0, search))?)
+}
+
+#[pyfunction]
+pub fn gibbs<'py>(py: Python<'py>, start: Parameters, length: Plain<Gibbs>, data: Data, job: Job) -> Object<'py> {
+    let posterior = job.run(py, move |search| length.0.run(start.0.gom()?, &data.0, search))?;
+    let summary = plain(py, &posterior)?;
+    summary.set_item("parameters", Parameters::from(AnyParameters::Gom(posterior.parameters)))?;
+    Ok(summary)
 }

@@ -1,14 +1,16 @@
 //! The extension module `latentmix._core`: conversions, errors, progress and Ctrl-C. It holds no statistics.
 //!
-//! Specs, parameters and results cross as plain dictionaries in the shape of the crate's serde types, and
-//! anything with a value per row as NumPy arrays. `_core.pyi` gives the signatures.
+//! Specs and results cross as plain dictionaries in the shape of the crate's serde types, anything with a value per
+//! row as NumPy arrays, and data and parameters as handles. `_core.pyi` gives the signatures.
 
 mod any;
 mod convert;
 mod data;
 mod inference;
 mod models;
+mod parameters;
 mod run;
+mod syntax;
 
 /// Every pass allocates its aligned scratch anew, which the system's allocator is slow at.
 #[global_allocator]
@@ -21,12 +23,16 @@ mod _core {
     #[pymodule_export]
     use crate::inference::{
         alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, classification, gibbs, goodness_of_fit,
-        standard_errors, three_step, vlmr,
+        modification_indices, nested_test, scaling, standard_errors, three_step, vlmr,
     };
     #[pymodule_export]
-    use crate::models::{
-        as_profiles, best_assignment, check_structure, fit, instruction_set, most_factors, predict, reordered, sample,
-        standardized_loadings, structure_of, table, with_reference, with_sound_markers,
+    use crate::models::{best_assignment, fit, instruction_set, predict, sample};
+    #[pymodule_export]
+    use crate::parameters::Parameters;
+    #[pymodule_export]
+    use crate::syntax::{
+        factor_mixture_variant, growth_structure, is_identified, most_factors, quoted, structure_of, variables,
+        with_sound_markers,
     };
 
     #[pymodule_export]

@@ -1,14 +1,15 @@
 //! Fitting, prediction and generation.
 
-use latentmix::{Efa, Error, Fit, FmmParameters, Parameters, Rows, Spec, LoadingPattern, fit_all};
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray2};
+use latentmix::{Error, Fit, Parameters as _, Rows, Spec, fit_all};
+use numpy::{IntoPyArray, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde::Serialize;
 
-use crate::any::{AnyParameters, AnySpec, Kind};
-use crate::convert::{Dict, Object, Plain, array, columns, exception, matrix, plain};
+use crate::any::{AnyParameters, AnySpec};
+use crate::convert::{Dict, Object, Plain, array, exception, matrix, plain};
 use crate::data::Data;
+use crate::parameters::Parameters;
 use crate::run::Job;
 
 /// The information criteria of a fit.
@@ -29,11 +30,11 @@ impl Criteria {
     }
 }
 
-/// A fit with what is derived from it.
+/// A fit without its parameters, and with what is derived from it.
 #[derive(Serialize)]
-struct Report<'a> {
+struct Report {
     #[serde(flatten)]
-    fit: &'a Fit<AnyParameters>,
+    fit: Fit<()>,
     class_proportions: Vec<f64>,
     #[serde(flatten)]
     criteria: Criteria,
@@ -41,29 +42,30 @@ struct Report<'a> {
     design_adjusted: Option<Criteria>,
 }
 
-impl<'a> Report<'a> {
-    fn of(fit: &'a Fit<AnyParameters>) -> Self {
-        let is_weighted = fit.design_effect > 1.0 + 1e-9;
-        Self {
-            fit,
-            class_proportions: fit.parameters.class_proportions(),
-            criteria: Criteria::of(fit),
-            design_adjusted: is_weighted.then(|| Criteria::of(&fit.clone().design_adjusted())),
-        }
-    }
+fn record(py: Python<'_>, fit: Fit<AnyParameters>) -> Object<'_> {
+    let is_weighted = fit.design_effect > 1.0 + 1e-9;
+    let design_adjusted = is_weighted.then(|| Criteria::of(&fit.clone().design_adjusted()));
+    let (criteria, class_proportions) = (Criteria::of(&fit), fit.parameters.class_proportions());
+    let mut parameters = None;
+    let fit = fit.map(|own| parameters = Some(Parameters::from(own)));
+    let record = plain(py, &Report { fit, class_proportions, criteria, design_adjusted })?;
+    record.set_item("parameters", parameters)?;
+    Ok(record)
 }
 
 /// Each model's fit from its given starts, or the exception that stopped it. If any is refused, none is fitted.
 #[pyfunction]
 pub fn fit<'py>(
     py: Python<'py>,
-    models: Plain<Vec<(AnySpec, Vec<AnyParameters>)>>,
+    models: Vec<(Plain<AnySpec>, Vec<Parameters>)>,
     data: Data,
     job: Job,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let (specs, starts): (Vec<_>, Vec<_>) = models.0.into_iter().unzip();
+    let owned = |starts: Vec<Parameters>| starts.iter().map(|start| (*start.0).clone()).collect::<Vec<_>>();
+    let (specs, starts): (Vec<_>, Vec<_>) = models.into_iter().map(|(spec, starts)| (spec.0, owned(starts))).unzip();
     let fits: Vec<_> = job.run(py, move |search| {
-        let checks: Vec<_> = specs.iter().map(|spec| spec.check(&data.0, search)).collect();
+        // A lone model is checked as it is fitted.
+        let checks: Vec<_> = specs.iter().filter(|_| specs.len() > 1).map(|spec| spec.check(&data.0, search)).collect();
         Ok(if checks.iter().any(Result::is_err) {
             checks.into_iter().map(|check| check.and(Err(Error::Cancelled))).collect()
         } else if starts.iter().all(Vec::is_empty) {
@@ -73,20 +75,14 @@ pub fn fit<'py>(
         })
     })?;
     let convert = |fit: latentmix::Result<Fit<AnyParameters>>| match fit {
-        Ok(fit) => plain(py, &Report::of(&fit)),
+        Ok(fit) => record(py, fit),
         Err(error) => Ok(exception(error).into_pyobject(py)?.into_any()),
     };
     fits.into_iter().map(convert).collect()
 }
 
 #[pyfunction]
-pub fn table(py: Python<'_>, parameters: Plain<AnyParameters>) -> Dict<'_> {
-    parameters.0.check().map_err(exception)?;
-    columns(py, &parameters.0.table())
-}
-
-#[pyfunction]
-pub fn predict<'py>(py: Python<'py>, parameters: Plain<AnyParameters>, data: Data, job: Job) -> Dict<'py> {
+pub fn predict<'py>(py: Python<'py>, parameters: Parameters, data: Data, job: Job) -> Dict<'py> {
     let (prediction, result) = (job.run(py, move |_| parameters.0.predict(&data.0))?, PyDict::new(py));
     result.set_item("posterior", array(py, prediction.posterior)?)?;
     result.set_item("factor_scores", array(py, prediction.factor_scores)?)?;
@@ -95,7 +91,7 @@ pub fn predict<'py>(py: Python<'py>, parameters: Plain<AnyParameters>, data: Dat
 }
 
 #[pyfunction]
-pub fn sample<'py>(py: Python<'py>, parameters: Plain<AnyParameters>, rows: usize, quota: bool, job: Job) -> Dict<'py> {
+pub fn sample<'py>(py: Python<'py>, parameters: Parameters, rows: usize, quota: bool, job: Job) -> Dict<'py> {
     let sample = job.run(py, move |search| {
         parameters.0.sample(if quota { Rows::Quota(rows) } else { Rows::Random(rows) }, search.seed)
     })?;
@@ -106,65 +102,10 @@ pub fn sample<'py>(py: Python<'py>, parameters: Plain<AnyParameters>, rows: usiz
         "classes",
         sample.classes.into_iter().map(|class| class as i64).collect::<Vec<_>>().into_pyarray(py),
     )?;
+    result.set_item("groups", responses.groups.map(|groups| groups.into_pyarray(py)))?;
+    result.set_item("covariates", responses.covariates.map(|covariates| array(py, covariates)).transpose()?)?;
     result.set_item("latent", array(py, sample.latent)?)?;
     Ok(result)
-}
-
-fn check_classes(parameters: &impl Parameters, classes: &[usize]) -> PyResult<()> {
-    parameters.check().map_err(exception)?;
-    let count = parameters.class_proportions().len();
-    let known = !classes.is_empty() && classes.iter().all(|&class| class < count);
-    known.then_some(()).ok_or_else(|| exception(Error::Model(format!("the model has {count} classes"))))
-}
-
-#[pyfunction]
-pub fn reordered(py: Python<'_>, parameters: Plain<AnyParameters>, order: Vec<usize>) -> Object<'_> {
-    check_classes(&parameters.0, &order)?;
-    plain(py, &parameters.0.reordered(&order))
-}
-
-fn factor_model(parameters: &Plain<AnyParameters>, class: usize) -> PyResult<&FmmParameters> {
-    check_classes(&parameters.0, &[class])?;
-    Kind::of(&parameters.0).map_err(exception)
-}
-
-#[pyfunction]
-pub fn with_reference(py: Python<'_>, parameters: Plain<AnyParameters>, reference: usize) -> Object<'_> {
-    plain(py, &factor_model(&parameters, reference)?.with_reference(reference).wrap())
-}
-
-#[pyfunction]
-pub fn as_profiles(py: Python<'_>, parameters: Plain<AnyParameters>) -> Object<'_> {
-    plain(py, &factor_model(&parameters, 0)?.as_profiles().wrap())
-}
-
-#[pyfunction]
-pub fn standardized_loadings(
-    py: Python<'_>,
-    parameters: Plain<AnyParameters>,
-    index: usize,
-) -> PyResult<Bound<'_, PyArray2<f64>>> {
-    array(py, factor_model(&parameters, index)?.standardized_loadings(index))
-}
-
-#[pyfunction]
-pub fn structure_of(loadings: PyReadonlyArray2<f64>) -> PyResult<Vec<Vec<usize>>> {
-    Ok(LoadingPattern::from_loadings(&matrix(&loadings)?).0)
-}
-
-#[pyfunction]
-pub fn with_sound_markers(structure: Plain<LoadingPattern>, loadings: PyReadonlyArray2<f64>) -> PyResult<Vec<Vec<usize>>> {
-    Ok(structure.0.with_sound_markers(&matrix(&loadings)?).0)
-}
-
-#[pyfunction]
-pub fn check_structure(structure: Plain<LoadingPattern>, items: usize) -> PyResult<()> {
-    structure.0.check(items).map_err(exception)
-}
-
-#[pyfunction]
-pub fn most_factors(items: usize) -> usize {
-    Efa::most_factors(items)
 }
 
 #[pyfunction]

@@ -4,7 +4,8 @@
 //! Run with `cargo run --release --example simulation`.
 
 use latentmix::{
-    Data, Fmm, FmmParameters, Gaussian, Matrix, Parameters, Rows, Search, Spread, LoadingPattern, best_assignment, fit_all,
+    Data, Fmm, FmmParameters, Gaussian, LoadingPattern, Matrix, Parameters, Rows, Search, Spread, best_assignment,
+    fit_all,
 };
 use rayon::prelude::*;
 

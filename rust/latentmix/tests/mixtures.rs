@@ -109,8 +109,9 @@ fn a_one_class_factor_mixture_equals_cfa() {
     // A covariate that cannot matter to one class keeps the mixture's pass over the rows, where CFA uses moments.
     let responses = draw(&fmm(&[1.0]), 300);
     let by_rows = Responses { covariates: Some(Matrix::from_fn(300, 1, |row, _| row as f64)), ..responses.clone() };
-    let [cfa, mixture] = [responses, by_rows]
-        .map(|responses| Fmm::new(LoadingPattern::blocks(2, 3), 1).fit(&Data::new(responses).unwrap(), &starts(1)).unwrap());
+    let [cfa, mixture] = [responses, by_rows].map(|responses| {
+        Fmm::new(LoadingPattern::blocks(2, 3), 1).fit(&Data::new(responses).unwrap(), &starts(1)).unwrap()
+    });
     assert!((cfa.loglik - mixture.loglik).abs() < 1e-6 && distance(&cfa.parameters, &mixture.parameters) < 1e-4);
     assert_eq!((cfa.n_parameters, cfa.indices.unwrap().df), (19, 8));
 }

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::summaries::Summaries;
 use super::{Lookup, MISSING, Names, Responses, Scale, Weights};
-use crate::{Error, Result};
 use crate::error::ensure;
 use crate::numeric::{Lanes, Matrix, ROWS};
+use crate::{Error, Result};
 
 /// Checked responses, ready for any number of fits.
 #[derive(Debug)]
@@ -54,7 +54,8 @@ impl Data {
         let last_group = responses.groups.iter().flatten().filter(|&&group| group != MISSING).max();
         let groups = last_group.map_or(1, |&last| usize::from(last) + 1);
         let names = names.completed(items, covariates, groups);
-        let groups_agree = if responses.groups.is_some() { names.groups.len() >= groups } else { names.groups.len() == 1 };
+        let groups_agree =
+            if responses.groups.is_some() { names.groups.len() >= groups } else { names.groups.len() == 1 };
         ensure!(
             names.items.len() == items && names.covariates.len() == covariates && groups_agree,
             Data,

@@ -111,7 +111,8 @@ impl NominalForm {
         if len == rows.len() && table.shape().groups == 1 {
             return Self { sizes: categories.clone(), categories, classes, len, slots: Vec::new() };
         }
-        let from_zero = |&(_, slot): &(Key, Slot)| slot.id().map_or(slot, |id| Slot::Free(crate::ParameterId(id - first)));
+        let from_zero =
+            |&(_, slot): &(Key, Slot)| slot.id().map_or(slot, |id| Slot::Free(crate::ParameterId(id - first)));
         let slots: Vec<Slot> = rows.iter().map(from_zero).collect();
         let (mut sizes, mut next) = (Vec::new(), 0);
         for cells in simplexes(&categories, table.shape().components()) {

@@ -25,7 +25,9 @@ impl Vanished {
         }
         if let Some(factor) = self.factors.first().map(|&(_, factor)| factor).or(self.blended_factor) {
             let name = &shape.factors[factor];
-            return Some(format!("the factors' covariance matrix is singular: factor '{name}' has no variance of its own"));
+            return Some(format!(
+                "the factors' covariance matrix is singular: factor '{name}' has no variance of its own"
+            ));
         }
         let name = item_name(self.blended_residual?);
         Some(format!("the residuals' covariance matrix is singular: {name} has no residual variance of its own"))
@@ -40,7 +42,9 @@ impl Vanished {
             Block::ResidualVariances | Block::StandardizedResidualVariances => item(key.item),
             Block::ResidualCovariances | Block::ResidualCorrelations => item(key.item) || item(key.other),
             Block::StandardizedLoadings => item(key.item) || factor(key.factor),
-            Block::FactorVariances | Block::StandardizedFactorMeans | Block::StandardizedFactorLoadings => factor(key.factor),
+            Block::FactorVariances | Block::StandardizedFactorMeans | Block::StandardizedFactorLoadings => {
+                factor(key.factor)
+            }
             Block::FactorCovariances | Block::FactorCorrelations => factor(key.factor) || factor(key.other),
             _ => false,
         }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
-use crate::{Data, Fit, Gom, GomMethod, GomParameters, Result, Search, Spec};
+use crate::{Data, Fit, Gom, GomMethod, GomParameters, Key, Result, Search, Spec};
 
 /// Half the 95% point of χ²₁.
 const DROP: f64 = 1.920_729_410_347_062;
@@ -20,6 +20,9 @@ pub struct Alpha0Interval {
 }
 
 /// The 95% interval around an ML fit of two or more profiles.
+///
+/// # Errors
+/// [`Error::Model`](crate::Error::Model) for any other fit, and those of the fits at fixed α₀.
 pub fn alpha0_interval(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, search: &Search) -> Result<Alpha0Interval> {
     ensure!(
         spec.method == GomMethod::Ml && spec.classes > 1,
@@ -31,7 +34,7 @@ pub fn alpha0_interval(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, search
         let mut nearest = fit.parameters.clone();
         // How far the root of the drop is past its limit: nearly straight in ln α₀.
         let mut excess = |ln_alpha0: f64| -> Result<f64> {
-            let held = Gom { alpha0: Some(ln_alpha0.exp()), ..*spec }.fit_from(
+            let held = spec.clone().fix(Key::ALPHA0, ln_alpha0.exp()).fit_from(
                 data,
                 &search,
                 std::slice::from_ref(&nearest),

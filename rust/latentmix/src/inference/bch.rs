@@ -3,7 +3,7 @@
 //! Some weights are negative, so these are estimating equations and not a likelihood for the shared driver.
 
 use super::errors::Estimates;
-use crate::models::information::variance_weight;
+use crate::models::scores::variance_weight;
 use crate::numeric::vector::{add_scaled, inner, normalize};
 use crate::{Block, Data, Error, Matrix, Parameter, Result};
 
@@ -33,8 +33,8 @@ pub(super) fn estimate(third: &Data, weights: &Matrix) -> Result<Estimates> {
         means.map(|class, index, mean| in_class(row)[class] * (outcome(row, index) - mean) / sizes[class]).into_values()
     };
     let parameter = |(at, &value): (usize, &f64)| match categories {
-        Some(count) => Block::ItemProbabilities.row(at / count, value).of_item(0).with(at % count),
-        None => Block::Means.row(at, value).of_item(0),
+        Some(count) => Block::ItemProbabilities.in_class(at / count).of_item(0).with(at % count).at(value),
+        None => Block::Means.in_class(at).of_item(0).at(value),
     };
     let table: Vec<Parameter> = means.values().iter().enumerate().map(parameter).collect();
     let count = table.len();
@@ -103,8 +103,8 @@ fn regress<'a>(
                 (term, other) => f64::from(term == other) / scales[term - 1].spread,
             });
             let parameter = |(at, value): (usize, f64)| match at % terms {
-                0 => Block::ClassIntercepts.row(1 + at / terms, value),
-                term => Block::ClassCoefficients.row(1 + at / terms, value).with(term - 1),
+                0 => Block::ClassIntercepts.in_class(1 + at / terms).at(value),
+                term => Block::ClassCoefficients.in_class(1 + at / terms).with(term - 1).at(value),
             };
             let table = to_original.apply(&logits).into_iter().enumerate().map(parameter).collect();
             let covariance =

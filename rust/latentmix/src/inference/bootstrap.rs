@@ -64,15 +64,21 @@ fn resample(data: &Data, stream: &mut Stream) -> Responses {
 
 /// A table's values, with each standardised factor turned round if its loadings oppose those of the `reference`.
 fn pointing_like(reference: &[Parameter], table: &[Parameter]) -> Vec<f64> {
-    let mut agreement: FxHashMap<(Option<usize>, Option<usize>), f64> = FxHashMap::default();
-    for (own, theirs) in table.iter().zip(reference).filter(|(row, _)| row.block == Block::StandardizedLoadings) {
-        *agreement.entry((own.class, own.factor)).or_default() += own.value * theirs.value;
+    let mut agreement: FxHashMap<(usize, Option<usize>, Option<usize>), f64> = FxHashMap::default();
+    for (own, theirs) in table.iter().zip(reference).filter(|(row, _)| row.key.block == Block::StandardizedLoadings) {
+        *agreement.entry((own.key.group, own.key.class, own.key.factor)).or_default() += own.value * theirs.value;
     }
-    let sign = |class, factor| agreement.get(&(class, factor)).map_or(1.0, |total: &f64| total.signum());
-    let turned = |row: &Parameter| match row.block {
-        Block::StandardizedLoadings | Block::StandardizedFactorMeans => row.value * sign(row.class, row.factor),
-        Block::FactorCorrelations => row.value * sign(row.class, row.factor) * sign(row.class, row.other),
-        _ => row.value,
+    let turned = |&Parameter { key, value, .. }: &Parameter| {
+        let sign = |factor| agreement.get(&(key.group, key.class, factor)).map_or(1.0, |total: &f64| total.signum());
+        match key.block {
+            Block::StandardizedLoadings | Block::StandardizedFactorMeans | Block::StandardizedFactorCoefficients => {
+                value * sign(key.factor)
+            }
+            Block::FactorCorrelations | Block::StandardizedFactorLoadings | Block::StandardizedFactorRegressions => {
+                value * sign(key.factor) * sign(key.other)
+            }
+            _ => value,
+        }
     };
     table.iter().map(turned).collect()
 }
@@ -81,6 +87,9 @@ fn pointing_like(reference: &[Parameter], table: &[Parameter]) -> Vec<f64> {
 ///
 /// Each resample is fitted from the estimates. Its classes are matched to theirs by their posteriors, and its
 /// standardised factors are turned to point the same way.
+///
+/// # Errors
+/// [`Error::Estimation`] if under half of the resamples can be fitted, and those of [`Spec::fit`].
 pub fn bootstrap_errors<S: Spec>(
     spec: &S,
     parameters: &S::Parameters,
@@ -98,13 +107,15 @@ pub fn bootstrap_errors<S: Spec>(
     let (table, reference) = (table_of(parameters)?, posterior(parameters)?);
     plan(draws, search)?;
     let results = replicate(0..draws, search, |stream| {
-        let resampled = Data::new(resample(data, stream))?;
+        let resampled = data.with_rows(resample(data, stream))?;
         let fit =
             admissible(spec.fit_from(&resampled, &search.inner(1, search.seed), std::slice::from_ref(parameters))?)?;
         let order = best_assignment(&reference.cross(&posterior(&fit.parameters)?));
         let drawn = table_of(&fit.parameters.reordered(&order))?;
+        // A variance of zero leaves standardised values undefined, but not the others.
+        let is_sound = |row: &Parameter| row.value.is_finite() || row.key.block.is_derived();
         ensure!(
-            drawn.len() == table.len() && drawn.iter().all(|row| row.value.is_finite()),
+            drawn.iter().map(|row| row.key).eq(table.iter().map(|row| row.key)) && drawn.iter().all(is_sound),
             Estimation,
             "the fit is not finite"
         );
@@ -152,6 +163,9 @@ pub struct BootstrapTest {
 /// fourfold where that model falls clearly behind the null. If it then has no better admissible solution, the ratio
 /// is zero, since it contains the null. The null starts from its own parameters and half as many others.
 /// With a `level`, drawing stops as soon as the test can no longer be significant at that level.
+///
+/// # Errors
+/// [`Error::Estimation`] if under half of the samples can be fitted; [`Error::Model`] for too few or too many draws.
 pub fn bootstrap_test<N: Spec, A: Spec>(
     null: (&N, &Fit<N::Parameters>),
     alternative: (&A, &Fit<A::Parameters>),
@@ -164,7 +178,7 @@ pub fn bootstrap_test<N: Spec, A: Spec>(
     let (template, starts) = (data.people()?, search.starts.unwrap_or(20));
     let draw = |stream: &mut Stream| {
         let seed: u64 = stream.random();
-        let sample = Data::new(null.1.parameters.sample(Rows::Like(&template), seed)?.responses)?;
+        let sample = data.with_rows(null.1.parameters.sample(Rows::Like(&template), seed)?.responses)?;
         let inner = |starts: usize| Search { tolerance: search.tolerance.max(1e-8), ..search.inner(starts, seed) };
         let smaller = admissible(null.0.fit_from(
             &sample,

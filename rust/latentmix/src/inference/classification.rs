@@ -19,6 +19,9 @@ pub struct Classification {
 
 impl Classification {
     /// The classification of the data under these parameters.
+    ///
+    /// # Errors
+    /// As [`Parameters::predict`].
     pub fn new(parameters: &impl Parameters, data: &Data) -> Result<Self> {
         Ok(Self::of_posterior(&parameters.predict(data)?.posterior, data))
     }

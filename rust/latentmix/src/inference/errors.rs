@@ -5,10 +5,12 @@ use serde::{Deserialize, Serialize};
 use statrs::statistics::{OrderStatistics, Statistics};
 
 use crate::error::ensure;
-use crate::models::information::{Information, score_products};
-use crate::models::{chi_square_p, simplex};
+use crate::estimate::simplex;
+use crate::models::information::Information;
+use crate::models::scores::score_products;
+use crate::numeric::chi_square_p;
 use crate::numeric::vector::inner;
-use crate::{Block, Control, Data, Matrix, Parameter, Result, Spec, Surface};
+use crate::{Block, Control, Data, Matrix, Parameter, Result, Spec};
 
 const Z_95: f64 = 1.959_963_984_540_054;
 
@@ -78,7 +80,7 @@ fn range(block: Block) -> (f64, f64) {
         Block::Variances | Block::ResidualVariances | Block::FactorVariances | Block::Alpha | Block::Alpha0 => {
             (0.0, f64::INFINITY)
         }
-        Block::FactorCorrelations => (-1.0, 1.0),
+        Block::FactorCorrelations | Block::ResidualCorrelations => (-1.0, 1.0),
         _ => (f64::NEG_INFINITY, f64::INFINITY),
     }
 }
@@ -94,7 +96,8 @@ impl Estimate {
     ///
     /// Such a scale takes the error to shrink toward the edge of the range, which is false once the estimate is within
     /// its margin of the edge. There the interval starts at the edge, and its other arm is stretched no further.
-    fn new(&Parameter { block, value, .. }: &Parameter, se: f64) -> Self {
+    fn new(&Parameter { key, value, .. }: &Parameter, se: f64) -> Self {
+        let block = key.block;
         let ((low, high), margin) = (range(block), Z_95 * se);
         let (below, above) = (value - low, high - value);
         let is_logarithmic = matches!(block, Block::Alpha | Block::Alpha0);
@@ -122,13 +125,15 @@ impl Estimates {
         withheld: impl Fn(usize) -> Option<NoError>,
     ) -> Self {
         let error = |(row, parameter): (usize, &Parameter)| {
+            if parameter.slot.is_some_and(|slot| slot.fixed().is_some()) {
+                return Err(NoError::Fixed);
+            }
             let is_still = jacobian.row(row).iter().all(|&slope| slope == 0.0);
-            let is_at_edge = match parameter.block {
-                Block::ClassProportions if is_still => false,
+            let is_at_edge = match parameter.key.block {
                 Block::ClassProportions | Block::ItemProbabilities => {
                     parameter.value.min(1.0 - parameter.value) < simplex::BOUNDARY
                 }
-                Block::FactorCorrelations => parameter.value.abs() > 0.999,
+                Block::FactorCorrelations | Block::ResidualCorrelations => parameter.value.abs() > 0.999,
                 Block::Alpha | Block::Alpha0 => is_still,
                 _ => false,
             };
@@ -136,7 +141,9 @@ impl Estimates {
             match withheld(row) {
                 _ if is_at_edge => Err(NoError::Boundary),
                 Some(reason) => Err(reason),
-                None if is_still => Err(NoError::Fixed),
+                // A derived value that does not move depends on fixed ones alone.
+                None if is_still && parameter.slot.is_none() => Err(NoError::Fixed),
+                None if is_still => Err(NoError::Boundary),
                 None if variance > 0.0 && variance.is_finite() => Ok(Estimate::new(parameter, variance.sqrt())),
                 None => Err(NoError::Singular),
             }
@@ -145,6 +152,9 @@ impl Estimates {
     }
 
     /// The sampling covariance of two rows of the table.
+    ///
+    /// # Panics
+    /// If there are no such rows.
     pub fn covariance(&self, a: usize, b: usize) -> f64 {
         inner(self.left.row(a), self.right.row(b))
     }
@@ -185,7 +195,7 @@ impl Estimates {
     /// Tests that these covariates have no effect on any class's odds.
     pub fn covariate_test(&self, covariates: std::ops::Range<usize>) -> Option<Wald> {
         let tested = |row: &Parameter| {
-            row.block == Block::ClassCoefficients && row.other.is_some_and(|other| covariates.contains(&other))
+            row.key.block == Block::ClassCoefficients && row.key.other.is_some_and(|other| covariates.contains(&other))
         };
         self.wald(
             &(0..self.table.len())
@@ -198,9 +208,9 @@ impl Estimates {
     /// Tests that these classes agree in every mean and item probability.
     pub fn equality_test(&self, classes: &[usize]) -> Option<Wald> {
         let rows = |class: usize| {
-            let compared = move |row: &Parameter| {
-                row.class == Some(class)
-                    && (row.block == Block::Means || (row.block == Block::ItemProbabilities && row.other != Some(0)))
+            let compared = move |Parameter { key, .. }: &Parameter| {
+                key.class == Some(class)
+                    && (key.block == Block::Means || (key.block == Block::ItemProbabilities && key.other != Some(0)))
             };
             (0..self.table.len()).filter(move |&row| compared(&self.table[row]))
         };
@@ -223,6 +233,10 @@ impl Estimates {
 }
 
 /// Standard errors and intervals for a model's estimates, in the order of their table.
+///
+/// # Errors
+/// [`Error::Model`](crate::Error::Model) if the model has no standard errors or too many parameters for them, and for
+/// the observed information under sampling weights.
 pub fn standard_errors<S: Spec>(
     spec: &S,
     parameters: &S::Parameters,
@@ -230,10 +244,7 @@ pub fn standard_errors<S: Spec>(
     estimator: Estimator,
     control: &Control,
 ) -> Result<Estimates> {
-    at_surface(spec.surface(data, parameters)?, data, estimator, control)
-}
-
-pub(super) fn at_surface(surface: Surface, data: &Data, estimator: Estimator, control: &Control) -> Result<Estimates> {
+    let surface = spec.surface(data, parameters)?;
     ensure!(
         estimator == Estimator::Robust || data.design_effect() < 1.0 + 1e-9,
         Model,
@@ -242,7 +253,7 @@ pub(super) fn at_surface(surface: Surface, data: &Data, estimator: Estimator, co
     let information = Information::new(surface, data, control)?;
     let covariance = match estimator {
         Estimator::Observed => information.inverse.clone(),
-        Estimator::Robust => information.inverse.sandwich(&score_products(&[&information], data, control)?),
+        Estimator::Robust => information.inverse.sandwich(&score_products(&[information.scores()], data, control)?),
     };
     let (table, jacobian) =
         (information.surface.model.table(&information.surface.point), information.jacobian(data, control)?);
@@ -254,7 +265,7 @@ pub(super) fn at_surface(surface: Surface, data: &Data, estimator: Estimator, co
 pub(super) fn withheld(information: &Information, table: &[Parameter], jacobian: &Matrix) -> Vec<Option<NoError>> {
     let at_edge = information.surface.model.at_edge(&information.surface.point, table);
     let reason = |(row, parameter): (usize, &Parameter)| {
-        let is_log_odds = matches!(parameter.block, Block::ClassIntercepts | Block::ClassCoefficients);
+        let is_log_odds = matches!(parameter.key.block, Block::ClassIntercepts | Block::ClassCoefficients);
         if at_edge[row] {
             Some(NoError::Boundary)
         } else if is_log_odds && information.runs_off(jacobian.row(row)) {

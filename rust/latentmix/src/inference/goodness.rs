@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
-use crate::estimate::{Effort, Model, Step, maximize};
-use crate::models::{chi_square_p, expected_counts, simplex};
-use crate::numeric::falling_order;
+use crate::estimate::{Effort, Model, Step, maximize, simplex};
+use crate::models::expected_counts;
 use crate::numeric::random::Stream;
+use crate::numeric::{chi_square_p, falling_order};
 use crate::{Data, MISSING, Result, Search};
 
 /// With missing answers, the most (pattern, cell) pairs for which the saturated model is fitted.
@@ -99,9 +99,12 @@ fn saturated(data: &Data, cells: f64, search: &Search) -> Result<Option<Vec<f64>
 }
 
 /// The fit of a model with `n_parameters` parameters that gives each input row the log-likelihood in `loglik`.
+///
+/// # Errors
+/// [`Error::Model`](crate::Error::Model) if the data have continuous items, covariates or groups.
 pub fn goodness_of_fit(loglik: &[f64], n_parameters: usize, data: &Data, search: &Search) -> Result<Goodness> {
     ensure!(
-        data.scales.is_empty() && data.covariate_scales.is_empty() && data.groups.is_empty(),
+        data.scales.is_empty() && data.covariate_scales.is_empty() && data.responses().groups.is_none(),
         Model,
         "χ² needs categorical items alone, without covariates or groups"
     );

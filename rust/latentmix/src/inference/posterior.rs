@@ -70,6 +70,9 @@ pub struct Posterior {
 
 impl Gibbs {
     /// Samples the posterior of a GoM like `start`, which is usually its ML fit.
+    ///
+    /// # Errors
+    /// [`Error::Model`](crate::Error::Model) for continuous items, sampling weights, or a length beyond the limits.
     pub fn run(&self, start: &GomParameters, data: &Data, search: &Search) -> Result<Posterior> {
         let Self { chains, sweeps, .. } = *self;
         let (draws, control) = (self.draws.min(sweeps), &search.control);

@@ -3,16 +3,20 @@
 use rayon::prelude::*;
 
 use crate::data::cells;
-use crate::{Data, LcaParameters, MISSING, Matrix, Parameters, Result};
+use crate::{Data, MISSING, Matrix, MixtureParameters, Parameters, Result};
 
 /// Items × items: a χ² per degree of freedom for each pair, over the rows that answered both. Values above
-/// about 4 point to dependence within classes. For a factor model, pass its [`as_profiles`](crate::FmmParameters::as_profiles).
+/// about 4 point to dependence within classes.
 ///
 /// Two categorical items get Pearson's χ² on their table. A continuous item is compared by its mean in each
 /// category of a categorical one, and by Fisher's z of its correlation with another continuous one. Under sampling
 /// weights each is divided by the design effect.
-pub fn bivariate_residuals(parameters: &LcaParameters, data: &Data) -> Result<Matrix> {
+///
+/// # Errors
+/// As [`Parameters::predict`].
+pub fn bivariate_residuals(parameters: &MixtureParameters, data: &Data) -> Result<Matrix> {
     parameters.check()?;
+    let parameters = parameters.marginal_profiles();
     let (items, shares) = (parameters.items.standardized(data)?, &parameters.membership.proportions);
     let (probabilities, gaussian, responses) = (&items.categorical.probabilities, &items.continuous, data.responses());
     let ranges: Vec<_> = cells(data.categories()).collect();

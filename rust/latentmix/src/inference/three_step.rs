@@ -1,19 +1,14 @@
 //! Relates classes to other variables after the fit, correcting for the errors of assigning rows to classes.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
-use super::errors::{Estimates, Estimator, at_surface};
+use super::errors::{Estimates, Estimator, standard_errors};
 use super::{Classification, bch};
 use crate::error::ensure;
-use crate::estimate::{Effort, Model, Step, maximize};
-use crate::models::{LcaModel, Scored, Separation};
 use crate::numeric::argmax;
-use crate::numeric::random::Stream;
 use crate::{
-    Block, Categorical, Covariance, Data, Error, Gaussian, Items, Lca, LcaParameters, MISSING, Matrix, Parameter,
-    Parameters, Responses, Result, Search, Sharing, Spread, Surface,
+    Block, Data, Error, Key, MISSING, Matrix, Mixture, ParameterTable, Parameters, Responses, Result, Search,
+    Selection, Shape, Slot, Spec,
 };
 
 /// How errors of assignment are allowed for.
@@ -43,6 +38,9 @@ pub enum Auxiliary<'a> {
 /// The class regression's coefficients, or the outcome's mean or probabilities in each class; and the sample size.
 ///
 /// The errors are robust ones that take the first step's estimates as known.
+///
+/// # Errors
+/// [`Error::Estimation`] if the classes are too poorly separated, and [`Error::Model`] if there is only one.
 pub fn three_step(
     parameters: &impl Parameters,
     data: &Data,
@@ -52,7 +50,7 @@ pub fn three_step(
 ) -> Result<(Estimates, f64)> {
     let posterior = parameters.predict(data)?.posterior;
     let (rows, classes) = posterior.shape();
-    ensure!(classes > 1 && data.groups.is_empty(), Model, "the three-step methods need two or more latent classes");
+    ensure!(classes > 1, Model, "the three-step methods need two or more latent classes");
     let classification = Classification::of_posterior(&posterior, data);
     ensure!(
         classification.counts.iter().all(|&count| count > 0.0),
@@ -87,12 +85,9 @@ pub fn three_step(
     }
     let kept: Vec<usize> = data.used_rows().map(|(row, ..)| row).filter(|&row| known(row)).collect();
     let third = Data::new(responses.pick(&kept))?;
-    let model = LcaModel::new(
-        &Lca { classes, covariance: Covariance { variances: Sharing::Varying, covariances: None } },
-        &third,
-    )?;
+    third.check_for(classes, classes)?;
     let estimates = match correction {
-        Correction::Ml => by_likelihood(model, &third, &errors, parameters.class_proportions(), search)?,
+        Correction::Ml => by_likelihood(&third, &errors, search)?,
         _ => bch::estimate(
             &third,
             &errors
@@ -103,101 +98,27 @@ pub fn three_step(
     Ok((estimates, third.n()))
 }
 
-/// A latent class model whose first item's probabilities are held.
-struct Held<'a> {
-    model: LcaModel<'a>,
-    start: Vec<f64>,
-    held: Vec<Range<usize>>,
-}
+/// Fits a latent class model whose first item is the assigned class, with its probabilities fixed at the `errors`.
+fn by_likelihood(third: &Data, errors: &Matrix, search: &Search) -> Result<Estimates> {
+    let free = Mixture::new(errors.rows()).vary(Selection::parse("variances")?).table(third)?;
+    let fix_errors = |&(key, slot): &(Key, Slot)| match (key.block, key.item, key.class.zip(key.other)) {
+        (Block::ItemProbabilities, Some(0), Some(cell)) => (key, Slot::Fixed(errors[cell])),
+        _ => (key, slot),
+    };
+    let shape = Shape { numbered_classes: true, ..free.shape().clone() };
+    let table = ParameterTable::from_sound_rows(shape, free.rows().iter().map(fix_errors).collect());
 
-impl Model for Held<'_> {
-    fn start(&self, _: usize, _: &mut Stream) -> Vec<f64> {
-        self.start.clone()
-    }
-
-    fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
-        let objective = self.model.improve(point, step);
-        self.held
-            .iter()
-            .cloned()
-            .flatten()
-            .for_each(|index| (step.next[index], step.gradient[index]) = (point[index], 0.0));
-        objective
-    }
-
-    fn project(&self, point: &mut [f64]) {
-        self.model.project(point);
-    }
-
-    fn collapse(&self, point: &[f64]) -> Option<String> {
-        self.model.collapse(point)
-    }
-}
-
-impl Scored for Held<'_> {
-    fn table(&self, point: &[f64]) -> Vec<Parameter> {
-        self.model.table(point)
-    }
-
-    fn free(&self, point: &[f64]) -> Vec<bool> {
-        let mut free = self.model.free(point);
-        self.held.iter().for_each(|range| free[range.clone()].fill(false));
-        free
-    }
-
-    fn separation(&self, point: &[f64]) -> Separation {
-        self.model.separation(point)
-    }
-
-    fn stats(&self, point: &[f64]) -> usize {
-        self.model.stats(point)
-    }
-
-    fn row_stats(&self, point: &[f64], tiles: std::ops::Range<usize>) -> Vec<f64> {
-        self.model.row_stats(point, tiles)
-    }
-
-    fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step) {
-        self.model.step_from(point, stats, step);
-    }
-}
-
-fn by_likelihood(
-    model: LcaModel,
-    third: &Data,
-    errors: &Matrix,
-    proportions: Vec<f64>,
-    search: &Search,
-) -> Result<Estimates> {
-    let (classes, cells) = (errors.rows(), model.items.cells);
-    let probabilities = Matrix::from_fn(classes, cells, |class, cell| {
-        if cell < classes { errors[(class, cell)] } else { ((cells - classes) as f64).recip() }
-    });
-    let means = Matrix::from_fn(classes, third.scales.len(), |_, item| third.scales[item].centre);
-    let continuous =
-        Gaussian { spread: Spread::Variances(means.map(|_, item, _| third.scales[item].spread.powi(2))), means };
-    let items =
-        Items { categorical: Categorical { categories: third.categories().to_vec(), probabilities }, continuous };
-    let start = model.pack(&LcaParameters { membership: proportions.into(), items })?;
-    let held =
-        (0..classes).map(|class| model.membership.len() + class * cells).map(|first| first..first + classes).collect();
-    let model = Held { model, start, held };
-    let optimum = maximize(&model, &[], Effort::SINGLE, &search.inner(1, 0))?;
-    ensure!(
-        optimum.degeneracy.is_none(),
-        Estimation,
-        "the outcome's variance collapsed within a class; BCH does not model it"
-    );
-    let estimates = at_surface(
-        Surface { model: Box::new(model), point: optimum.point },
-        third,
-        Estimator::Robust,
-        &search.control,
-    )?;
-    let mut estimates = estimates.filtered(|row| {
-        matches!(row.block, Block::ClassIntercepts | Block::ClassCoefficients)
-            || (row.item == Some(1) && row.block != Block::Variances)
-    });
-    estimates.table.iter_mut().for_each(|row| row.item = row.item.map(|_| 0));
+    // From classes that are all alike, the first step takes each row's assigned class at its word.
+    let alike =
+        Mixture::new(1).estimate(third, &search.inner(1, 0), &[], None)?.parameters.reordered(&vec![0; errors.rows()]);
+    let fit = table.estimate(third, &search.inner(1, 0), &[alike], None)?;
+    ensure!(!fit.collapsed, Estimation, "the outcome's variance collapsed within a class; BCH does not model it");
+    let is_of_interest = |key: &Key| {
+        matches!(key.block, Block::ClassIntercepts | Block::ClassCoefficients)
+            || (key.item == Some(1) && key.block != Block::Variances)
+    };
+    let estimates = standard_errors(&table, &fit.parameters, third, Estimator::Robust, &search.control)?;
+    let mut estimates = estimates.filtered(|row| is_of_interest(&row.key));
+    estimates.table.iter_mut().for_each(|row| row.key.item = row.key.item.map(|_| 0));
     Ok(estimates)
 }

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
-use crate::models::information::{Information, score_products};
+use crate::models::information::Information;
+use crate::models::scores::score_products;
 use crate::{Control, Data, Error, Fit, Matrix, Result, Spec};
 
 /// A test of one class fewer.
@@ -21,6 +22,9 @@ pub struct Vlmr {
 ///
 /// The ratio is referred to Σ λᵢ χ²₁, where λ are the eigenvalues of D B V: B is the cross-products of both
 /// models' scores, V holds their sandwich covariances, and D is +1 for the larger model and −1 for the null.
+///
+/// # Errors
+/// As [`standard_errors`](crate::standard_errors), and if the null model is not the smaller.
 pub fn vlmr<S: Spec>(
     null: (&S, &Fit<S::Parameters>),
     alternative: (&S, &Fit<S::Parameters>),
@@ -31,7 +35,7 @@ pub fn vlmr<S: Spec>(
     let information =
         |(spec, fit): (&S, &Fit<S::Parameters>)| Information::new(spec.surface(data, &fit.parameters)?, data, control);
     let (larger, smaller) = (information(alternative)?, information(null)?);
-    let products = score_products(&[&larger, &smaller], data, control)?;
+    let products = score_products(&[larger.scores(), smaller.scores()], data, control)?;
     let split = larger.free.len();
     let within = |a: usize, b: usize| (a < split) == (b < split);
     let inverse = products.map(|a, b, _| match a.checked_sub(split) {
@@ -83,7 +87,7 @@ mod tests {
     #[test]
     fn equal_weights_give_the_chi_square_tail() {
         for (df, x) in [(3, 1.0), (7, 21.4), (20, 12.0)] {
-            let expected = crate::models::chi_square_p(x, df as f64).unwrap();
+            let expected = crate::numeric::chi_square_p(x, df as f64).unwrap();
             assert!((super::upper_tail(&vec![1.0; df], x) - expected).abs() < 1e-6);
         }
         // The difference of two equal variables is symmetric about zero.

@@ -86,7 +86,14 @@ impl<'a, S: Simd> Joint<'a, S> {
 
     /// Adds each class's log-density to `ln_joint`.
     #[simd]
-    pub fn evaluate(&mut self, simd: S, values: &[Lanes], covariates: &[Lanes], complete: bool, ln_joint: &mut [Tile<S>]) {
+    pub fn evaluate(
+        &mut self,
+        simd: S,
+        values: &[Lanes],
+        covariates: &[Lanes],
+        complete: bool,
+        ln_joint: &mut [Tile<S>],
+    ) {
         let (items, width, mut absent) = (values.len(), self.width(), [0.0; ROWS]);
         for (row, gaps) in self.gaps.iter_mut().enumerate() {
             gaps.clear();

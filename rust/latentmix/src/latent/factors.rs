@@ -94,7 +94,11 @@ impl FmmParameters {
     pub(crate) fn with_factor_units(&self, units: &[f64]) -> Self {
         let covariance = |class| self.factors.covariance_matrix(class).map(|a, b, value| value * units[a] * units[b]);
         Self {
-            loadings: self.loadings.iter().map(|loadings| loadings.map(|_, factor, loading| loading / units[factor])).collect(),
+            loadings: self
+                .loadings
+                .iter()
+                .map(|loadings| loadings.map(|_, factor, loading| loading / units[factor]))
+                .collect(),
             factors: Gaussian {
                 means: self.factors.means.map(|_, factor, mean| mean * units[factor]),
                 spread: Spread::Covariances((0..self.loadings.len()).map(covariance).collect()),
@@ -106,7 +110,9 @@ impl FmmParameters {
     /// The same model with each class's factors measured from its row of `origins`.
     pub(crate) fn with_origins(&self, origins: &Matrix) -> Self {
         let mut moved = self.clone();
-        moved.intercepts = self.intercepts.map(|class, item, intercept| intercept + inner(self.loadings[class].row(item), origins.row(class)));
+        moved.intercepts = self
+            .intercepts
+            .map(|class, item, intercept| intercept + inner(self.loadings[class].row(item), origins.row(class)));
         moved.factors.means.add_scaled(-1.0, origins);
         moved
     }
@@ -144,7 +150,9 @@ impl FmmParameters {
                 let loads = |&item: &usize| self.loadings.iter().any(|loadings| loadings[(item, factor)] != 0.0);
                 let loading = Block::Loadings.in_class(class).of_factor(factor);
                 keys.extend((0..items).filter(loads).map(|item| loading.of_item(item)));
-                keys.extend([Block::FactorMeans, Block::FactorVariances].map(|block| block.in_class(class).of_factor(factor)));
+                keys.extend(
+                    [Block::FactorMeans, Block::FactorVariances].map(|block| block.in_class(class).of_factor(factor)),
+                );
             }
             let pairs = lower(factors).filter(|(a, b)| a != b);
             keys.extend(pairs.map(|(a, b)| Block::FactorCovariances.in_class(class).of_factor(a).with(b)));
@@ -156,7 +164,7 @@ impl FmmParameters {
     }
 
     /// Refuses matrices whose shapes disagree or whose values are impossible.
-pub(crate)     fn check_matrices(&self) -> Result<()> {
+    pub(crate) fn check_matrices(&self) -> Result<()> {
         self.membership.check()?;
         let (classes, items, factors) =
             (self.membership.proportions.len(), self.intercepts.columns(), self.factors.means.columns());

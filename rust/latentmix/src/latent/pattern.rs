@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Block, Matrix, ParameterTable};
 use crate::numeric::argmax;
 use crate::numeric::vector::inner;
+use crate::{Block, Matrix, ParameterTable};
 
 /// The most items that a factor model may have.
 pub const MAX_FACTOR_ITEMS: usize = 2000;
@@ -23,7 +23,8 @@ pub(crate) fn is_reversed(loadings: impl Iterator<Item = f64> + Clone) -> bool {
 /// each variable's largest correlation as its communality.
 pub(crate) fn first_axis(correlations: &Matrix) -> Vec<f64> {
     let count = correlations.rows();
-    let largest = |a: usize| (0..count).filter(|&b| b != a).fold(0.05, |top: f64, b| top.max(correlations[(a, b)].abs()));
+    let largest =
+        |a: usize| (0..count).filter(|&b| b != a).fold(0.05, |top: f64, b| top.max(correlations[(a, b)].abs()));
     let reduced = correlations.map(|a, b, value| if a == b { largest(a) } else { value });
     let mut vector = reduced.row(argmax((0..count).map(|a| inner(reduced.row(a), reduced.row(a))))).to_vec();
     for _ in 0..8 {

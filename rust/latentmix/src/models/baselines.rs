@@ -18,8 +18,15 @@ pub(crate) fn regressors(table: &ParameterTable) -> Vec<usize> {
 
 /// Mplus's scaling correction factor: how many times weights and misfit inflate a model's number of parameters. `None`
 /// if it cannot be found.
-pub(crate) fn scaling_factor(surface: Surface, n_parameters: usize, data: &Data, control: &Control) -> Result<Option<f64>> {
-    match Information::new(surface, data, control).and_then(|information| information.effective_parameters(data, control)) {
+pub(crate) fn scaling_factor(
+    surface: Surface,
+    n_parameters: usize,
+    data: &Data,
+    control: &Control,
+) -> Result<Option<f64>> {
+    match Information::new(surface, data, control)
+        .and_then(|information| information.effective_parameters(data, control))
+    {
         Err(Error::Cancelled) => Err(Error::Cancelled),
         effective => Ok(effective.ok().map(|effective| effective / n_parameters.max(1) as f64)),
     }
@@ -27,12 +34,14 @@ pub(crate) fn scaling_factor(surface: Surface, n_parameters: usize, data: &Data,
 
 /// With their scaling factors if they are to be `scaled`. `None` if the saturated model is degenerate.
 pub(crate) fn baselines(data: &Data, regressors: &[usize], scaled: bool, search: &Search) -> Result<Option<Baselines>> {
-    let cell = Some(&data.summaries.baselines).filter(|_| regressors.is_empty() && scaled == (data.design_effect() > 1.0 + 1e-9));
+    let cell = Some(&data.summaries.baselines)
+        .filter(|_| regressors.is_empty() && scaled == (data.design_effect() > 1.0 + 1e-9));
     if let Some(known) = cell.and_then(|cell| cell.get()) {
         return Ok(known.clone());
     }
     // Fitted outside the cell: a thread that waited there for its own parallel work could wait for ever.
-    let found = fit_baselines(data, regressors, scaled, &Search { control: search.control.uncounted(), ..Search::default() })?;
+    let found =
+        fit_baselines(data, regressors, scaled, &Search { control: search.control.uncounted(), ..Search::default() })?;
     Ok(cell.map_or(found.clone(), |cell| cell.get_or_init(|| found).clone()))
 }
 
@@ -42,7 +51,8 @@ fn fit_baselines(data: &Data, regressors: &[usize], scaled: bool, search: &Searc
         let fit = spec.estimate(data.condensed(), search, &[], None)?;
         let mut likelihood = fit.likelihood();
         if scaled {
-            likelihood.scaling_factor = scaling_factor(fit.parameters.surface(data)?, fit.n_parameters, data, &search.control)?;
+            likelihood.scaling_factor =
+                scaling_factor(fit.parameters.surface(data)?, fit.n_parameters, data, &search.control)?;
         }
         Ok((likelihood, fit))
     };
@@ -61,16 +71,25 @@ fn fit_baselines(data: &Data, regressors: &[usize], scaled: bool, search: &Searc
         return Ok(None);
     }
     let covariances = fit.parameters.equations().iter().map(|group| group.item_covariances()).collect();
-    Ok(Some(Baselines { saturated, independent: normal(data, false)?.0, means: fit.parameters.item_moments().0, covariances }))
+    Ok(Some(Baselines {
+        saturated,
+        independent: normal(data, false)?.0,
+        means: fit.parameters.item_moments().0,
+        covariances,
+    }))
 }
 
 /// The rows used, with their first `items` and then the `regressors` as continuous items.
 fn with_covariates_as_items(data: &Data, items: usize, regressors: &[usize]) -> Result<Data> {
     let used = data.responses().pick(&data.used_rows().map(|(row, ..)| row).collect::<Vec<_>>());
     let covariates = used.covariates.clone().unwrap_or_default();
-    let values = Matrix::from_fn(used.rows(), items + regressors.len(), |row, column| match column.checked_sub(items) {
-        None => used.values[(row, column)],
-        Some(regressor) => covariates[(row, regressors[regressor])],
-    });
-    Data::named(Responses { values, covariates: None, ..used }, Names { groups: data.names().groups.clone(), ..Names::default() })
+    let values =
+        Matrix::from_fn(used.rows(), items + regressors.len(), |row, column| match column.checked_sub(items) {
+            None => used.values[(row, column)],
+            Some(regressor) => covariates[(row, regressors[regressor])],
+        });
+    Data::named(
+        Responses { values, covariates: None, ..used },
+        Names { groups: data.names().groups.clone(), ..Names::default() },
+    )
 }

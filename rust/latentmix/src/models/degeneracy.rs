@@ -32,7 +32,8 @@ pub(super) fn rows_needed(table: &ParameterTable) -> usize {
     // Covariances need twice as many rows as they have variables.
     let mut variables = 0;
     for block in [Block::Covariances, Block::ResidualCovariances, Block::FactorCovariances] {
-        let mut own: Vec<_> = table.own_in_last_class(block).flat_map(|key| [key.item.or(key.factor), key.other]).collect();
+        let mut own: Vec<_> =
+            table.own_in_last_class(block).flat_map(|key| [key.item.or(key.factor), key.other]).collect();
         own.sort_unstable();
         own.dedup();
         variables = variables.max(own.len());

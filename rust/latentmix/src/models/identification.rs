@@ -15,7 +15,9 @@ use super::mixture::MixtureModel;
 use super::scores::score_products;
 use crate::numeric::lower;
 use crate::numeric::random::{Purpose, Stream, normal, stream};
-use crate::{Block, Control, Data, Fit, Gom, GomMethod, GomParameters, MISSING, MixtureParameters, Responses, Result, Spec};
+use crate::{
+    Block, Control, Data, Fit, Gom, GomMethod, GomParameters, MISSING, MixtureParameters, Responses, Result, Spec,
+};
 
 /// The most parameters whose rank is computed.
 const LARGEST: usize = 600;

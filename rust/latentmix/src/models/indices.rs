@@ -47,7 +47,8 @@ pub struct NestedTest {
 impl NestedTest {
     /// The test of the `null` model, which must be a special case of the `larger` one with the same classes.
     pub fn new(null: Likelihood, larger: Likelihood) -> Self {
-        let (chisq, df) = ((2.0 * (larger.loglik - null.loglik)).max(0.0), larger.n_parameters.saturating_sub(null.n_parameters));
+        let (chisq, df) =
+            ((2.0 * (larger.loglik - null.loglik)).max(0.0), larger.n_parameters.saturating_sub(null.n_parameters));
         let effective = |model: Likelihood| model.scaling_factor.map(|factor| factor * model.n_parameters as f64);
         let factor = effective(larger).zip(effective(null)).map(|(larger, null)| (larger - null) / df as f64);
         let chisq_scaled = factor.filter(|factor| factor.is_finite() && *factor > 0.0).map(|factor| chisq / factor);
@@ -74,7 +75,8 @@ impl FitIndices {
         }
         let is_weighted = data.design_effect() > 1.0 + 1e-9;
         let Some(observed) = baselines(data, &regressors, is_weighted, search)? else { return Ok(None) };
-        let scaling_factor = if is_weighted { scaling_factor(surface()?, fit.n_parameters, data, &search.control)? } else { None };
+        let scaling_factor =
+            if is_weighted { scaling_factor(surface()?, fit.n_parameters, data, &search.control)? } else { None };
         // Yuan and Bentler's factor is a difference that may come out negative; Kish's is its value for idle weights.
         let against_saturated = |model: Likelihood| {
             let test = NestedTest::new(model, observed.saturated);
@@ -87,9 +89,11 @@ impl FitIndices {
         let srmr = |(group, (means, covariances)): (usize, (Vec<f64>, Matrix))| {
             let variance = |a: usize| observed.covariances[group][(a, a)];
             let of_means = (0..variables).map(|a| (observed.means[(group, a)] - means[a]).powi(2) / variance(a));
-            let of_covariances = lower(variables)
-                .map(|(a, b)| (observed.covariances[group][(a, b)] - covariances[(a, b)]).powi(2) / (variance(a) * variance(b)));
-            shares[group] * (of_means.chain(of_covariances).sum::<f64>() / (variables + triangle(variables)) as f64).sqrt()
+            let of_covariances = lower(variables).map(|(a, b)| {
+                (observed.covariances[group][(a, b)] - covariances[(a, b)]).powi(2) / (variance(a) * variance(b))
+            });
+            shares[group]
+                * (of_means.chain(of_covariances).sum::<f64>() / (variables + triangle(variables)) as f64).sqrt()
         };
         Ok(Some(Self {
             chisq: plain,

@@ -72,7 +72,7 @@ impl Rows<'_> {
 pub struct Sample {
     /// The answers.
     pub responses: Responses,
-    /// Each row's class; in GoM, the profile of its largest grade.
+    /// Each row's latent class; in GoM, the profile of its largest grade.
     pub classes: Vec<usize>,
     /// Each row's factor values or grades of membership.
     pub latent: Matrix,

@@ -19,7 +19,11 @@ pub(crate) fn variance_weight(data: &Data, weight: f64) -> f64 {
 }
 
 /// For each coordinate, the statistics of a group that its score is a sum of, with their factors.
-fn score_terms((Surface { model, point }, coordinates): Scores, group: usize, control: &Control) -> Result<Vec<Vec<(usize, f64)>>> {
+fn score_terms(
+    (Surface { model, point }, coordinates): Scores,
+    group: usize,
+    control: &Control,
+) -> Result<Vec<Vec<(usize, f64)>>> {
     let scorer = model.scorer(point, group);
     let (mut unit, mut terms) = (vec![0.0; model.stats()], vec![Vec::new(); coordinates.len()]);
     for stat in 0..unit.len() {
@@ -74,7 +78,8 @@ pub(crate) fn score_products(models: &[Scores], data: &Data, control: &Control) 
                 let batch = first..tiles.end.min(first + BATCH);
                 let (mut scores, mut offset) = (Matrix::zeros(width, batch.len() * ROWS), 0);
                 for ((Surface { model, point }, _), terms) in models.iter().zip(&terms) {
-                    let (stats, roots) = (model.row_stats(point, group, batch.clone()), &roots.as_chunks().0[batch.clone()]);
+                    let (stats, roots) =
+                        (model.row_stats(point, group, batch.clone()), &roots.as_chunks().0[batch.clone()]);
                     vectorized!(simd => combine(simd, terms, &stats, roots, &mut scores, offset));
                     offset += terms.len();
                 }
@@ -84,7 +89,13 @@ pub(crate) fn score_products(models: &[Scores], data: &Data, control: &Control) 
         };
         // A few chunks at a time, in order, since each holds a whole matrix.
         for chunks in part.chunks().collect::<Vec<_>>().chunks(16) {
-            chunks.par_iter().cloned().map(chunk).collect::<Vec<_>>().iter().for_each(|products| total.add_scaled(1.0, products));
+            chunks
+                .par_iter()
+                .cloned()
+                .map(chunk)
+                .collect::<Vec<_>>()
+                .iter()
+                .for_each(|products| total.add_scaled(1.0, products));
         }
     }
     control.check().map(|()| total.mirrored())

@@ -52,8 +52,15 @@ impl ClassChange {
     /// A class is given up, more likely a small one, and copies another.
     pub fn relocation(shares: &[f64], stream: &mut Stream) -> Option<Self> {
         let moved = (shares.len() > 1).then(|| Self::minor_class(shares, stream))?;
-        let host = choose(&(0..shares.len()).map(|class| f64::from(class != moved) * shares[class]).collect::<Vec<_>>(), stream);
-        Some(Self { order: (0..shares.len()).map(|class| if class == moved { host } else { class }).collect(), moved, host })
+        let host = choose(
+            &(0..shares.len()).map(|class| f64::from(class != moved) * shares[class]).collect::<Vec<_>>(),
+            stream,
+        );
+        Some(Self {
+            order: (0..shares.len()).map(|class| if class == moved { host } else { class }).collect(),
+            moved,
+            host,
+        })
     }
 
     /// A class, more likely a small one.

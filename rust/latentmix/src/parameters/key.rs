@@ -103,6 +103,10 @@ impl Block {
 }
 
 impl Key {
+    /// The sum of a grade-of-membership model's α.
+    pub const ALPHA0: Self =
+        Self { block: Block::Alpha0, group: 0, class: None, item: None, factor: None, other: None };
+
     /// The same in another group.
     #[must_use]
     pub fn in_group(self, group: usize) -> Self {

@@ -13,6 +13,7 @@ mod structure;
 mod syntax;
 mod table;
 mod target;
+mod ties;
 mod validate;
 mod variables;
 
@@ -21,8 +22,10 @@ pub(crate) mod tests;
 
 pub use key::{Block, Key, Parameter};
 pub use mixture::{Invariance, Mixture};
+pub use paths::MAX_FACTORS;
 pub use selection::Selection;
 pub use structure::Structure;
 pub use syntax::quoted;
 pub use table::{ParameterId, ParameterTable, Shape, Slot};
+pub(crate) use ties::same_place;
 pub use variables::Variables;

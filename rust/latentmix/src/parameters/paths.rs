@@ -1,7 +1,7 @@
 //! Sets of factors, and the paths that lead from one factor to another.
 
 /// The most factors that a model may have.
-pub(super) const MAX_FACTORS: usize = 30;
+pub const MAX_FACTORS: usize = 30;
 
 /// A set of factors, with one bit for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -137,6 +137,8 @@ impl ParameterTable {
         for id in first_classes.chain(first_categories).filter_map(|(_, slot)| slot.id()) {
             is_implied[id] = true;
         }
-        is_implied.iter().filter(|&&implied| !implied).count()
+        // A fixed α₀ is one constraint on all the free α.
+        let fixed_sums = self.block(Block::Alpha0).iter().filter(|(_, slot)| slot.fixed().is_some()).count();
+        is_implied.iter().filter(|&&implied| !implied).count().saturating_sub(fixed_sums)
     }
 }

@@ -99,7 +99,9 @@ impl ParameterTable {
             let (Some(factor), Some(id)) = (key.factor, slot.id()) else { continue };
             let first = *first_components[id].get_or_insert(shape.component(key));
             let second_factor = key.other.filter(|_| key.block != Block::FactorCoefficients);
-            std::iter::once(factor).chain(second_factor).for_each(|factor| sets[factor].join(first, shape.component(key)));
+            std::iter::once(factor)
+                .chain(second_factor)
+                .for_each(|factor| sets[factor].join(first, shape.component(key)));
         }
         sets.into_iter().map(Partition::firsts).collect()
     }

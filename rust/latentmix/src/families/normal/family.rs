@@ -1,9 +1,9 @@
 //! Continuous items as a family, where their step has a closed form.
 
 use super::{Floors, Gaussian, NormalForm};
+use crate::ParameterTable;
 use crate::estimate::Part;
 use crate::families::{Family, GroupStats, Items};
-use crate::ParameterTable;
 
 impl Family for NormalForm {
     fn len(&self) -> usize {
@@ -23,8 +23,9 @@ impl Family for NormalForm {
     }
 
     fn read_rows(&self, table: &ParameterTable, values: &[f64]) -> Vec<f64> {
-        let groups: Vec<Gaussian> =
-            (0..table.shape().groups).map(|group| Gaussian::of_rows(table, values, group).rescaled(&self.scales)).collect();
+        let groups: Vec<Gaussian> = (0..table.shape().groups)
+            .map(|group| Gaussian::of_rows(table, values, group).rescaled(&self.scales))
+            .collect();
         self.pack_normals(|group| &groups[group])
     }
 

@@ -134,7 +134,10 @@ impl NormalForm {
             let variance = |class: usize, a: usize| point[self.position(first + class, a, a)].powi(2);
             Spread::Variances(Matrix::from_fn(classes, variables, variance))
         };
-        Gaussian { means: Matrix::from_fn(classes, variables, |class, a| point[(first + class) * variables + a]), spread }
+        Gaussian {
+            means: Matrix::from_fn(classes, variables, |class, a| point[(first + class) * variables + a]),
+            spread,
+        }
     }
 
     /// A variable's variance within a component.

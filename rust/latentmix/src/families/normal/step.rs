@@ -95,4 +95,3 @@ pub(crate) fn step_deviation(part: &mut Part, position: usize, weight: f64, squa
     let next = ((next_squares.max(0.0) + INERTIA * variance) / (weight + INERTIA)).sqrt();
     part.set_within(position, next, (squares / variance - weight) / deviation, bounds(deviation, floor));
 }
-

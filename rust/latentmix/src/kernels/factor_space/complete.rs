@@ -78,7 +78,8 @@ impl<'a> Quadratics<'a> {
                 (parameters.factors.means.row(class), information.apply(parameters.factors.means.row(class)));
             let centre: Vec<f64> = (0..factors).map(|a| means[a] - inner(covariance.row(a), &informed_means)).collect();
             let squares = lower(factors).map(|(a, b)| covariance[(a, b)] * if a == b { 0.5 } else { 1.0 });
-            let constant = -0.5 * (ln_variances + prior.ln_determinant - ln_determinant + inner(&centre, &informed_means));
+            let constant =
+                -0.5 * (ln_variances + prior.ln_determinant - ln_determinant + inner(&centre, &informed_means));
             classes.push(Class {
                 coefficients: centre.iter().copied().chain(squares).collect(),
                 covariance,
@@ -105,7 +106,9 @@ impl<'a> Quadratics<'a> {
             let ((weight, rest), Class { covariance, informed_means, .. }) = ((stats[0], &mut stats[1..]), class);
             let (sums, products) = rest.split_at_mut(factors);
             let of_d = Matrix::from_fn(factors, factors, |a, b| {
-                products[packed(a.max(b), a.min(b))] - informed_means[a] * sums[b] - (sums[a] - weight * informed_means[a]) * informed_means[b]
+                products[packed(a.max(b), a.min(b))]
+                    - informed_means[a] * sums[b]
+                    - (sums[a] - weight * informed_means[a]) * informed_means[b]
             });
             let halfway = covariance.times(&of_d);
             lower(factors).for_each(|(a, b)| {

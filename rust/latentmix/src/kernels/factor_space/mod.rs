@@ -19,9 +19,9 @@ use std::ops::Range;
 use complete::Quadratics;
 
 use super::powers::LARGEST_TERM;
-use crate::{Data, FmmParameters, LoadingPattern};
 use crate::numeric::vector::add_scaled;
 use crate::numeric::{Detail, Matrix, triangle, vectorized};
+use crate::{Data, FmmParameters, LoadingPattern};
 
 /// Which items load where, and where their statistics lie. Classes that share all of Λ, ν and Θ form one
 /// measurement set.

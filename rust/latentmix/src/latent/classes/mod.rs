@@ -109,7 +109,9 @@ impl Membership {
                 Some(_) if class == 0 && self.proportions.len() > 1 => {}
                 Some(logits) if class > 0 => {
                     keys.push(Block::ClassIntercepts.in_class(class));
-                    keys.extend((1..logits.columns()).map(|term| Block::ClassCoefficients.in_class(class).with(term - 1)));
+                    keys.extend(
+                        (1..logits.columns()).map(|term| Block::ClassCoefficients.in_class(class).with(term - 1)),
+                    );
                 }
                 _ => keys.push(Block::ClassProportions.in_class(class)),
             }

@@ -44,7 +44,10 @@ impl MembershipForm<'_> {
         let mut directions = Vec::new();
         for (index, &value) in values.iter().enumerate().filter(|(_, value)| **value < WEAK) {
             let mut direction = vec![0.0; point.len()];
-            direction[first + self.terms()..].iter_mut().zip(vectors.column(index)).for_each(|(step, entry)| *step = entry);
+            direction[first + self.terms()..]
+                .iter_mut()
+                .zip(vectors.column(index))
+                .for_each(|(step, entry)| *step = entry);
             let (least, length) = (objective_at(0.0, &direction) - LEVEL, TRIAL / value.max(1e-4).sqrt());
             if objective_at(length, &direction) > least || objective_at(-length, &direction) > least {
                 directions.push(direction);

@@ -53,7 +53,8 @@ impl CovarianceBlock {
             for (set, members) in sets.iter().enumerate() {
                 members.iter().enumerate().for_each(|(place, &member)| places[member] = (set, place));
             }
-            let mut own: Vec<Self> = sets.iter().map(|members| Self { order: members.len(), entries: Vec::new() }).collect();
+            let mut own: Vec<Self> =
+                sets.iter().map(|members| Self { order: members.len(), entries: Vec::new() }).collect();
             for entry in entries {
                 if let Some((a, b)) = variables(entry) {
                     own[places[a].0].entries.push((places[a].1, places[b].1, entry.clone()));
@@ -122,7 +123,8 @@ impl CovarianceBlock {
     pub fn singular_variable(&self, point: &[f64]) -> Option<Place> {
         let matrix = self.matrix(point);
         let varying: Vec<usize> = (0..self.order).filter(|&a| matrix[(a, a)] > 1e-14).collect();
-        let least = *matrix.pick(&varying, &varying).correlations().eigenvalues().filter(|_| varying.len() > 1)?.first()?;
+        let least =
+            *matrix.pick(&varying, &varying).correlations().eigenvalues().filter(|_| varying.len() > 1)?.first()?;
         let last = self.entries.iter().rfind(|(a, b, _)| a == b)?;
         (least < 1e-4 && self.coordinates().next().is_some()).then_some(last.2.place)
     }
@@ -180,7 +182,8 @@ pub(super) fn hold_within(
         let (index, mut cut) = broken.swap_remove(argmax(broken.iter().map(|(_, cut)| -cut.at(&trial))));
         // At an optimum on the edge, the cut that touches the present point is the only one needed.
         if !std::mem::replace(&mut was_cut[index], true) {
-            cut = blocks[index].tightest_cut(point).map(|(cut, _)| cut).filter(|cut| cut.at(&trial) < 0.0).unwrap_or(cut);
+            cut =
+                blocks[index].tightest_cut(point).map(|(cut, _)| cut).filter(|cut| cut.at(&trial) < 0.0).unwrap_or(cut);
         }
 
         let mut normal = vec![0.0; members.len()];
@@ -198,7 +201,8 @@ pub(super) fn hold_within(
 /// The Lagrange multipliers that make every cut hold exactly. Cuts that would have to pull are given up.
 fn positive_multipliers(active: &mut Vec<ActiveCut>) -> Vec<f64> {
     while !active.is_empty() {
-        let between = |a: usize, b: usize| inner(&active[a].normal, &active[b].response) * (1.0 + f64::from(a == b) * 1e-12);
+        let between =
+            |a: usize, b: usize| inner(&active[a].normal, &active[b].response) * (1.0 + f64::from(a == b) * 1e-12);
         let Some(factor) = Matrix::from_fn(active.len(), active.len(), between).cholesky() else {
             active.remove(0);
             continue;

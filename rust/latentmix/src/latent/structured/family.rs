@@ -80,7 +80,8 @@ impl Family for StructuredForm<'_> {
         let mut in_units = vec![None; self.len];
         for entry in self.entries.iter().flatten() {
             if let Some(coordinate) = entry.coordinate {
-                values[entry.row] = *in_units[coordinate].get_or_insert_with(|| entry.unit.restore(entry.value(&point)));
+                values[entry.row] =
+                    *in_units[coordinate].get_or_insert_with(|| entry.unit.restore(entry.value(&point)));
             }
         }
     }
@@ -130,12 +131,16 @@ impl Family for StructuredForm<'_> {
         }
         for (component, entries) in self.entries.iter().enumerate() {
             let equations = self.equations(component, point);
-            let (variances, total) = (equations.item_variances(&equations.factor_covariances()), equations.total_loadings());
+            let (variances, total) =
+                (equations.item_variances(&equations.factor_covariances()), equations.total_loadings());
             for entry in entries.iter().filter(|entry| entry.coordinate.is_some()) {
-                let is_negligible = |item: usize, loading: f64| entry.value(point) * loading * loading <= NEGLIGIBLE * variances[item];
+                let is_negligible =
+                    |item: usize, loading: f64| entry.value(point) * loading * loading <= NEGLIGIBLE * variances[item];
                 match entry.place {
                     Place::Residual(a, b) if a == b && is_negligible(a, 1.0) => vanished.residuals.push((component, a)),
-                    Place::Disturbance(a, b) if a == b && total.column(a).enumerate().all(|(item, l)| is_negligible(item, l)) => {
+                    Place::Disturbance(a, b)
+                        if a == b && total.column(a).enumerate().all(|(item, l)| is_negligible(item, l)) =>
+                    {
                         vanished.factors.push((component, a));
                     }
                     _ => {}

@@ -6,8 +6,8 @@
 
 use super::StructuredForm;
 use crate::latent::Place;
-use crate::numeric::vector::{add_scaled, inner};
 use crate::numeric::Matrix;
+use crate::numeric::vector::{add_scaled, inner};
 
 impl StructuredForm<'_> {
     /// The coordinates that are nothing but intercepts and factor means.

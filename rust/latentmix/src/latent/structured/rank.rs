@@ -45,7 +45,9 @@ impl StructuredForm<'_> {
         };
         let mut information = Information::new(&self.sets);
         if self.score(&point, &one_row, &mut vec![0.0; self.len], Some(&mut information)).is_none() {
-            return Err(Error::Model("the fixed variances leave some items, or a sum of them, no variance at all".into()));
+            return Err(Error::Model(
+                "the fixed variances leave some items, or a sum of them, no variance at all".into(),
+            ));
         }
 
         let mut is_open = vec![false; self.len];

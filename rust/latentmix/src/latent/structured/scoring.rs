@@ -28,7 +28,8 @@ pub(super) struct Terms {
 impl Terms {
     pub fn new(entries: &[Entry], sizes: &Equations) -> Self {
         let ((items, factors), terms) = (sizes.loadings.shape(), sizes.item_terms.columns());
-        let (total, covariance, factor_mean) = (|f: usize| items + f, |f: usize| items + factors + f, |f: usize| terms + f);
+        let (total, covariance, factor_mean) =
+            (|f: usize| items + f, |f: usize| items + factors + f, |f: usize| terms + f);
         let (mut spread, mut mean) = (Vec::new(), Vec::new());
         for entry in entries {
             let Some(coordinate) = entry.coordinate else { continue };
@@ -66,7 +67,8 @@ impl Moments {
             Some(other) => products[packed(variable.max(other), variable.min(other))],
             None => sums[variable],
         };
-        let of_terms = |a: usize, b: usize| if a.max(b) == 0 { stats[0] } else { with_term(items + a.max(b) - 1, a.min(b)) };
+        let of_terms =
+            |a: usize, b: usize| if a.max(b) == 0 { stats[0] } else { with_term(items + a.max(b) - 1, a.min(b)) };
         Self {
             scatter: Matrix::symmetric(items, products),
             cross: Matrix::from_fn(items, terms, with_term),
@@ -179,9 +181,11 @@ impl StructuredForm<'_> {
 
                 let (weight, means, spread) = part.moments(&patterns);
                 let mean = |term: usize| if term == 0 { 1.0 } else { means[items + term - 1] };
-                let covariance = |a: usize, b: usize| if a.min(b) == 0 { 0.0 } else { spread[(items + a - 1, items + b - 1)] };
+                let covariance =
+                    |a: usize, b: usize| if a.min(b) == 0 { 0.0 } else { spread[(items + a - 1, items + b - 1)] };
                 let gram = Matrix::from_fn(terms, terms, |a, b| weight * (mean(a) * mean(b) + covariance(a, b)));
-                let (in_basis, gram) = (basis.both_sides(&precision), self.term_basis(&equations).transpose().sandwich(&gram));
+                let (in_basis, gram) =
+                    (basis.both_sides(&precision), self.term_basis(&equations).transpose().sandwich(&gram));
                 add_mean_information(&self.terms[group].mean, &in_basis, &gram, &mut information);
                 add_spread_information(&self.terms[group].spread, &in_basis, weight, &mut information);
             }

@@ -2,13 +2,13 @@
 
 use super::scoring::{Term, Terms};
 use super::{StructuredForm, bounds};
+use crate::Result;
 use crate::error::ensure;
 use crate::estimate::Part;
 use crate::families::INERTIA;
 use crate::latent::Place;
 use crate::numeric::vector::inner;
 use crate::numeric::{Cholesky, Matrix, Partition, pick};
-use crate::Result;
 
 /// The most coordinates in one set.
 const LARGEST: usize = 2500;
@@ -38,7 +38,11 @@ impl LinkedSets {
                 set.iter().for_each(|&member| is_alone[member] = true);
                 members.extend(set.into_iter().map(|member| vec![member]));
             } else {
-                ensure!(set.len() <= LARGEST, Model, "a model with these constraints may have at most {LARGEST} parameters");
+                ensure!(
+                    set.len() <= LARGEST,
+                    Model,
+                    "a model with these constraints may have at most {LARGEST} parameters"
+                );
                 members.push(set);
             }
         }
@@ -64,13 +68,17 @@ pub(super) struct Information<'a> {
 
 impl<'a> Information<'a> {
     pub fn new(sets: &'a LinkedSets) -> Self {
-        Self { sets, matrices: sets.members.iter().map(|members| Matrix::zeros(members.len(), members.len())).collect() }
+        Self {
+            sets,
+            matrices: sets.members.iter().map(|members| Matrix::zeros(members.len(), members.len())).collect(),
+        }
     }
 
     /// Adds the information `between` the basis columns of every two of some linked terms.
     pub fn add(&mut self, terms: &[Term], between: impl Fn((usize, usize), (usize, usize)) -> f64) {
         let Some(first) = terms.first() else { return };
-        let (places, of_pair) = (&self.sets.places, |a: &Term, b: &Term| a.weight * b.weight * between(a.columns, b.columns));
+        let (places, of_pair) =
+            (&self.sets.places, |a: &Term, b: &Term| a.weight * b.weight * between(a.columns, b.columns));
         if self.sets.is_alone[first.coordinate] {
             terms.iter().for_each(|term| self.matrices[places[term.coordinate].0][(0, 0)] += 2.0 * of_pair(term, term));
             return;
@@ -123,7 +131,11 @@ impl StructuredForm<'_> {
 }
 
 /// Levenberg's step: that of the information with the least ridge that makes it short enough.
-fn damped_step(mut matrix: Matrix, gradient: &[f64], is_short: impl Fn(&[f64]) -> bool) -> Option<(Cholesky, Vec<f64>)> {
+fn damped_step(
+    mut matrix: Matrix,
+    gradient: &[f64],
+    is_short: impl Fn(&[f64]) -> bool,
+) -> Option<(Cholesky, Vec<f64>)> {
     let size = inner(gradient, gradient).sqrt();
     for ridge in [INERTIA, 1e-3 * size, 1e-2 * size, 0.1 * size, size] {
         for index in 0..gradient.len() {

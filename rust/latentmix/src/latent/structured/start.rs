@@ -91,23 +91,33 @@ impl<'a> Guess<'a> {
         fixed_variance: Option<f64>,
         stream: Option<&mut Stream>,
     ) -> Proxy {
-        let fixed: Vec<usize> = (0..indicators.len()).filter(|&place| indicators[place].1.coordinate.is_none()).collect();
+        let fixed: Vec<usize> =
+            (0..indicators.len()).filter(|&place| indicators[place].1.coordinate.is_none()).collect();
         if indicators.is_empty() || (fixed.len() > 1 && fixed.len() == indicators.len()) {
             // Such as a growth factor. Its unit makes its largest loading one.
             indicators.iter().for_each(|&(indicator, _)| self.explained[indicator] = 0.6);
             return Proxy { weights: Vec::new(), deviation: 0.5 };
         }
-        let among = Matrix::from_fn(indicators.len(), indicators.len(), |a, b| self.correlation(indicators[a].0, indicators[b].0));
+        let among = Matrix::from_fn(indicators.len(), indicators.len(), |a, b| {
+            self.correlation(indicators[a].0, indicators[b].0)
+        });
         let mut standardized = match stream {
             Some(stream) => among.row(stream.random_range(0..among.rows())).iter().map(|r| 0.85 * r + 0.01).collect(),
             None => first_axis(&among),
         };
-        standardized.iter_mut().zip(indicators).for_each(|(loading, &(indicator, _))| *loading /= shares[indicator].sqrt());
+        standardized
+            .iter_mut()
+            .zip(indicators)
+            .for_each(|(loading, &(indicator, _))| *loading /= shares[indicator].sqrt());
 
         let in_units = |place: usize| standardized[place] * self.deviation(indicators[place].0);
         let deviation = match fixed.first() {
             Some(&marker) => in_units(marker).abs().max(0.05).copysign(in_units(marker)) / indicators[marker].1.offset,
-            None => fixed_variance.filter(|&variance| variance > 0.0).unwrap_or(1.0).sqrt().copysign((0..indicators.len()).map(in_units).sum()),
+            None => fixed_variance
+                .filter(|&variance| variance > 0.0)
+                .unwrap_or(1.0)
+                .sqrt()
+                .copysign((0..indicators.len()).map(in_units).sum()),
         };
         let loadings: Vec<f64> = (0..indicators.len()).map(|place| in_units(place) / deviation).collect();
         let mut weights = Vec::new();
@@ -132,7 +142,8 @@ impl<'a> Guess<'a> {
                 0.5 * self.correlation(first + a, first + b) * unexplained(first + a) * unexplained(first + b)
             }
             Place::Path(to, from) if loading.is_none() => {
-                0.3 * self.correlation(first + to, first + from) * self.deviation(first + to) / self.deviation(first + from)
+                0.3 * self.correlation(first + to, first + from) * self.deviation(first + to)
+                    / self.deviation(first + from)
             }
             _ => loading.unwrap_or(0.0),
         }
@@ -204,7 +215,11 @@ impl StructuredForm<'_> {
             // A little more variance keeps the start off every boundary.
             let covariance = correlations.map(|a, b, value| value + 0.02 * f64::from(a == b));
             let means = vec![0.0; correlations.rows()];
-            let wanted = WantedMoments { form: self, means: vec![&means; components], covariances: vec![covariance; components] };
+            let wanted = WantedMoments {
+                form: self,
+                means: vec![&means; components],
+                covariances: vec![covariance; components],
+            };
             wanted.approach(self.guess(None), 6)
         })
     }

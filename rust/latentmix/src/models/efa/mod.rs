@@ -62,7 +62,10 @@ fn orthogonal(loadings: Matrix, residual_variances: Matrix) -> FmmParameters {
         membership: vec![1.0].into(),
         loadings: vec![loadings],
         intercepts: Matrix::zeros(1, items),
-        factors: Gaussian { means: Matrix::zeros(1, factors), spread: Spread::Variances(Matrix::filled(1, factors, 1.0)) },
+        factors: Gaussian {
+            means: Matrix::zeros(1, factors),
+            spread: Spread::Variances(Matrix::filled(1, factors, 1.0)),
+        },
         residual_variances,
     }
 }
@@ -90,7 +93,9 @@ impl Model for EfaModel<'_> {
         let deviation = |item: usize| residual_variances[(0, item)].sqrt();
         let scaled = correlations.map(|a, b, value| value / (deviation(a) * deviation(b)));
         let (values, vectors) = scaled.eigen().unwrap_or_else(|| (vec![1.0; items], Matrix::identity(items)));
-        let loading = |item: usize, factor: usize| deviation(item) * vectors[(item, factor)] * (values[factor] - 1.0).max(0.05).sqrt();
+        let loading = |item: usize, factor: usize| {
+            deviation(item) * vectors[(item, factor)] * (values[factor] - 1.0).max(0.05).sqrt()
+        };
         self.model.pack(&[orthogonal(Matrix::from_fn(items, self.factors, loading), residual_variances)], None)
     }
 
@@ -118,7 +123,11 @@ impl Spec for Efa {
             Model,
             "EFA takes neither groups nor covariates"
         );
-        ensure!((1..=MAX_FACTORS).contains(&factors), Model, "a model must have 1 to {MAX_FACTORS} factors, not {factors}");
+        ensure!(
+            (1..=MAX_FACTORS).contains(&factors),
+            Model,
+            "a model must have 1 to {MAX_FACTORS} factors, not {factors}"
+        );
         ensure!(items <= MAX_FACTOR_ITEMS, Model, "a factor model may have at most {MAX_FACTOR_ITEMS} items");
         ensure!(
             factors <= Self::most_factors(items),
@@ -146,7 +155,11 @@ impl Spec for Efa {
         let (factors, items) = (self.factors, data.scales.len());
         let efa = EfaModel::new(factors, data)?;
         let accept = |start: &FmmParameters| {
-            ensure!(start.factors.means.shape() == (1, factors), Model, "a start must have one class and {factors} factors");
+            ensure!(
+                start.factors.means.shape() == (1, factors),
+                Model,
+                "a start must have one class and {factors} factors"
+            );
             start.check_matrices().and_then(|()| Ok(efa.model.pack(&[start.standardized(data)?], None)))
         };
         let given: Vec<Vec<f64>> = starts.iter().map(accept).collect::<Result<_>>()?;

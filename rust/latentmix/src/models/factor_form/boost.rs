@@ -39,7 +39,12 @@ pub(super) fn lengthen_factor_steps(form: &FactorForm, information: &Matrix, siz
 ///
 /// EM credits an item with the information 1 / θ, and the answers have only (1 − h) / θ, where the leverage
 /// h = λ′Vλ / θ is the share of the item's own weight in the factor scores that predict it.
-pub(super) fn item_boosts(form: &FactorForm, groups: &[FmmParameters], point: &[f64], floors: &[f64]) -> Option<Matrix> {
+pub(super) fn item_boosts(
+    form: &FactorForm,
+    groups: &[FmmParameters],
+    point: &[f64],
+    floors: &[f64],
+) -> Option<Matrix> {
     let is_near_floor = |(deviation, floor): (&f64, &f64)| floor * floor > 1e-3 * deviation * deviation;
     point[form.first_residual..].iter().zip(floors).any(is_near_floor).then_some(())?;
 

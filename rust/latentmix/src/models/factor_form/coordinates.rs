@@ -32,7 +32,9 @@ impl FactorForm<'_> {
             membership,
             loadings,
             intercepts: Matrix::from_fn(classes, items, intercept),
-            residual_variances: Matrix::from_fn(classes, items, |class, item| point[self.residual(sets[class], item)].powi(2)),
+            residual_variances: Matrix::from_fn(classes, items, |class, item| {
+                point[self.residual(sets[class], item)].powi(2)
+            }),
             factors: self.factors.normals(group, point),
         }
     }
@@ -76,11 +78,18 @@ impl FactorForm<'_> {
         let (classes, held) = (self.classes(), &self.factors.has_zero_means);
         let origin_of = |component: usize| {
             let group = component / classes * classes;
-            let origin = [component].into_iter().chain(group..group + classes).chain(0..held.len()).find(|&own| held[own]);
-            origin.filter(|_| !self.has_fixed_intercepts).map(|own| groups[own / classes].factors.means.row(own % classes))
+            let origin =
+                [component].into_iter().chain(group..group + classes).chain(0..held.len()).find(|&own| held[own]);
+            origin
+                .filter(|_| !self.has_fixed_intercepts)
+                .map(|own| groups[own / classes].factors.means.row(own % classes))
         };
         let of_group = |(group, own): (usize, &FmmParameters)| {
-            own.with_origins(&own.factors.means.map(|class, factor, _| origin_of(group * classes + class).map_or(0.0, |origin| origin[factor])))
+            own.with_origins(
+                &own.factors
+                    .means
+                    .map(|class, factor, _| origin_of(group * classes + class).map_or(0.0, |origin| origin[factor])),
+            )
         };
         groups.iter().enumerate().map(of_group).collect()
     }
@@ -93,12 +102,16 @@ impl FactorForm<'_> {
                 free[component * factors..][..factors].fill(false);
             }
         }
-        floored.factors.iter().for_each(|&(component, factor)| free[self.factors.position(component, factor, factor)] = false);
+        floored
+            .factors
+            .iter()
+            .for_each(|&(component, factor)| free[self.factors.position(component, factor, factor)] = false);
         floored.items.iter().for_each(|&(component, item)| free[self.residual(self.set_of(component), item)] = false);
         // The largest loading holds each unit, since the marker's may be near zero.
         for (factor, (items, firsts)) in self.pattern.0.iter().zip(&self.unit_sets).enumerate() {
             for set in (0..firsts.len()).filter(|&own| firsts[own] == own).map(|first| self.set_of(first)) {
-                let position = |&item: &usize| self.term(set, item, 1 + self.loads(item).partition_point(|&other| other < factor));
+                let position =
+                    |&item: &usize| self.term(set, item, 1 + self.loads(item).partition_point(|&other| other < factor));
                 let positions: Vec<usize> = items.iter().filter_map(position).collect();
                 free[positions[argmax(positions.iter().map(|&position| point[position].abs()))]] = false;
             }

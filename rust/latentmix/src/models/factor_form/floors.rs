@@ -31,7 +31,8 @@ impl FactorForm<'_> {
     /// The components that differ from the one before in more than their factor means.
     pub(super) fn unlike_components(&self) -> impl Iterator<Item = usize> {
         let describe = |component: usize| (self.set_of(component), self.factors.spread_of[component]);
-        (0..self.components()).filter(move |&component| component == 0 || describe(component) != describe(component - 1))
+        (0..self.components())
+            .filter(move |&component| component == 0 || describe(component) != describe(component - 1))
     }
 
     /// The floor under each residual deviation, in the order of their coordinates.
@@ -42,7 +43,8 @@ impl FactorForm<'_> {
             variances.extend((0..self.factors.variables).map(|factor| self.factors.variance(component, factor, point)));
             let set = self.set_of(component);
             for item in 0..self.regressions.len() {
-                let parts = self.loadings_at(set, item, point).map(|(factor, loading)| loading * loading * variances[factor]);
+                let parts =
+                    self.loadings_at(set, item, point).map(|(factor, loading)| loading * loading * variances[factor]);
                 let least = &mut common[self.residual(set, item) - self.first_residual];
                 *least = least.min(parts.sum());
             }
@@ -83,8 +85,10 @@ impl FactorForm<'_> {
     }
 
     pub(super) fn floored(&self, point: &[f64]) -> Floored {
-        let (residual_floors, least) = (self.residual_floors(point), Self::least_factor_deviations(&self.information(point)));
-        let in_each = |count: usize| (0..self.components()).flat_map(move |component| (0..count).map(move |at| (component, at)));
+        let (residual_floors, least) =
+            (self.residual_floors(point), Self::least_factor_deviations(&self.information(point)));
+        let in_each =
+            |count: usize| (0..self.components()).flat_map(move |component| (0..count).map(move |at| (component, at)));
         let item_is_floored = |&(component, item): &(usize, usize)| {
             let position = self.residual(self.set_of(component), item);
             at_floor(point[position], residual_floors[position - self.first_residual])
@@ -100,11 +104,19 @@ impl FactorForm<'_> {
     }
 
     pub(super) fn vanished_variances(&self, point: &[f64]) -> Vanished {
-        let (Floored { items, factors }, least) = (self.floored(point), Self::least_factor_deviations(&self.information(point)));
+        let (Floored { items, factors }, least) =
+            (self.floored(point), Self::least_factor_deviations(&self.information(point)));
         // A factor that is a blend of others still has a variance.
-        let has_none = |&(component, factor): &(usize, usize)| self.factors.variance(component, factor, point).sqrt() < 3.0 * least[factor];
+        let has_none = |&(component, factor): &(usize, usize)| {
+            self.factors.variance(component, factor, point).sqrt() < 3.0 * least[factor]
+        };
         let (factors, blends): (Vec<_>, Vec<_>) = factors.into_iter().partition(has_none);
-        Vanished { residuals: items, factors, blended_factor: blends.first().map(|&(_, factor)| factor), blended_residual: None }
+        Vanished {
+            residuals: items,
+            factors,
+            blended_factor: blends.first().map(|&(_, factor)| factor),
+            blended_residual: None,
+        }
     }
 
     /// Why the likelihood is running off here, if it is: the covariance matrix of a class's items is collapsing.
@@ -114,16 +126,20 @@ impl FactorForm<'_> {
             return None;
         }
         let of_group = |group: usize| self.matrices(group, Vec::new().into(), point);
-        let (groups, floored): (Vec<_>, _) = ((0..self.table.shape().groups).map(of_group).collect(), self.floored(point).items);
+        let (groups, floored): (Vec<_>, _) =
+            ((0..self.table.shape().groups).map(of_group).collect(), self.floored(point).items);
         let in_component = |component: usize| {
             let (values, class) = (&groups[component / self.classes()], component % self.classes());
             let (loadings, factors) = (&values.loadings[class], values.factors.covariance_matrix(class));
             let covariance = |a: usize, b: usize| {
-                inner(loadings.row(a), &factors.apply(loadings.row(b))) + f64::from(a == b) * values.residual_variances[(class, a)]
+                inner(loadings.row(a), &factors.apply(loadings.row(b)))
+                    + f64::from(a == b) * values.residual_variances[(class, a)]
             };
-            let of_variance = |item| degeneracy::collapsed_variance(self.data, item, covariance(item, item), LEAST_RESIDUAL);
+            let of_variance =
+                |item| degeneracy::collapsed_variance(self.data, item, covariance(item, item), LEAST_RESIDUAL);
             (0..self.regressions.len()).find_map(of_variance).or_else(|| {
-                let exact: Vec<usize> = floored.iter().filter(|(own, _)| *own == component).map(|&(_, item)| item).collect();
+                let exact: Vec<usize> =
+                    floored.iter().filter(|(own, _)| *own == component).map(|&(_, item)| item).collect();
                 let matrix = Matrix::from_fn(exact.len(), exact.len(), |a, b| covariance(exact[a], exact[b]));
                 degeneracy::collinear(self.data, &matrix, &exact, COLLINEAR)
             })

@@ -25,7 +25,8 @@ use crate::kernels::factor_space::{Conditional, Layout};
 use crate::numeric::Detail;
 use crate::numeric::random::Stream;
 use crate::{
-    Block, Data, Error, FmmParameters, Items, LoadingPattern, Matrix, Membership, MixtureParameters, ParameterTable, Result,
+    Block, Data, Error, FmmParameters, Items, LoadingPattern, Matrix, Membership, MixtureParameters, ParameterTable,
+    Result,
 };
 
 /// One item's coordinates. A *set* is a group's classes that answer all items alike: all of them, or each alone.
@@ -152,7 +153,9 @@ impl<'a> Measurement<'a> for FactorForm<'a> {
     }
 
     fn values_of(&self, parameters: &MixtureParameters) -> Result<Vec<FmmParameters>> {
-        let groups = parameters.as_factor_models().ok_or_else(|| Error::Model("these parameters are of another model".into()))?;
+        let groups = parameters
+            .as_factor_models()
+            .ok_or_else(|| Error::Model("these parameters are of another model".into()))?;
         groups.iter().map(|group| group.standardized(self.data)).collect()
     }
 

@@ -16,7 +16,10 @@ const MEASUREMENT: [Block; 3] = [Block::Loadings, Block::Intercepts, Block::Resi
 enum Unknown {
     Free(usize),
     /// The marker of a factor, in the components that share this first one's unit.
-    Marker { factor: usize, first: usize },
+    Marker {
+        factor: usize,
+        first: usize,
+    },
 }
 
 impl<'a> FactorForm<'a> {
@@ -61,7 +64,10 @@ impl<'a> FactorForm<'a> {
             data,
             layout: Layout::new(&pattern, sets, data),
             first_residual: factors.coordinates(),
-            reference: factors.has_zero_means[..shape.classes].iter().position(|&zero| zero).filter(|_| !differences.intercepts),
+            reference: factors.has_zero_means[..shape.classes]
+                .iter()
+                .position(|&zero| zero)
+                .filter(|_| !differences.intercepts),
             regressions: Vec::new(),
             len: 0,
             seeds: std::sync::OnceLock::new(),
@@ -89,7 +95,8 @@ impl<'a> FactorForm<'a> {
             for (regression, (loads, _)) in regressions.iter_mut().zip(&self.layout.items[0]) {
                 regression.terms.push(vec![None; 1 + loads.len()]);
             }
-            let rows = [Block::Intercepts, Block::Loadings].into_iter().flat_map(|block| table.of_component(block, component));
+            let rows =
+                [Block::Intercepts, Block::Loadings].into_iter().flat_map(|block| table.of_component(block, component));
             for (key, slot) in rows {
                 let item = key.item.unwrap_or_default();
                 let (term, unknown) = match (key.factor, *slot) {
@@ -100,7 +107,10 @@ impl<'a> FactorForm<'a> {
                     (None, Slot::Free(id)) => (0, Unknown::Free(id.0)),
                     (Some(factor), slot) => {
                         let marker = Unknown::Marker { factor, first: self.unit_sets[factor][component] };
-                        (1 + self.loads(item).partition_point(|&other| other < factor), slot.id().map_or(marker, Unknown::Free))
+                        (
+                            1 + self.loads(item).partition_point(|&other| other < factor),
+                            slot.id().map_or(marker, Unknown::Free),
+                        )
                     }
                 };
                 regressions[item].terms[set][term] = Some(place_of(&mut unknowns[item], unknown));
@@ -129,9 +139,11 @@ impl<'a> FactorForm<'a> {
         let anchors: Vec<usize> = (0..self.zero_means.len()).filter(|&own| self.zero_means[own]).map(set_of).collect();
         let has_known_intercept = |set: usize, item: usize| {
             let terms = &self.regressions[item].terms;
-            self.loads(item).len() == 1 && (self.has_fixed_intercepts || anchors.iter().any(|&anchor| terms[anchor][0] == terms[set][0]))
+            self.loads(item).len() == 1
+                && (self.has_fixed_intercepts || anchors.iter().any(|&anchor| terms[anchor][0] == terms[set][0]))
         };
-        let has_known_means = |set: usize| self.pattern.0.iter().all(|items| items.iter().any(|&item| has_known_intercept(set, item)));
+        let has_known_means =
+            |set: usize| self.pattern.0.iter().all(|items| items.iter().any(|&item| has_known_intercept(set, item)));
         self.all_units_are_marked
             && self.pattern.meets_two_indicator_rule(self.regressions.len())
             && (0..self.zero_means.len()).map(set_of).all(has_known_means)
@@ -149,7 +161,8 @@ fn place_of<T: PartialEq>(list: &mut Vec<T>, value: T) -> usize {
 /// `None` unless the fixed loadings only set units: one item and one value wherever a factor has one unit. Otherwise,
 /// whether every unit is set so.
 fn are_markers(table: &ParameterTable, unit_sets: &[Vec<usize>]) -> Option<bool> {
-    let mut markers: Vec<Vec<Option<(Option<usize>, f64)>>> = unit_sets.iter().map(|sets| vec![None; sets.len()]).collect();
+    let mut markers: Vec<Vec<Option<(Option<usize>, f64)>>> =
+        unit_sets.iter().map(|sets| vec![None; sets.len()]).collect();
     for (key, slot) in table.block(Block::Loadings) {
         let (Some(factor), Some(value)) = (key.factor, slot.fixed()) else { continue };
         let first = unit_sets[factor][table.shape().component(key)];

@@ -7,13 +7,19 @@ use crate::numeric::random::{Stream, normal};
 use crate::numeric::vector::{add_scaled, inner};
 
 /// These parameters in a new order, with the copied class set apart from its host.
-pub(super) fn split(form: &FactorForm, parameters: &FmmParameters, change: &ClassChange, stream: &mut Stream) -> FmmParameters {
+pub(super) fn split(
+    form: &FactorForm,
+    parameters: &FmmParameters,
+    change: &ClassChange,
+    stream: &mut Stream,
+) -> FmmParameters {
     let differs = form.differences;
     let own_variances = differs.factor_spread || differs.residuals || differs.loadings;
     let how = Split::choose(form.data, own_variances, |pattern| misfit(form, parameters, pattern), stream);
     let mut changing = Changing { form, parameters: parameters.picked(&change.order) };
     // The class whose means are held at zero cannot be the one that moves away.
-    let (moved, host) = if form.reference == Some(change.moved) { (change.host, change.moved) } else { (change.moved, change.host) };
+    let (moved, host) =
+        if form.reference == Some(change.moved) { (change.host, change.moved) } else { (change.moved, change.host) };
     changing.parameters.membership.divide(moved, host, how.part());
     match how {
         Split::Apart => {

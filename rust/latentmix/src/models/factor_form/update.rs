@@ -1,11 +1,11 @@
 //! A factor mixture's step: the factors as normal variables, and each item as a regression on them.
 
 use super::{FactorForm, boost};
+use crate::FmmParameters;
 use crate::estimate::Part;
 use crate::families::{GroupStats, INERTIA, step_deviation};
 use crate::numeric::vector::inner;
 use crate::numeric::{Cholesky, Matrix, packed};
-use crate::FmmParameters;
 
 /// One set's sums, and the present values that they are about.
 struct SetSums<'s> {
@@ -44,14 +44,19 @@ impl FactorForm<'_> {
         let mut of_factors = part.reborrow().take(self.factors.coordinates());
         self.factors.step_within(stats, of_factors.reborrow(), Self::factor_floors(&least));
         let size = |component: usize| stats(component / self.classes())[component % self.classes() * width];
-        boost::lengthen_factor_steps(self, &information, &(0..self.components()).map(size).collect::<Vec<_>>(), of_factors);
+        boost::lengthen_factor_steps(
+            self,
+            &information,
+            &(0..self.components()).map(size).collect::<Vec<_>>(),
+            of_factors,
+        );
 
         let floors = self.residual_floors(part.point);
         let boosts = boost::item_boosts(self, groups, part.point, &floors);
         self.update_items(&self.set_sums(groups, stats), &floors, boosts.as_ref(), part);
     }
 
-    fn set_sums<'s>(&self, groups: &'s [FmmParameters], stats: GroupStats<'s>) -> Vec<SetSums<'s>> {
+    fn set_sums<'s, 't: 's>(&self, groups: &'s [FmmParameters], stats: GroupStats<'t>) -> Vec<SetSums<'s>> {
         let (factors, width) = (self.factors.variables, self.factors.class_stats());
         let mut sets = Vec::with_capacity(self.sets());
         for (group, values) in groups.iter().enumerate() {
@@ -65,7 +70,8 @@ impl FactorForm<'_> {
             }));
             for (class, stats) in moments.chunks(width).enumerate() {
                 let (weight, (sums, products)) = (stats[0], stats[1..].split_at(factors));
-                let (means, gram) = (values.factors.means.row(class), &mut sets[self.set_of(group * self.classes() + class)].gram);
+                let (means, gram) =
+                    (values.factors.means.row(class), &mut sets[self.set_of(group * self.classes() + class)].gram);
                 gram[(0, 0)] += weight;
                 for a in 0..factors {
                     let total = sums[a] + weight * means[a];
@@ -80,7 +86,14 @@ impl FactorForm<'_> {
     }
 
     /// Fills in one item's equations in one set. Their gram matrix is kept if it `repeats` the last item's.
-    fn gather(&self, item: usize, set: &SetSums, repeats: bool, equations: &mut NormalEquations, loadings: &mut Vec<f64>) {
+    fn gather(
+        &self,
+        item: usize,
+        set: &SetSums,
+        repeats: bool,
+        equations: &mut NormalEquations,
+        loadings: &mut Vec<f64>,
+    ) {
         let (loads, first) = &self.layout.items[set.in_group][item];
         let (sum, squares) = (set.items[*first], set.items[first + 1]);
         let (with_factors, when_absent) = set.items[first + 2..].split_at(loads.len());
@@ -105,13 +118,15 @@ impl FactorForm<'_> {
         let (mut change, mut spare, mut residuals) = (Vec::new(), Vec::new(), Vec::new());
         for (item, regression) in self.regressions.iter().enumerate() {
             // With complete data and one set, the items of a factor share their normal equations.
-            let repeats = item > 0 && sets.len() == 1 && !self.layout.has_gaps && self.loads(item) == self.loads(item - 1);
+            let repeats =
+                item > 0 && sets.len() == 1 && !self.layout.has_gaps && self.loads(item) == self.loads(item - 1);
             let precision = |set: usize| sets[set].residual_variances[item].recip();
             let boost = |set: usize| boosts.map_or(1.0, |boosts| boosts[(set, item)]);
             let credited = |set: usize| precision(set) / boost(set);
 
             let unknowns = regression.unknowns.len();
-            let mut normal = (!repeats).then(|| Matrix::from_fn(unknowns, unknowns, |a, b| f64::from(a == b) * INERTIA));
+            let mut normal =
+                (!repeats).then(|| Matrix::from_fn(unknowns, unknowns, |a, b| f64::from(a == b) * INERTIA));
             change.clear();
             change.resize(unknowns, 0.0);
             for (set, (equations, terms)) in equations.iter_mut().zip(&regression.terms).enumerate() {
@@ -131,14 +146,25 @@ impl FactorForm<'_> {
             part.gradient[regression.unknowns.clone()].copy_from_slice(&change);
             change.iter_mut().for_each(|change| *change = if factor.is_some() { *change / credited(0) } else { 0.0 });
             factor.iter().for_each(|factor| factor.solve(&mut change));
-            regression.unknowns.clone().zip(&change).for_each(|(position, change)| part.next[position] = part.point[position] + change);
+            regression
+                .unknowns
+                .clone()
+                .zip(&change)
+                .for_each(|(position, change)| part.next[position] = part.point[position] + change);
 
             residuals.clear();
-            residuals.resize(regression.residuals.len(), ResidualSums { weight: 0.0, squares: (0.0, 0.0), boost: f64::INFINITY });
-            for (set, (NormalEquations { gram, cross, squares }, terms)) in equations.iter().zip(&regression.terms).enumerate() {
+            residuals.resize(
+                regression.residuals.len(),
+                ResidualSums { weight: 0.0, squares: (0.0, 0.0), boost: f64::INFINITY },
+            );
+            for (set, (NormalEquations { gram, cross, squares }, terms)) in
+                equations.iter().zip(&regression.terms).enumerate()
+            {
                 spare.clear();
                 spare.extend(terms.iter().map(|unknown| unknown.map_or(0.0, |unknown| change[unknown] / boost(set))));
-                let saved: f64 = (0..terms.len()).map(|term| spare[term] * (2.0 * cross[term] - inner(gram.row(term), &spare))).sum();
+                let saved: f64 = (0..terms.len())
+                    .map(|term| spare[term] * (2.0 * cross[term] - inner(gram.row(term), &spare)))
+                    .sum();
                 let sums = &mut residuals[regression.residual_of[set]];
                 sums.weight += gram[(0, 0)];
                 sums.squares = (sums.squares.0 + squares, sums.squares.1 + squares - saved);

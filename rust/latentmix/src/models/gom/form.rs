@@ -1,6 +1,7 @@
 //! What every GoM estimator shares: the coordinates (ln α, then the items), the starts and the step for α.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use statrs::function::gamma::{digamma, ln_gamma};
 
@@ -8,11 +9,11 @@ use super::{Gom, GomMethod, GomParameters};
 use crate::error::ensure;
 use crate::estimate::{Effort, Limits, Model, Part, climb, maximize};
 use crate::models::degeneracy;
-use crate::models::items::ItemForm;
-use crate::models::lca::LcaModel;
-use crate::models::starts::Split;
+use crate::models::item_form::ItemForm;
+use crate::models::mixture::{Measurement, MixtureModel};
+use crate::models::starts::{ClassChange, Split};
 use crate::numeric::random::{Stream, normal};
-use crate::{Control, Covariance, Data, Lca, Membership, Parameters, Result, Search};
+use crate::{Control, Data, Key, ParameterTable, Parameters, Result, Search};
 
 /// The most profiles that a GoM may have.
 pub const MAX_PROFILES: usize = 20;
@@ -23,11 +24,14 @@ const NEAR_LIMIT: f64 = 0.005;
 
 pub(super) struct GomForm<'a> {
     pub spec: Gom,
+    pub table: ParameterTable,
+    /// The table's α₀, if that is fixed.
+    alpha0: Option<f64>,
     pub items: ItemForm<'a>,
     pub control: Control,
     /// Each number of answers that rows give, with those rows' weight.
     lengths: Vec<(f64, f64)>,
-    classes: LcaModel<'a>,
+    classes: MixtureModel<'a, ItemForm<'a>>,
     /// The best latent class fit, which the first starts come from, and its log-likelihood.
     limit: Option<(Vec<f64>, f64)>,
     /// The best fit with one profile fewer, in standard units, if some starts are to come from it.
@@ -36,20 +40,22 @@ pub(super) struct GomForm<'a> {
 
 impl<'a> GomForm<'a> {
     pub fn new(spec: &Gom, data: &'a Data, control: &Control) -> Result<Self> {
-        spec.check_options(data)?;
+        let limit = Arc::new(spec.limit(data)?);
+        let table = spec.with_grades(&limit);
         let mut lengths = BTreeMap::new();
         for (pattern, &row) in data.patterns.iter().enumerate() {
             *lengths.entry(data.responses().answers(row)).or_default() += data.weight(pattern);
         }
-        let covariance = Covariance { variances: spec.variances, covariances: None };
         Ok(Self {
-            spec: *spec,
-            items: ItemForm::new(data, spec.classes, covariance)?,
+            spec: spec.clone(),
+            alpha0: table.slot(Key::ALPHA0).and_then(|slot| slot.fixed()),
+            table,
+            items: ItemForm::new(&limit, data)?,
             control: control.clone(),
             limit: None,
             smaller: None,
             lengths: lengths.into_iter().map(|(answers, weight)| (answers as f64, weight)).collect(),
-            classes: LcaModel::new(&Lca { classes: spec.classes, covariance }, data)?,
+            classes: MixtureModel::new(&limit, data, ItemForm::new(&limit, data)?)?,
         })
     }
 
@@ -74,7 +80,7 @@ impl<'a> GomForm<'a> {
 
     /// A pass costs far more than a latent class model's, and by ML more with every profile.
     pub fn effort(&self) -> Effort {
-        let (profiles, per_profile) = (self.spec.classes, self.items.cells + 4 * self.items.gaussian.variables + 16);
+        let (profiles, per_profile) = (self.spec.classes, self.items.cells + 4 * self.items.data.scales.len() + 16);
         let passes_worth = match self.spec.method {
             GomMethod::Variational => 8 * profiles,
             GomMethod::Ml => 16 * 4usize.pow(profiles.min(6) as u32 - 1),
@@ -86,12 +92,6 @@ impl<'a> GomForm<'a> {
         self.spec.classes + self.items.len()
     }
 
-    /// With one profile, α means nothing.
-    pub fn n_parameters(&self) -> usize {
-        self.items.n_parameters() + self.spec.classes
-            - usize::from(self.spec.classes == 1 || self.spec.alpha0.is_some())
-    }
-
     /// A user's start, in standard units.
     pub fn accept(&self, start: &GomParameters) -> Result<GomParameters> {
         ensure!(start.alpha.len() == self.spec.classes, Model, "a start must have {} profiles", self.spec.classes);
@@ -100,8 +100,12 @@ impl<'a> GomForm<'a> {
 
     /// From standard units.
     pub fn pack(&self, parameters: &GomParameters) -> Vec<f64> {
-        let mut point: Vec<f64> =
-            parameters.alpha.iter().map(|alpha| alpha.ln()).chain(self.items.pack(&parameters.items)).collect();
+        let mut point: Vec<f64> = parameters
+            .alpha
+            .iter()
+            .map(|alpha| alpha.ln())
+            .chain(self.items.pack_items(&[&parameters.items], None))
+            .collect();
         self.project(&mut point);
         point
     }
@@ -111,7 +115,7 @@ impl<'a> GomForm<'a> {
         let (ln_alpha, items) = point.split_at(self.spec.classes);
         GomParameters {
             alpha: ln_alpha.iter().map(|ln| ln.exp()).collect(),
-            items: self.items.unpack(items),
+            items: self.items.items(0, items),
             method: self.spec.method,
         }
     }
@@ -125,7 +129,7 @@ impl<'a> GomForm<'a> {
     pub fn project(&self, point: &mut [f64]) {
         let (ln_alpha, items) = point.split_at_mut(self.spec.classes);
         ln_alpha.iter_mut().for_each(|ln| *ln = ln.clamp(LN_ALPHA.0, LN_ALPHA.1));
-        if let Some(alpha0) = self.spec.alpha0 {
+        if let Some(alpha0) = self.alpha0 {
             let excess = (ln_alpha.iter().map(|ln| ln.exp()).sum::<f64>() / alpha0).ln();
             ln_alpha.iter_mut().for_each(|ln| *ln -= excess);
         }
@@ -153,7 +157,7 @@ impl<'a> GomForm<'a> {
         mut part: Part,
     ) {
         let mut alpha = part.take(self.spec.classes);
-        let held = self.spec.classes == 1 || self.spec.alpha0.is_some();
+        let held = self.spec.classes == 1 || self.alpha0.is_some();
         let along_alpha0 =
             if held { crate::numeric::vector::inner(by_alpha, &parameters.class_proportions()) } else { 0.0 };
         let bounds = if held { (f64::NEG_INFINITY, f64::INFINITY) } else { LN_ALPHA };
@@ -162,7 +166,7 @@ impl<'a> GomForm<'a> {
             let next = alpha.point[profile] + (1.0 + slope / length_slope).clamp(0.2, 5.0).ln();
             alpha.set_within(profile, next, parameters.alpha[profile] * slope, bounds);
         }
-        self.items.step(&parameters.items, item_stats, part.take(self.items.len()));
+        self.items.step_items(&|_| item_stats, part.take(self.items.len()));
     }
 
     /// Start number `index`, in standard units.
@@ -177,7 +181,7 @@ impl<'a> GomForm<'a> {
             return plain(stream);
         }
         if let Some(smaller) = self.smaller.as_ref().filter(|_| index > 1 && index % 3 == 2) {
-            return self.split(smaller, Membership::from(smaller.class_proportions()).addition(stream), stream);
+            return self.split(smaller, ClassChange::addition(&smaller.class_proportions(), stream), stream);
         }
         let own = |stream: &mut Stream| {
             let rough = Limits::fresh(1e-5, 100);
@@ -202,7 +206,7 @@ impl<'a> GomForm<'a> {
 
     /// A latent class model's classes as profiles.
     fn blended(&self, classes: &[f64], alpha0: f64) -> GomParameters {
-        let mut fit = self.classes.unpack(classes);
+        let mut fit = self.classes.unpack(classes).swap_remove(0);
         // Off the boundary, where EM could hardly move a probability again.
         let lifted = fit.items.categorical.probabilities.map(|_, _, probability| probability + 0.005);
         fit.items.categorical.probabilities = lifted;
@@ -217,7 +221,7 @@ impl<'a> GomForm<'a> {
     /// Gives up one profile, and splits another.
     pub fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<GomParameters> {
         let parameters = self.unpack(point);
-        let relocation = Membership::from(parameters.class_proportions()).relocation(stream);
+        let relocation = ClassChange::relocation(&parameters.class_proportions(), stream);
         Some(self.split(&parameters, relocation.filter(|_| !self.spec.plain_starts)?, stream))
     }
 
@@ -226,7 +230,7 @@ impl<'a> GomForm<'a> {
     fn split(
         &self,
         parameters: &GomParameters,
-        (order, moved, host): (Vec<usize>, usize, usize),
+        ClassChange { order, moved, host }: ClassChange,
         stream: &mut Stream,
     ) -> GomParameters {
         let split = self.items.choose_split(&parameters.items, stream);
@@ -245,7 +249,7 @@ impl<'a> GomForm<'a> {
     }
 
     pub fn degeneracy(&self, point: &[f64]) -> Option<String> {
-        let (parameters, needed) = (self.unpack(point), self.items.gaussian.rows_needed());
+        let (parameters, needed) = (self.unpack(point), degeneracy::rows_needed(&self.table));
         // The ELBO is tight only where profiles are alike, so it prefers those to any real but weak difference.
         if self.spec.method == GomMethod::Variational && degeneracy::has_twins(&parameters.items) {
             return Some("two profiles are the same".into());

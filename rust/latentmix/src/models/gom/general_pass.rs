@@ -8,7 +8,7 @@ use fearless_simd_macros::simd;
 use super::integral::Integral;
 use super::local::RUN;
 use crate::data::cells;
-use crate::models::items::Independent;
+use crate::kernels::Independent;
 use crate::numeric::{Detail, Sums, Tile, softmax};
 
 /// Each node blends the profiles' likelihoods of each answer.

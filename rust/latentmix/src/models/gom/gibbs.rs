@@ -7,7 +7,7 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 use rand::RngExt;
 
-use super::gibbs_steps::{Beyond, move_probabilities};
+use super::gibbs_steps::{TailCounts, move_probabilities};
 use super::local::RUN;
 use super::{GomMethod, GomParameters};
 use crate::data::cells;
@@ -26,7 +26,7 @@ pub(crate) struct Chain<'a> {
     sources: Vec<Lanes>,
     /// Tiles × profiles: each person's answers from the profile.
     counts: Vec<Lanes>,
-    beyond: Beyond,
+    beyond: TailCounts,
 }
 
 impl<'a> Chain<'a> {
@@ -52,7 +52,7 @@ impl<'a> Chain<'a> {
             sources: vec![Lanes([f64::from(MISSING); ROWS]); codes.len()],
             counts: vec![Lanes::default(); tiles * profiles],
             codes,
-            beyond: Beyond(beyond),
+            beyond: TailCounts(beyond),
         }
     }
 

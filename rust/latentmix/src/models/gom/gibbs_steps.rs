@@ -6,9 +6,9 @@ use crate::Matrix;
 use crate::numeric::random::{Stream, dirichlet, normal};
 
 /// Profiles × answers: how many people have more than that many answers from the profile; the last row is for all.
-pub(super) struct Beyond(pub Matrix);
+pub(super) struct TailCounts(pub Matrix);
 
-impl Beyond {
+impl TailCounts {
     /// The log posterior density of ln α, given the answers' profiles.
     fn ln_density(&self, alpha: &[f64]) -> f64 {
         let rising = |row: usize, alpha: f64| {

@@ -9,7 +9,8 @@ use super::marginal::{budget, climbing_rule};
 use super::rule::{Plan, Rule};
 use super::slopes::Slopes;
 use crate::estimate::{Effort, Model, Optimum, Step, maximize};
-use crate::models::Scored;
+use crate::models::mixture::Measurement;
+use crate::models::{Scored, Scorer};
 use crate::numeric::Detail;
 use crate::numeric::random::Stream;
 use crate::{Parameter, Parameters, Result, Search};
@@ -107,14 +108,24 @@ impl Scored for LikelihoodModel<'_> {
             .collect()
     }
 
-    fn stats(&self, _: &[f64]) -> usize {
+    fn stats(&self) -> usize {
         1 + 2 * self.form.spec.classes + self.form.items.stats()
     }
 
-    fn row_stats(&self, point: &[f64], tiles: std::ops::Range<usize>) -> Vec<f64> {
+    fn row_stats(&self, point: &[f64], _: usize, tiles: std::ops::Range<usize>) -> Vec<f64> {
         self.with_integral(point, |integral| integral.general(tiles, Detail::Rows))
     }
 
+    fn scorer<'s>(&'s self, point: &'s [f64], _: usize) -> Scorer<'s> {
+        Box::new(move |stats| {
+            let mut step = Step::new(point.len());
+            self.step_from(point, stats, &mut step);
+            step.gradient
+        })
+    }
+}
+
+impl LikelihoodModel<'_> {
     fn step_from(&self, point: &[f64], stats: &[f64], step: &mut Step) {
         let parameters = self.form.unpack(point);
         let (rises, item_stats) = stats[1 + parameters.alpha.len()..].split_at(parameters.alpha.len());

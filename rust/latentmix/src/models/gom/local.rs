@@ -11,7 +11,7 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::GomParameters;
-use crate::models::items::Independent;
+use crate::kernels::Independent;
 use crate::numeric::{Matrix, ROWS, Sums, Tile};
 use crate::{Data, MISSING};
 

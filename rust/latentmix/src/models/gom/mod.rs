@@ -9,9 +9,10 @@ mod likelihood;
 mod local;
 mod lookup_pass;
 mod marginal;
+mod row_counts;
 mod rule;
-mod seating;
 mod slopes;
+mod stored;
 mod variational;
 
 use std::sync::Arc;
@@ -23,14 +24,15 @@ use likelihood::LikelihoodModel;
 use serde::{Deserialize, Serialize};
 use variational::VariationalModel;
 
+use super::mixture::Measurement;
 use super::{Surface, identification, memory};
 use crate::error::ensure;
 use crate::estimate::{Effort, maximize};
 use crate::numeric::random::{Purpose, choose, dirichlet, stream};
 use crate::numeric::{argmax, falling_order};
 use crate::{
-    Block, Data, Fit, FlagKind, Items, Matrix, Parameter, Parameters, Prediction, Result, Rows, Sample, Search,
-    Sharing, Spec, Spread, TruncatedChiSquare,
+    Block, Data, Fit, FlagKind, Items, Key, Matrix, Mixture, Parameter, ParameterTable, Parameters, Prediction, Result,
+    Rows, Sample, Search, Selection, Slot, Spec, Spread, TruncatedChiSquare,
 };
 
 /// How a GoM is estimated.
@@ -44,9 +46,21 @@ pub enum GomMethod {
     Variational,
 }
 
+/// Whether the profiles share their continuous items' variances.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Variances {
+    /// They do.
+    #[default]
+    Equal,
+    /// Each has its own.
+    Varying,
+}
+
 /// A grade-of-membership model.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
+#[non_exhaustive]
 pub struct Gom {
     /// The number of extreme profiles.
     pub classes: usize,
@@ -54,33 +68,78 @@ pub struct Gom {
     pub method: GomMethod,
     /// The variances of continuous items.
     #[serde(default)]
-    pub variances: Sharing,
+    pub variances: Variances,
     /// Search as Finch did: every α starts at 0.2 and every item's probabilities at a Dirichlet(0.5) draw.
     /// Otherwise most starts come from latent class fits, and rows may leave poor local optima.
     #[serde(default)]
     pub plain_starts: bool,
-    /// Holds α₀ at this value, for a profile likelihood.
+    /// Rows of its table that are fixed. Only α₀'s may be, as for a profile likelihood.
     #[serde(default)]
-    pub alpha0: Option<f64>,
+    pub fixed: Vec<(Key, f64)>,
 }
 
 impl Gom {
     /// A model with this many profiles.
     pub fn new(classes: usize, method: GomMethod) -> Self {
-        Self { classes, method, variances: Sharing::Equal, plain_starts: false, alpha0: None }
+        Self { classes, method, variances: Variances::Equal, plain_starts: false, fixed: Vec::new() }
+    }
+
+    /// With these variances of the continuous items.
+    #[must_use]
+    pub fn variances(self, variances: Variances) -> Self {
+        Self { variances, ..self }
+    }
+
+    /// With or without Finch's search.
+    #[must_use]
+    pub fn plain_starts(self, plain_starts: bool) -> Self {
+        Self { plain_starts, ..self }
+    }
+
+    /// With one more row of its table fixed.
+    #[must_use]
+    pub fn fix(mut self, key: Key, value: f64) -> Self {
+        self.fixed.push((key, value));
+        self
+    }
+
+    /// Its parameter table for these data.
+    ///
+    /// # Errors
+    /// As [`Spec::check`].
+    pub fn table(&self, data: &Data) -> Result<ParameterTable> {
+        Ok(self.with_grades(&self.limit(data)?))
+    }
+
+    /// The table of the latent class model that this becomes as α₀ goes to zero.
+    fn limit(&self, data: &Data) -> Result<ParameterTable> {
+        self.check_options(data)?;
+        let vary =
+            if self.variances == Variances::Varying { Selection::parse("variances")? } else { Selection::default() };
+        Mixture::new(self.classes).vary(vary).table(data)
+    }
+
+    /// That table with α in place of the classes' shares. With one profile, α means nothing.
+    fn with_grades(&self, limit: &ParameterTable) -> ParameterTable {
+        let alpha = |&(key, slot): &(Key, Slot)| match key.block {
+            Block::ClassProportions => (Key { block: Block::Alpha, ..key }, slot),
+            _ => (key, slot),
+        };
+        let fixed = self.fixed.last().filter(|_| self.classes > 1).map(|&(key, value)| (key, Slot::Fixed(value)));
+        ParameterTable::from_sound_rows(limit.shape().clone(), limit.rows().iter().map(alpha).chain(fixed).collect())
     }
 
     fn check_options(&self, data: &Data) -> Result<()> {
         data.check_for(self.classes, MAX_PROFILES)?;
         ensure!(
-            data.groups.is_empty() && data.covariate_scales.is_empty(),
+            data.groups() == 1 && data.covariate_scales.is_empty(),
             Model,
             "a GoM takes neither groups nor covariates"
         );
         ensure!(
-            self.alpha0.is_none_or(|alpha0| (1e-4..=1e4).contains(&alpha0)),
+            self.fixed.iter().all(|(key, value)| *key == Key::ALPHA0 && (1e-4..=1e4).contains(value)),
             Model,
-            "a fixed alpha0 must lie between 1e-4 and 1e4"
+            "a GoM may have only alpha0 fixed, between 1e-4 and 1e4"
         );
         Ok(())
     }
@@ -115,7 +174,7 @@ impl Spec for Gom {
 
     /// Finch's search fits every number of profiles by itself.
     fn smaller(&self, _: &Data) -> Option<Self> {
-        (self.classes > 1 && !self.plain_starts).then(|| Self { classes: self.classes - 1, ..*self })
+        (self.classes > 1 && !self.plain_starts).then(|| Self { classes: self.classes - 1, ..self.clone() })
     }
 
     fn estimate(
@@ -145,17 +204,21 @@ impl Spec for Gom {
         };
         let standard = form.unpack(&optimum.point);
         let marginal = marginal::integrate(data, &standard, &search.control)?;
-        let parameters = form.report(&optimum.point).reordered(&falling_order(&standard.alpha));
+        let order = falling_order(&standard.alpha);
+        let (parameters, boundary) = (
+            form.report(&optimum.point).reordered(&order),
+            form.items.boundary(&optimum.point[self.classes..][..form.items.len()]),
+        );
 
-        let mut fit = Fit::new(parameters.clone(), form.n_parameters(), optimum, data);
+        let mut fit = Fit::new(parameters.clone(), form.table.n_parameters(), optimum, data);
         if self.classes > 1 {
-            fit.flag_classes(&parameters.items, &parameters.class_proportions(), data);
+            fit.flag_classes(&[standard.items.reordered(&order)], &parameters.class_proportions(), data);
         }
         fit.elbo = (self.method == GomMethod::Variational).then_some(fit.loglik);
         (fit.loglik, fit.loglik_error) = (marginal.loglik + data.total_ln_jacobian(), marginal.error);
         fit.chi2_tr = TruncatedChiSquare::new(data, &marginal.ln_probabilities);
         fit.flag(FlagKind::AlphaAtBound, form.alpha_at_bound(&standard.alpha));
-        fit.flag(FlagKind::Boundary, standard.items.categorical.boundary());
+        fit.flag(FlagKind::Boundary, boundary);
         fit.flag(FlagKind::Underidentified, identification::of_grades(self, &form.items, fit.n_parameters)?);
         Ok(fit)
     }
@@ -175,6 +238,9 @@ impl GomParameters {
     }
 
     /// The marginal log-likelihood of each row, whatever the method; NaN for rows that are left out.
+    ///
+    /// # Errors
+    /// As [`Parameters::predict`].
     pub fn marginal_loglik(&self, data: &Data) -> Result<Vec<f64>> {
         let marginal = marginal::integrate(data, &self.standardized(data)?, &crate::Control::default())?;
         let stats = Matrix::from_fn(data.patterns.len(), 1, |pattern, _| marginal.ln_probabilities[pattern]);
@@ -214,13 +280,16 @@ impl Parameters for GomParameters {
     }
 
     fn table(&self) -> Vec<Parameter> {
-        let mut table = Vec::new();
-        crate::Membership::from(self.class_proportions()).list(&mut table);
+        let shares = self.class_proportions().into_iter().enumerate();
+        let mut table: Vec<Parameter> =
+            shares.map(|(class, share)| Block::ClassProportions.in_class(class).at(share)).collect();
+        let rows = self.rows().into_iter().filter(|(key, ..)| key.block != Block::Alpha || self.alpha.len() > 1);
+        table.extend(rows.map(|(key, slot, value)| Parameter { key, slot: Some(slot), value }));
         if self.alpha.len() > 1 {
-            table.extend(self.alpha.iter().enumerate().map(|(class, &alpha)| Block::Alpha.row(class, alpha)));
-            table.push(Parameter { class: None, ..Block::Alpha0.row(0, self.alpha0()) });
+            table.insert(2 * self.alpha.len(), Key::ALPHA0.at(self.alpha0()));
+        } else {
+            table[0].slot = Some(Slot::Fixed(1.0));
         }
-        self.items.list(&mut table);
         table
     }
 
@@ -228,7 +297,7 @@ impl Parameters for GomParameters {
         let standard = self.standardized(data)?;
         let stats = match self.method {
             GomMethod::Ml => marginal::memberships(data, &standard)?,
-            GomMethod::Variational => seating::memberships(data, &standard),
+            GomMethod::Variational => row_counts::memberships(data, &standard),
         };
         Ok(Prediction::new(data, &stats, 1..1 + self.alpha.len(), 0..0))
     }

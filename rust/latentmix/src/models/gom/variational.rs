@@ -10,14 +10,15 @@ use statrs::function::gamma::{digamma, ln_gamma};
 use super::GomParameters;
 use super::form::GomForm;
 use super::local::{Local, answers, load, sweep};
-use super::seating::{Seating, seat};
+use super::row_counts::{RowSearch, best_counts};
 use crate::Data;
 use crate::estimate::{Model, Part, Step};
+use crate::models::mixture::Measurement;
 use crate::numeric::random::Stream;
 use crate::numeric::{Detail, Lanes, ROWS, Sums, Tile, vectorized};
 
 /// Enough for rows to take sides; the climb does the rest.
-const ROUGH: Seating = Seating { sweeps: 10, tolerance: 1e-4, corners: true };
+const ROUGH: RowSearch = RowSearch { sweeps: 10, tolerance: 1e-4, corners: true };
 
 pub(super) struct VariationalModel<'a> {
     form: Arc<GomForm<'a>>,
@@ -38,26 +39,26 @@ impl<'a> VariationalModel<'a> {
 
     /// A start at given parameters in standard units, with the rows settled there.
     pub fn pack(&self, parameters: &GomParameters) -> Vec<f64> {
-        self.seated(parameters, Seating::EXACT)
+        self.with_counts(parameters, RowSearch::EXACT)
     }
 
     /// The point next to the best latent class fit, if that is better than this one.
     fn better_limit(&self, point: &[f64], elbo: f64) -> Option<Vec<f64>> {
         let least = if self.degeneracy(point).is_some() { f64::NEG_INFINITY } else { elbo };
-        let limit = self.seated(&self.form.near_limit(least)?, Seating { sweeps: 3, ..ROUGH });
+        let limit = self.with_counts(&self.form.near_limit(least)?, RowSearch { sweeps: 3, ..ROUGH });
         (self.improve(&limit, &mut Step::new(limit.len())) > least).then_some(limit)
     }
 
-    fn seated(&self, parameters: &GomParameters, seating: Seating) -> Vec<f64> {
+    fn with_counts(&self, parameters: &GomParameters, search: RowSearch) -> Vec<f64> {
         // Rows hold fast to one profile only where α₀ is small.
-        let seating = Seating { corners: !self.form.spec.plain_starts && parameters.alpha0() < 1.0, ..seating };
-        [self.form.pack(parameters), seat(self.form.items.data, parameters, seating, None)].concat()
+        let search = RowSearch { corners: !self.form.spec.plain_starts && parameters.alpha0() < 1.0, ..search };
+        [self.form.pack(parameters), best_counts(self.form.items.data, parameters, search, None)].concat()
     }
 }
 
 impl Model for VariationalModel<'_> {
     fn start(&self, index: usize, stream: &mut Stream) -> Vec<f64> {
-        self.seated(&self.form.start(index, stream), ROUGH)
+        self.with_counts(&self.form.start(index, stream), ROUGH)
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
@@ -98,7 +99,7 @@ impl Model for VariationalModel<'_> {
     }
 
     fn adopt(&self, point: Vec<f64>) -> Vec<f64> {
-        self.seated(&self.form.unpack(&point), ROUGH)
+        self.with_counts(&self.form.unpack(&point), ROUGH)
     }
 
     /// To the latent class limit, which no climb reaches from a large α₀; or with rows moved to better optima.
@@ -114,12 +115,12 @@ impl Model for VariationalModel<'_> {
         if parameters.alpha.iter().all(|&alpha| alpha > 0.5) {
             return None;
         }
-        let seated = seat(self.form.items.data, &parameters, Seating { sweeps: 20, ..ROUGH }, Some(counts));
-        (seated != counts).then(|| [shared, &seated].concat())
+        let moved = best_counts(self.form.items.data, &parameters, RowSearch { sweeps: 20, ..ROUGH }, Some(counts));
+        (moved != counts).then(|| [shared, &moved].concat())
     }
 
     fn hop(&self, point: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
-        Some(self.seated(&self.form.hop(point, stream)?, ROUGH))
+        Some(self.with_counts(&self.form.hop(point, stream)?, ROUGH))
     }
 
     fn collapse(&self, point: &[f64]) -> Option<String> {

@@ -17,7 +17,9 @@ use crate::kernels::direct;
 use crate::latent::StructuredForm;
 use crate::numeric::Detail;
 use crate::numeric::random::Stream;
-use crate::{Data, Gaussian, Items, LcaParameters, Matrix, Membership, MixtureParameters, ParameterTable, Result, Spread};
+use crate::{
+    Data, Gaussian, Items, LcaParameters, Matrix, Membership, MixtureParameters, ParameterTable, Result, Spread,
+};
 
 /// A family, with the places of its coordinates and its statistics.
 struct Placed<'a> {
@@ -85,7 +87,8 @@ impl<'a> ItemForm<'a> {
     }
 
     pub fn pack_items(&self, groups: &[&Items], near: Option<&[f64]>) -> Vec<f64> {
-        let of_family = |placed: &Placed| placed.family.pack(groups, near.map(|near| &near[placed.coordinates.clone()]));
+        let of_family =
+            |placed: &Placed| placed.family.pack(groups, near.map(|near| &near[placed.coordinates.clone()]));
         self.families.iter().flat_map(of_family).collect()
     }
 
@@ -108,7 +111,9 @@ impl<'a> ItemForm<'a> {
         };
         (0..classes).find_map(of_variance).or_else(|| {
             let (Spread::Covariances(matrices), all) = (&normals.spread, Vec::from_iter(0..items)) else { return None };
-            matrices[..classes].iter().find_map(|matrix| degeneracy::collinear(self.data, matrix, &all, degeneracy::COLLINEAR))
+            matrices[..classes]
+                .iter()
+                .find_map(|matrix| degeneracy::collinear(self.data, matrix, &all, degeneracy::COLLINEAR))
         })
     }
 }
@@ -170,7 +175,11 @@ impl<'a> Measurement<'a> for ItemForm<'a> {
     }
 
     fn posteriors(&self, values: &LcaParameters, data: &Data) -> Option<Matrix> {
-        Some(data.by_pattern(values.membership.stats(), |tiles| direct::general(data, values, tiles, Detail::Posteriors)))
+        Some(
+            data.by_pattern(values.membership.stats(), |tiles| {
+                direct::general(data, values, tiles, Detail::Posteriors)
+            }),
+        )
     }
 
     fn step(&self, _: &[LcaParameters], stats: GroupStats, part: Part) {
@@ -241,7 +250,13 @@ impl<'a> Measurement<'a> for ItemForm<'a> {
         changed
     }
 
-    fn transplant(&self, mut values: LcaParameters, lost: usize, donor: &LcaParameters, gained: usize) -> LcaParameters {
+    fn transplant(
+        &self,
+        mut values: LcaParameters,
+        lost: usize,
+        donor: &LcaParameters,
+        gained: usize,
+    ) -> LcaParameters {
         values.membership.set_share(lost, donor.membership.proportions[gained]);
         self.transplant_items(&mut values.items, lost, &donor.items, gained);
         values

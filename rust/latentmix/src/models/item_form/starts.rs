@@ -187,6 +187,9 @@ impl ItemForm<'_> {
         let means =
             Matrix::from_fn(self.classes, self.data.scales.len(), |class, item| centres[class][self.cells + item]);
         let spread = Spread::Variances(means.map(|class, item, _| variance(class, item)));
-        Items::new(Categorical { categories: self.data.categories().to_vec(), probabilities }, Gaussian { means, spread })
+        Items::new(
+            Categorical { categories: self.data.categories().to_vec(), probabilities },
+            Gaussian { means, spread },
+        )
     }
 }

@@ -8,8 +8,8 @@ use crate::latent::{MAX_JOINT_ITEMS, StructuredForm};
 use crate::models::factor_form::FactorForm;
 use crate::models::{MAX_CLASSES, memory};
 use crate::{
-    Block, Data, Error, LoadingPattern, MAX_FACTOR_ITEMS, Matrix, Mixture, MixtureParameters, ParameterTable, Parameters,
-    Responses, Result, Search, Shape, Spec, Structure,
+    Block, Data, Error, LoadingPattern, MAX_FACTOR_ITEMS, Matrix, Mixture, MixtureParameters, ParameterTable,
+    Parameters, Responses, Result, Search, Shape, Spec, Structure,
 };
 
 /// The most parameters that a message names.
@@ -33,9 +33,18 @@ pub(super) fn shape(shape: &Shape, data: &Data) -> Result<()> {
 pub(super) fn size(data: &Data, search: &Search, classes: usize, factors: usize, covarying: bool) -> Result<()> {
     let items = data.scales.len();
     ensure!(!covarying || items <= MAX_JOINT_ITEMS, Model, "at most {MAX_JOINT_ITEMS} items may covary within classes");
-    ensure!(factors == 0 || items <= MAX_FACTOR_ITEMS, Model, "a factor model may have at most {MAX_FACTOR_ITEMS} items");
+    ensure!(
+        factors == 0 || items <= MAX_FACTOR_ITEMS,
+        Model,
+        "a factor model may have at most {MAX_FACTOR_ITEMS} items"
+    );
     let of_items = items * (3 + factors) + if covarying { items * items / 2 } else { 0 };
-    memory::check(data, search, classes.min(MAX_CLASSES) * data.groups(), data.categories().iter().sum::<usize>() + of_items)
+    memory::check(
+        data,
+        search,
+        classes.min(MAX_CLASSES) * data.groups(),
+        data.categories().iter().sum::<usize>() + of_items,
+    )
 }
 
 pub(super) fn table(table: &Arc<ParameterTable>, data: &Data, search: &Search) -> Result<()> {
@@ -57,7 +66,11 @@ pub(super) fn table(table: &Arc<ParameterTable>, data: &Data, search: &Search) -
             names.push(name);
         }
     }
-    let more = names.len().checked_sub(NAMED).filter(|&more| more > 0).map_or(String::new(), |more| format!(" and {more} more"));
+    let more = names
+        .len()
+        .checked_sub(NAMED)
+        .filter(|&more| more > 0)
+        .map_or(String::new(), |more| format!(" and {more} more"));
     names.truncate(NAMED);
     match names.as_slice() {
         [] => Ok(()),
@@ -94,7 +107,10 @@ impl LoadingPattern {
             return false;
         }
         let statement = |(factor, own): (usize, &Vec<usize>)| {
-            format!("f{factor} =~ {}\n", own.iter().map(|item| format!("y{}", item + 1)).collect::<Vec<_>>().join(" + "))
+            format!(
+                "f{factor} =~ {}\n",
+                own.iter().map(|item| format!("y{}", item + 1)).collect::<Vec<_>>().join(" + ")
+            )
         };
         let by_rank = || {
             let structure = Structure::parse(&self.0.iter().enumerate().map(statement).collect::<String>())?;

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use crate::estimate::Part;
 use crate::families::{GroupStats, Vanished};
 use crate::models::starts::{ClassChange, StartKind};
-use crate::numeric::Detail;
 use crate::numeric::random::Stream;
 use crate::{Data, Items, Matrix, Membership, MixtureParameters, ParameterTable, Result};
 

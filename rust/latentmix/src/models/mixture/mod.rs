@@ -18,8 +18,8 @@ use crate::error::ensure;
 use crate::estimate::{Effort, Optimum, maximize};
 use crate::numeric::falling_order;
 use crate::{
-    Block, Data, Error, Fit, FitIndices, FlagKind, Mixture, MixtureParameters, ParameterTable, Parameters, Result,
-    Search, Spec,
+    Block, Data, Error, Fit, FitIndices, FlagKind, Key, Matrix, Mixture, MixtureParameters, ParameterTable, Parameters,
+    Result, Search, Spec,
 };
 
 /// An item hardly belongs to its factors if they leave more than this share of its variance.
@@ -42,7 +42,12 @@ impl Mixture {
     /// [`Error::Model`] if the syntax names what the data lack, or contradicts itself.
     pub fn table(&self, data: &Data) -> Result<ParameterTable> {
         let limit = super::MAX_CLASSES;
-        ensure!((1..=limit).contains(&self.classes), Model, "the number of classes must be 1 to {limit}, not {}", self.classes);
+        ensure!(
+            (1..=limit).contains(&self.classes),
+            Model,
+            "the number of classes must be 1 to {limit}, not {}",
+            self.classes
+        );
         self.table_for(data.names(), data.categories())
     }
 }
@@ -105,6 +110,38 @@ impl MixtureParameters {
         check::shape(self.shape(), data)?;
         with_model!(&self.table, data, model => Ok(Surface { point: model.accept(self)?, model: Box::new(model) }))
     }
+
+    /// The same, with directions × coordinates: how the point moves per unit added to each direction's rows. That is
+    /// found from a move of about `step` in the coordinates.
+    pub(crate) fn surface_with_moves<'a>(
+        &self,
+        data: &'a Data,
+        directions: &[&Vec<usize>],
+        step: f64,
+    ) -> Result<(Surface<'a>, Matrix)> {
+        check::shape(self.shape(), data)?;
+        let model = MixtureModel::new(&self.table, data, ItemForm::new(&self.table, data)?)?;
+        let point = model.accept(self)?;
+        let per_unit = |rows: &[usize], length: f64| -> Result<Vec<f64>> {
+            let mut moved = self.clone();
+            for &row in rows {
+                moved.values[row] += length;
+                if let (Block::ClassProportions, Key { group, class: Some(class), .. }) =
+                    (self.table.rows()[row].0.block, self.table.rows()[row].0)
+                {
+                    moved.population.class_proportions[(group, class)] += length;
+                }
+            }
+            Ok(model.accept(&moved)?.iter().zip(&point).map(|(after, before)| (after - before) / length).collect())
+        };
+        let of_direction = |rows: &&Vec<usize>| {
+            let rough = per_unit(rows, step * self.values[rows[0]].abs().max(1e-3))?;
+            let largest = rough.iter().fold(0.0, |top: f64, change| top.max(change.abs()));
+            if largest > 0.0 { per_unit(rows, step / largest) } else { Ok(rough) }
+        };
+        let moves = Matrix::try_from(directions.iter().map(of_direction).collect::<Result<Vec<_>>>()?)?;
+        Ok((Surface { model: Box::new(model), point }, moves))
+    }
 }
 
 fn estimate<'a, M: Measurement<'a>>(
@@ -142,7 +179,11 @@ fn estimate<'a, M: Measurement<'a>>(
     Ok(fit)
 }
 
-fn best_optimum<'a, M: Measurement<'a>>(model: &MixtureModel<'a, M>, given: &[Vec<f64>], search: &Search) -> Result<Optimum> {
+fn best_optimum<'a, M: Measurement<'a>>(
+    model: &MixtureModel<'a, M>,
+    given: &[Vec<f64>],
+    search: &Search,
+) -> Result<Optimum> {
     if model.is_latent() {
         return maximize(model, given, model.effort(), search);
     }

@@ -52,13 +52,17 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
 
     pub fn unpack(&self, point: &[f64]) -> Vec<M::Values> {
         let memberships = self.by_group(point).map(|(form, own)| form.unpack(own)).enumerate();
-        memberships.map(|(group, membership)| self.measurement.unpack(group, membership, &point[self.first()..])).collect()
+        memberships
+            .map(|(group, membership)| self.measurement.unpack(group, membership, &point[self.first()..]))
+            .collect()
     }
 
     /// With the classes' shares even where covariates decide them.
     pub(super) fn with_shares(&self, point: &[f64]) -> Vec<M::Values> {
         let memberships = self.by_group(point).map(|(form, own)| form.with_shares(own)).enumerate();
-        memberships.map(|(group, membership)| self.measurement.unpack(group, membership, &point[self.first()..])).collect()
+        memberships
+            .map(|(group, membership)| self.measurement.unpack(group, membership, &point[self.first()..]))
+            .collect()
     }
 
     pub fn pack(&self, groups: &[M::Values], near: Option<&[f64]>) -> Vec<f64> {
@@ -113,7 +117,9 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
 
     /// Each group's statistics; `None` where there is no likelihood.
     pub(super) fn totals(&self, groups: &[M::Values], with_entropy: bool) -> Option<Vec<Vec<f64>>> {
-        let of_group = |(values, part)| Some(self.measurement.totals(values, part, with_entropy)).filter(|stats| !stats.is_empty());
+        let of_group = |(values, part)| {
+            Some(self.measurement.totals(values, part, with_entropy)).filter(|stats| !stats.is_empty())
+        };
         groups.iter().zip(self.climbed).map(of_group).collect()
     }
 
@@ -126,7 +132,8 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
     }
 
     pub fn separation(&self, point: &[f64]) -> Separation {
-        let of_group = |(group, form): (usize, &MembershipForm)| form.separation(self, point, group * form.len()).directions;
+        let of_group =
+            |(group, form): (usize, &MembershipForm)| form.separation(self, point, group * form.len()).directions;
         Separation { directions: self.memberships.iter().enumerate().flat_map(of_group).collect() }
     }
 
@@ -145,7 +152,8 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
         let needed = Some(degeneracy::rows_needed(&self.table)).filter(|&needed| needed > 0)?;
         let (groups, shape) = (self.with_shares(point), self.table.shape());
         let is_shared = self.table.groups_share_spread();
-        let parameters = (self.table.n_parameters() + 1 - shape.classes) / if is_shared { shape.classes } else { shape.components() };
+        let parameters = (self.table.n_parameters() + 1 - shape.classes)
+            / if is_shared { shape.classes } else { shape.components() };
         let mut messages = groups.iter().zip(&self.memberships).map(|(values, form)| {
             let solution = OwnVariances {
                 data: form.data,
@@ -162,7 +170,9 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
 
     /// Without its class at zero, a model with fixed intercepts is not a smaller one of its kind but a freer one.
     fn lacks_zero_class(&self, point: &[f64]) -> Option<String> {
-        let is_fixed = |block: Block, class: usize| self.table.of_component(block, class).iter().all(|(_, slot)| slot.fixed().is_some());
+        let is_fixed = |block: Block, class: usize| {
+            self.table.of_component(block, class).iter().all(|(_, slot)| slot.fixed().is_some())
+        };
         if !self.table.has(Block::FactorMeans) || !is_fixed(Block::Intercepts, 0) {
             return None;
         }
@@ -183,14 +193,18 @@ impl<'a, M: Measurement<'a>> Model for MixtureModel<'a, M> {
                 let change = ClassChange::addition(&M::membership(&smaller[0]).proportions, stream);
                 self.split(smaller, &change, None, stream)
             }
-            (kind, _) => self.pack(&vec![self.measurement.fresh_start(kind, index, stream); self.memberships.len()], None),
+            (kind, _) => {
+                self.pack(&vec![self.measurement.fresh_start(kind, index, stream); self.memberships.len()], None)
+            }
         }
     }
 
     fn improve(&self, point: &[f64], step: &mut Step) -> f64 {
         let groups = self.unpack(point);
         let Some(stats) = self.totals(&groups, false) else { return f64::NEG_INFINITY };
-        self.step_with(&|group| &stats[group], step.at(point), |stats, part| self.measurement.step(&groups, stats, part));
+        self.step_with(&|group| &stats[group], step.at(point), |stats, part| {
+            self.measurement.step(&groups, stats, part)
+        });
         stats.iter().map(|stats| stats[0]).sum()
     }
 
@@ -223,7 +237,8 @@ impl<'a, M: Measurement<'a>> Model for MixtureModel<'a, M> {
 
     fn transplant(&self, point: &[f64], donor: &[f64], stream: &mut Stream) -> Option<Vec<f64>> {
         let (groups, donors) = self.is_latent().then(|| (self.with_shares(point), self.with_shares(donor)))?;
-        let [lost, gained] = [&groups, &donors].map(|of| ClassChange::minor_class(&M::membership(&of[0]).proportions, stream));
+        let [lost, gained] =
+            [&groups, &donors].map(|of| ClassChange::minor_class(&M::membership(&of[0]).proportions, stream));
         let of_group = |(values, donor)| self.measurement.transplant(values, lost, donor, gained);
         Some(self.pack(&groups.into_iter().zip(&donors).map(of_group).collect::<Vec<_>>(), Some(point)))
     }

@@ -37,14 +37,19 @@ impl MixtureParameters {
             return self.clone();
         }
         let (mut rows, population) = self.membership_rows(order);
-        let mut others = self.table.rows().iter().zip(&self.values).filter(|((key, _), _)| !is_of_membership(key)).peekable();
+        let mut others =
+            self.table.rows().iter().zip(&self.values).filter(|((key, _), _)| !is_of_membership(key)).peekable();
         while let Some(((first, _), _)) = others.peek() {
             let (block, group, mut by_class) = (first.block, first.group, vec![Vec::new(); shape.classes]);
-            while let Some((&(key, slot), &value)) = others.next_if(|((key, _), _)| (key.block, key.group) == (block, group)) {
+            while let Some((&(key, slot), &value)) =
+                others.next_if(|((key, _), _)| (key.block, key.group) == (block, group))
+            {
                 by_class[key.class.unwrap_or_default()].push((key, slot, value));
             }
             for (place, &class) in order.iter().enumerate() {
-                rows.extend(by_class[class].iter().map(|&(key, slot, value)| (Key { class: Some(place), ..key }, slot, value)));
+                rows.extend(
+                    by_class[class].iter().map(|&(key, slot, value)| (Key { class: Some(place), ..key }, slot, value)),
+                );
             }
         }
 
@@ -53,8 +58,10 @@ impl MixtureParameters {
         for block in [Block::FactorMeans, Block::Loadings] {
             let (before, span) = (self.table.block(block), moved.table.span(block));
             let mut wanted = rows.clone();
-            let is_alike = span.len() == before.len() && rows[span.clone()].iter().zip(before).all(|(row, (key, _))| same_place(&row.0, key));
-            if !is_alike || rows[span.clone()].iter().zip(before).all(|(row, (_, slot))| row.1.fixed() == slot.fixed()) {
+            let is_alike = span.len() == before.len()
+                && rows[span.clone()].iter().zip(before).all(|(row, (key, _))| same_place(&row.0, key));
+            if !is_alike || rows[span.clone()].iter().zip(before).all(|(row, (_, slot))| row.1.fixed() == slot.fixed())
+            {
                 continue;
             }
             wanted[span].iter_mut().zip(before).for_each(|(row, &(_, slot))| row.1 = slot);
@@ -71,7 +78,8 @@ impl MixtureParameters {
     fn membership_rows(&self, order: &[usize]) -> (Vec<(Key, Slot, f64)>, Population) {
         let (mut listed, mut shares) = (Vec::new(), Matrix::zeros(self.shape().groups, order.len()));
         let predictors = self.table.of_component(Block::ClassCoefficients, 1);
-        let has_row = |(key, _): &(Key, f64)| key.other.is_none() || predictors.iter().any(|(own, _)| own.other == key.other);
+        let has_row =
+            |(key, _): &(Key, f64)| key.other.is_none() || predictors.iter().any(|(own, _)| own.other == key.other);
         for group in 0..self.shape().groups {
             let (membership, mut own) = (self.membership(group).reordered(order), Vec::new());
             membership.list(&mut own);
@@ -92,9 +100,12 @@ impl MixtureParameters {
             return self.clone();
         }
         let shares = population.class_proportions.map(|group, _, share| share * population.group_proportions[group]);
-        let share_row = |(class, &share): (usize, &f64)| (Block::ClassProportions.in_class(class), Slot::Fixed(share), share);
+        let share_row =
+            |(class, &share): (usize, &f64)| (Block::ClassProportions.in_class(class), Slot::Fixed(share), share);
         let mut rows: Vec<(Key, Slot, f64)> = shares.values().iter().enumerate().map(share_row).collect();
-        for (&(key, slot), &value) in self.table.rows().iter().zip(&self.values).filter(|((key, _), _)| !is_of_membership(key)) {
+        for (&(key, slot), &value) in
+            self.table.rows().iter().zip(&self.values).filter(|((key, _), _)| !is_of_membership(key))
+        {
             rows.push((Key { group: 0, class: Some(shape.component(&key)), ..key }, slot, value));
         }
 
@@ -102,7 +113,8 @@ impl MixtureParameters {
         let mut covariances = Matrix::zeros(shape.covariates, shape.covariates);
         for (group, &share) in population.group_proportions.iter().enumerate() {
             let gap = |covariate: usize| population.covariate_means[(group, covariate)] - means[covariate];
-            covariances.add_scaled(share, &population.covariate_covariances[group].map(|a, b, own| own + gap(a) * gap(b)));
+            covariances
+                .add_scaled(share, &population.covariate_covariances[group].map(|a, b, own| own + gap(a) * gap(b)));
         }
         let population = Population {
             group_proportions: vec![1.0],
@@ -148,7 +160,9 @@ impl MixtureParameters {
         for ((key, _), value) in self.table.rows().iter().zip(&mut self.values) {
             let component = shape.component(key);
             match Place::of(key, shape.categories.len()) {
-                Some(Place::ItemTerm(item, 0)) => *value += inner(loadings[component].row(item), origins.row(component)),
+                Some(Place::ItemTerm(item, 0)) => {
+                    *value += inner(loadings[component].row(item), origins.row(component))
+                }
                 Some(Place::FactorTerm(factor, 0)) => *value -= origins[(component, factor)],
                 _ => {}
             }
@@ -193,15 +207,25 @@ impl MixtureParameters {
             let (factor, loading) = (key.factor.unwrap_or_default(), self.values[row]);
             let place = (sets[factor][shape.component(key)], factor);
             match slot.fixed().filter(|&fixed| fixed != 0.0) {
-                Some(fixed) if marked[place] == 0.0 => marked[place] = if loading.abs() > NO_LOADING { loading / fixed } else { 1.0 },
+                Some(fixed) if marked[place] == 0.0 => {
+                    marked[place] = if loading.abs() > NO_LOADING { loading / fixed } else { 1.0 }
+                }
                 // The first loading breaks a tie.
-                None if loading != 0.0 => votes[place] += loading.signum() * if votes[place] == 0.0 { 1.5 } else { 1.0 },
+                None if loading != 0.0 => {
+                    votes[place] += loading.signum() * if votes[place] == 0.0 { 1.5 } else { 1.0 }
+                }
                 _ => {}
             }
         }
         marked.map(|component, factor, _| match (sets[factor][component], factor) {
             place if marked[place] != 0.0 => marked[place],
-            place => if votes[place] < 0.0 { -1.0 } else { 1.0 },
+            place => {
+                if votes[place] < 0.0 {
+                    -1.0
+                } else {
+                    1.0
+                }
+            }
         })
     }
 
@@ -211,11 +235,13 @@ impl MixtureParameters {
         let shape = self.shape();
         let mut excess = Matrix::filled(shape.components(), shape.factors.len(), f64::NAN);
         for (row, (key, slot)) in self.table.span(Block::FactorMeans).zip(self.table.block(Block::FactorMeans)) {
-            excess[(shape.component(key), key.factor.unwrap_or_default())] = self.values[row] - slot.fixed().unwrap_or(f64::NAN);
+            excess[(shape.component(key), key.factor.unwrap_or_default())] =
+                self.values[row] - slot.fixed().unwrap_or(f64::NAN);
         }
         excess.map(|component, factor, own| {
             let group = component / shape.classes * shape.classes;
-            let others = (group..group + shape.classes).chain(0..shape.components()).map(|other| excess[(other, factor)]);
+            let others =
+                (group..group + shape.classes).chain(0..shape.components()).map(|other| excess[(other, factor)]);
             std::iter::once(own).chain(others).find(|excess| !excess.is_nan()).unwrap_or(0.0)
         })
     }
@@ -232,7 +258,8 @@ impl MixtureParameters {
     /// With the classes in the order in which they best meet what another table fixes in its first classes.
     pub(crate) fn matched_to(&self, table: &ParameterTable) -> Self {
         let classes = self.shape().classes;
-        let is_fixed = |(key, slot): &&(Key, Slot)| slot.fixed().is_some() && key.class < Some(classes) && !is_of_membership(key);
+        let is_fixed =
+            |(key, slot): &&(Key, Slot)| slot.fixed().is_some() && key.class < Some(classes) && !is_of_membership(key);
         let mut fixed = table.rows().iter().filter(is_fixed).peekable();
         if classes == 1 || fixed.peek().is_none() || table.shape().numbered_classes {
             return self.clone();
@@ -259,9 +286,14 @@ impl MixtureParameters {
         }
         let (known, own_blocks, wanted_blocks) = (self.by_key(), self.table.item_blocks(), table.item_blocks());
         let value = |&(key, _): &(Key, Slot)| {
-            let block = wanted_blocks.iter().position(|&block| block == key.block).map_or(key.block, |kind| own_blocks[kind]);
+            let block =
+                wanted_blocks.iter().position(|&block| block == key.block).map_or(key.block, |kind| own_blocks[kind]);
             known.get(&Key { block, ..key }).copied().unwrap_or_default()
         };
-        Self { table: table.clone(), values: table.rows().iter().map(value).collect(), population: self.population.clone() }
+        Self {
+            table: table.clone(),
+            values: table.rows().iter().map(value).collect(),
+            population: self.population.clone(),
+        }
     }
 }

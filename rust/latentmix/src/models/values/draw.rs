@@ -29,7 +29,8 @@ impl MixtureParameters {
             }
         }
 
-        let groups = (shape.groups > 1).then(|| components.iter().map(|component| (component / shape.classes) as u8).collect());
+        let groups =
+            (shape.groups > 1).then(|| components.iter().map(|component| (component / shape.classes) as u8).collect());
         let classes = components.into_iter().map(|component| component % shape.classes).collect();
         Ok(Sample { responses: rows.finish(Responses { groups, covariates, ..responses }), classes, latent })
     }
@@ -40,7 +41,12 @@ impl MixtureParameters {
     }
 
     /// Puts each row in the template's group, and draws its class there. Gives the covariates, if items need them.
-    fn follow_template(&self, template: &Responses, components: &mut [usize], stream: &mut Stream) -> Result<Option<Matrix>> {
+    fn follow_template(
+        &self,
+        template: &Responses,
+        components: &mut [usize],
+        stream: &mut Stream,
+    ) -> Result<Option<Matrix>> {
         let (shape, covariates) = (self.shape(), template.covariates.as_ref());
         let given = covariates.map_or(0, Matrix::columns);
         let is_predicted = self.table.has(Block::ClassIntercepts) && given > 0;
@@ -83,7 +89,12 @@ impl MixtureParameters {
 }
 
 /// Rows × factors.
-fn draw_factors(equations: &[Equations], components: &[usize], covariates: Option<&Matrix>, stream: &mut Stream) -> Matrix {
+fn draw_factors(
+    equations: &[Equations],
+    components: &[usize],
+    covariates: Option<&Matrix>,
+    stream: &mut Stream,
+) -> Matrix {
     let means: Vec<Matrix> = equations.iter().map(Equations::factor_means).collect();
     let mut latent = Matrix::zeros(components.len(), means.first().map_or(0, Matrix::rows));
     let normals = Gaussian {

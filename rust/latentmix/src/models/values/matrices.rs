@@ -56,7 +56,11 @@ impl TryFrom<&FmmParameters> for MixtureParameters {
         let factors = (1..=matrices.factors.means.columns()).map(|number| format!("f{number}")).collect();
         let mut rows = Vec::new();
         matrices.list(&mut rows);
-        Ok(Self::all_free(Shape { groups: 1, classes, continuous, factors, ..Shape::default() }, &matrices.membership, rows))
+        Ok(Self::all_free(
+            Shape { groups: 1, classes, continuous, factors, ..Shape::default() },
+            &matrices.membership,
+            rows,
+        ))
     }
 }
 

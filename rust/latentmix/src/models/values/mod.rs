@@ -152,7 +152,9 @@ impl MixtureParameters {
                 intercepts: by_item(|own, item| own.item_terms[(item, 0)]),
                 residual_variances: by_item(|own, item| own.residual_variances[item]),
                 factors: Gaussian {
-                    means: Matrix::from_fn(shape.classes, shape.factors.len(), |class, factor| means[class][(factor, 0)]),
+                    means: Matrix::from_fn(shape.classes, shape.factors.len(), |class, factor| {
+                        means[class][(factor, 0)]
+                    }),
                     spread: Spread::Covariances(classes.iter().map(Equations::factor_covariances).collect()),
                 },
             }
@@ -169,13 +171,15 @@ impl MixtureParameters {
     /// The covariances that a component's covariates cause among variables with these constants and slopes.
     fn explained_by_covariates(&self, component: usize, terms: &Matrix) -> Option<Matrix> {
         let covariances = &self.population.covariate_covariances[component / self.shape().classes];
-        let slopes = || Matrix::from_fn(terms.rows(), terms.columns() - 1, |row, covariate| terms[(row, 1 + covariate)]);
+        let slopes =
+            || Matrix::from_fn(terms.rows(), terms.columns() - 1, |row, covariate| terms[(row, 1 + covariate)]);
         (terms.columns() > 1).then(|| slopes().sandwich(covariances))
     }
 
     /// Components × factors: each factor's mean, at the covariates' means. An absent factor's is zero.
     pub fn factor_means(&self) -> Matrix {
-        let of_component = |(component, own): (usize, &Equations)| self.at_covariate_means(component, &own.factor_means());
+        let of_component =
+            |(component, own): (usize, &Equations)| self.at_covariate_means(component, &own.factor_means());
         let means: Vec<Vec<f64>> = self.equations().iter().enumerate().map(of_component).collect();
         Matrix::from_fn(means.len(), self.shape().factors.len(), |component, factor| means[component][factor])
     }
@@ -237,9 +241,11 @@ impl Parameters for MixtureParameters {
         for cells in crate::families::simplexes(&shape.categories, shape.components()) {
             simplex::check(&probabilities[cells], "an item's probabilities")?;
         }
-        let mut variances = [Block::ResidualVariances, Block::FactorVariances].into_iter().flat_map(|block| self.block(block));
+        let mut variances =
+            [Block::ResidualVariances, Block::FactorVariances].into_iter().flat_map(|block| self.block(block));
         ensure!(
-            variances.all(|(_, variance)| variance >= 0.0) && self.block(Block::Variances).all(|(_, variance)| variance > 0.0),
+            variances.all(|(_, variance)| variance >= 0.0)
+                && self.block(Block::Variances).all(|(_, variance)| variance > 0.0),
             Model,
             "no variance may be negative, and an item needs some"
         );

@@ -6,8 +6,8 @@ use super::MixtureParameters;
 use crate::error::ensure;
 use crate::kernels::direct;
 use crate::kernels::factor_space::{Conditional, Layout};
-use crate::latent::classes::SIZES;
 use crate::latent::Equations;
+use crate::latent::classes::SIZES;
 use crate::numeric::vector::{add_scaled, inner};
 use crate::numeric::{Detail, ROWS, triangle};
 use crate::{Block, Data, Error, FmmParameters, LcaParameters, Matrix, Prediction, Result};
@@ -68,7 +68,9 @@ impl MixtureParameters {
 
     /// A factor that none of a group's classes has gets no score there.
     fn blank_absent_factors(&self, group: usize, scores: &mut Matrix) {
-        let is_present = |factor: usize| self.block(Block::FactorVariances).any(|(key, _)| key.group == group && key.factor == Some(factor));
+        let is_present = |factor: usize| {
+            self.block(Block::FactorVariances).any(|(key, _)| key.group == group && key.factor == Some(factor))
+        };
         for factor in (0..scores.columns()).filter(|&factor| !is_present(factor)) {
             (0..scores.rows()).for_each(|row| scores[(row, factor)] = f64::NAN);
         }
@@ -79,7 +81,8 @@ impl MixtureParameters {
 fn scorer(equations: &Equations, data: &Data) -> Option<Matrix> {
     let (means, items) = (equations.factor_means(), data.scales.len());
     let spread = |item: usize| data.scales[item].spread;
-    let precision = equations.item_covariances().map(|a, b, value| value / (spread(a) * spread(b))).cholesky()?.inverse();
+    let precision =
+        equations.item_covariances().map(|a, b, value| value / (spread(a) * spread(b))).cholesky()?.inverse();
     let with_items = equations.factor_covariances().times(&equations.loadings.transpose());
     let weights = with_items.map(|_, item, covariance| covariance / spread(item)).times(&precision);
     let centres: Vec<f64> = data.covariate_scales.iter().map(|scale| scale.centre).collect();
@@ -94,7 +97,8 @@ fn scorer(equations: &Equations, data: &Data) -> Option<Matrix> {
 /// probability times (1, deviations, covariates), and the scores are linear in those.
 fn with_scores(data: &Data, standard: &LcaParameters, scorers: &[Matrix], tiles: Range<usize>) -> Vec<f64> {
     let head = standard.membership.stats();
-    let (first, (factors, terms)) = (head + standard.items.categorical.probabilities.values().len(), scorers[0].shape());
+    let (first, (factors, terms)) =
+        (head + standard.items.categorical.probabilities.values().len(), scorers[0].shape());
     let mut found = Vec::new();
     for start in tiles.clone().step_by(BATCH) {
         let batch = start..tiles.end.min(start + BATCH);
@@ -105,7 +109,11 @@ fn with_scores(data: &Data, standard: &LcaParameters, scorers: &[Matrix], tiles:
                 let mut scores = [0.0; ROWS];
                 for (class, scorer) in scorers.iter().enumerate() {
                     let sums = tile[(first + class * triangle(terms)) * ROWS..].chunks(ROWS);
-                    scorer.row(factor).iter().zip(sums).for_each(|(&weight, sums)| add_scaled(&mut scores, weight, sums));
+                    scorer
+                        .row(factor)
+                        .iter()
+                        .zip(sums)
+                        .for_each(|(&weight, sums)| add_scaled(&mut scores, weight, sums));
                 }
                 found.extend(scores);
             }

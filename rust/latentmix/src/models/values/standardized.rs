@@ -33,8 +33,10 @@ impl MixtureParameters {
             // Components with the same loadings turn the same way.
             let alike = components[..component].iter().position(|earlier| earlier.loadings == equations.loadings);
             let signed = |factor: usize| {
-                let loadings = equations.loadings.column(factor).zip(&items).map(|(loading, deviation)| loading / deviation);
-                let is_turned = alike.map_or_else(|| is_reversed(loadings), |alike| all[alike].factors[factor].is_sign_negative());
+                let loadings =
+                    equations.loadings.column(factor).zip(&items).map(|(loading, deviation)| loading / deviation);
+                let is_turned =
+                    alike.map_or_else(|| is_reversed(loadings), |alike| all[alike].factors[factor].is_sign_negative());
                 covariances[(factor, factor)].max(0.0).sqrt() * if is_turned { -1.0 } else { 1.0 }
             };
             let factors = (0..covariances.rows()).map(signed).collect();
@@ -45,8 +47,11 @@ impl MixtureParameters {
 
     /// Whether the table leaves a factor no variance at all, so that it cannot be standardised.
     fn is_constant(&self, component: usize, factor: usize) -> bool {
-        let rows = |block: Block| self.table.of_component(block, component).iter().filter(|(key, _)| key.factor == Some(factor));
-        let sources = [Block::FactorVariances, Block::FactorLoadings, Block::FactorRegressions, Block::FactorCoefficients];
+        let rows = |block: Block| {
+            self.table.of_component(block, component).iter().filter(|(key, _)| key.factor == Some(factor))
+        };
+        let sources =
+            [Block::FactorVariances, Block::FactorLoadings, Block::FactorRegressions, Block::FactorCoefficients];
         sources.into_iter().flat_map(rows).all(|&(_, slot)| slot == Slot::Fixed(0.0))
     }
 

@@ -54,7 +54,8 @@ impl StoredParameters {
     /// The checked table, and its rows' values.
     pub(crate) fn table(&self) -> Result<(ParameterTable, Vec<f64>)> {
         let slot = |row: &StoredRow| row.free.map_or(Slot::Fixed(row.value), |id| Slot::Free(ParameterId(id)));
-        let table = ParameterTable::new(self.shape.clone(), self.rows.iter().map(|row| (row.key(), slot(row))).collect())?;
+        let table =
+            ParameterTable::new(self.shape.clone(), self.rows.iter().map(|row| (row.key(), slot(row))).collect())?;
         let by_key: rustc_hash::FxHashMap<Key, f64> = self.rows.iter().map(|row| (row.key(), row.value)).collect();
         let values = table.rows().iter().map(|(key, _)| by_key.get(key).copied().unwrap_or(f64::NAN)).collect();
         Ok((table, values))
@@ -63,7 +64,8 @@ impl StoredParameters {
 
 impl From<MixtureParameters> for StoredParameters {
     fn from(MixtureParameters { table, values, population }: MixtureParameters) -> Self {
-        let rows = table.rows().iter().zip(values).map(|(&(key, slot), value)| StoredRow::new(key, slot, value)).collect();
+        let rows =
+            table.rows().iter().zip(values).map(|(&(key, slot), value)| StoredRow::new(key, slot, value)).collect();
         Self { shape: table.shape().clone(), rows, population, grades: None }
     }
 }

@@ -1,0 +1,160 @@
+//! The constraints of a table that could be lifted, as directions in a table that has no constraints at all.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::Constraint;
+use crate::numeric::lower;
+use crate::parameters::same_place;
+use crate::{Block, Key, MixtureParameters, ParameterId, ParameterTable, Slot};
+
+/// Rows of the unconstrained table that move together.
+pub(super) type Direction = Vec<usize>;
+
+/// One constraint, with the directions in which the model could move without it.
+pub(super) struct Candidate {
+    pub key: Key,
+    pub constraint: Constraint,
+    pub group: Option<usize>,
+    pub class: Option<usize>,
+    pub directions: Vec<Direction>,
+}
+
+pub(super) struct Unconstrained {
+    /// The estimates, in a table in which every row is free and every parameter that could be added has a row.
+    pub parameters: MixtureParameters,
+    /// The model's own free parameters.
+    pub free: Vec<Direction>,
+    pub candidates: Vec<Candidate>,
+}
+
+/// The parameters that one component could have.
+fn possible(table: &ParameterTable, component: usize) -> Vec<Key> {
+    let shape = table.shape();
+    let key = |block: Block| block.in_class(component % shape.classes).in_group(component / shape.classes);
+    let items = || shape.categories.len()..shape.categories.len() + shape.continuous;
+    let factors: Vec<usize> =
+        table.of_component(Block::FactorVariances, component).iter().filter_map(|(key, _)| key.factor).collect();
+    let first = shape.categories.len();
+    let pairs = lower(shape.continuous).filter(|(a, b)| a != b);
+    let mut keys: Vec<Key> =
+        pairs.map(|(a, b)| key(table.item_blocks()[2]).of_item(first + a).with(first + b)).collect();
+    for (place, &factor) in factors.iter().enumerate() {
+        keys.extend(items().map(|item| key(Block::Loadings).of_item(item).of_factor(factor)));
+        let earlier = factors[..place].iter();
+        keys.extend(
+            earlier.map(|&other| key(Block::FactorCovariances).of_factor(factor.max(other)).with(factor.min(other))),
+        );
+    }
+    for covariate in crate::models::baselines::regressors(table) {
+        keys.extend(items().map(|item| key(Block::ItemCoefficients).of_item(item).with(covariate)));
+        keys.extend(factors.iter().map(|&factor| key(Block::FactorCoefficients).of_factor(factor).with(covariate)));
+    }
+    keys
+}
+
+impl Unconstrained {
+    pub fn new(estimates: &MixtureParameters) -> Self {
+        let table = estimates.slots();
+        let mut slots: FxHashMap<Key, Slot> = table.rows().iter().copied().collect();
+        for key in (0..table.shape().components()).flat_map(|component| possible(table, component)) {
+            slots.entry(key).or_insert(Slot::Fixed(0.0));
+        }
+        let mut rows: Vec<(Key, Slot)> = slots.into_iter().collect();
+        rows.sort_by_key(|&(key, _)| key);
+        let own = |(row, &(key, slot)): (usize, &(Key, Slot))| match key.block {
+            Block::ClassProportions if table.shape().classes == 1 => (key, slot),
+            _ => (key, Slot::Free(ParameterId(row))),
+        };
+        let freed = ParameterTable::from_sound_rows(table.shape().clone(), rows.iter().enumerate().map(own).collect());
+
+        let mut free = vec![Direction::new(); table.ids()];
+        for (row, id) in rows.iter().enumerate().filter_map(|(row, (_, slot))| Some((row, slot.id()?))) {
+            free[id].push(row);
+        }
+        let mut candidates = fixed(table, &rows);
+        candidates.extend(equalities(&rows, &free));
+        Self { parameters: estimates.in_table(&Arc::new(freed)), free, candidates }
+    }
+}
+
+/// Each fixed parameter, freed as a statement would free it: in each group apart, and for all classes together unless
+/// they have structures of their own. A factor's mean is freed in each class apart.
+fn fixed(table: &ParameterTable, rows: &[(Key, Slot)]) -> Vec<Candidate> {
+    let mut places: BTreeMap<Key, Direction> = BTreeMap::new();
+    for (row, (key, slot)) in rows.iter().enumerate() {
+        if slot.fixed().is_some() && key.block > Block::ItemProbabilities {
+            let is_own = table.shape().numbered_classes || key.block == Block::FactorMeans;
+            places.entry(Key { class: key.class.filter(|_| is_own), ..*key }).or_default().push(row);
+        }
+    }
+    let candidate = |(key, direction): (Key, Direction)| Candidate {
+        key: rows[direction[0]].0,
+        constraint: Constraint::Fixed,
+        group: Some(key.group).filter(|_| table.shape().groups > 1),
+        class: key.class.filter(|_| table.shape().classes > 1),
+        directions: vec![direction],
+    };
+    places.into_iter().map(candidate).collect()
+}
+
+/// Each free parameter that has several rows: set apart by class, by group, and from the others that bear its label.
+/// The categories of an item are set apart together.
+fn equalities(rows: &[(Key, Slot)], free: &[Direction]) -> Vec<Candidate> {
+    let mut candidates: Vec<Candidate> = Vec::new();
+    for tied in free.iter().filter(|tied| tied.len() > 1) {
+        let key = rows[tied[0]].0;
+        let apart_by = |part: &dyn Fn(&Key) -> Option<usize>| {
+            let mut parts: BTreeMap<Option<usize>, Direction> = BTreeMap::new();
+            tied.iter().for_each(|&row| parts.entry(part(&rows[row].0)).or_default().push(row));
+            parts.into_values().skip(1).collect::<Vec<_>>()
+        };
+        let (group, class) = (Some(key.group), key.class);
+        let only_group = group.filter(|_| {
+            tied.iter().all(|&row| rows[row].0.group == key.group) && rows.iter().any(|(other, _)| other.group > 0)
+        });
+        let only_class = class.filter(|_| {
+            tied.iter().all(|&row| rows[row].0.class == key.class)
+                && rows.iter().any(|(other, _)| other.class > Some(0))
+        });
+        for (constraint, directions) in [
+            (Constraint::EqualInClasses, apart_by(&|key| key.class)),
+            (Constraint::EqualInGroups, apart_by(&|key| Some(key.group))),
+        ] {
+            let is_same_item = |last: &&mut Candidate| {
+                key.block == Block::ItemProbabilities
+                    && last.constraint == constraint
+                    && Key { other: key.other, ..last.key } == key
+            };
+            match candidates.iter_mut().rev().take(2).find(is_same_item) {
+                Some(last) => last.directions.extend(directions),
+                None if directions.is_empty() => {}
+                None => {
+                    candidates.push(Candidate { key, constraint, group: only_group, class: only_class, directions })
+                }
+            }
+        }
+
+        let mut places: Vec<Direction> = Vec::new();
+        for &row in tied {
+            match places.iter_mut().find(|place| same_place(&rows[place[0]].0, &rows[row].0)) {
+                Some(place) => place.push(row),
+                None => places.push(vec![row]),
+            }
+        }
+        // Two parameters with one label are one constraint.
+        for direction in places.iter().skip(usize::from(places.len() <= 2)) {
+            let (key, directions) = (rows[direction[0]].0, vec![direction.clone()]);
+            candidates.push(Candidate {
+                key,
+                constraint: Constraint::Label,
+                group: only_group,
+                class: only_class,
+                directions,
+            });
+        }
+    }
+    candidates
+}
