@@ -10,6 +10,7 @@ _Floats = NDArray[np.float64]
 _Codes = NDArray[np.uint8]
 _Plain = dict[str, Any]
 _Fitted = tuple[_Plain, _Plain]
+_Likelihood = tuple[float, int, float | None]
 _Terms = Sequence[tuple[int, int]]
 
 VERSION: str
@@ -33,19 +34,81 @@ class Data:
         groups: _Codes | None,
         weights: _Floats | None,
         sampling: bool,
+        names: _Plain,
     ) -> Data: ...
 
-def fit(models: Sequence[tuple[_Plain, Sequence[_Plain]]], data: Data, job: Job) -> list[_Plain | Exception]: ...
-def table(parameters: _Plain) -> _Plain: ...
-def predict(parameters: _Plain, data: Data, job: Job) -> dict[str, _Floats]: ...
-def sample(parameters: _Plain, rows: int, quota: bool, job: Job) -> _Plain: ...
-def reordered(parameters: _Plain, order: Sequence[int]) -> _Plain: ...
-def with_reference(parameters: _Plain, reference: int) -> _Plain: ...
-def as_profiles(parameters: _Plain) -> _Plain: ...
-def standardized_loadings(parameters: _Plain, index: int) -> _Floats: ...
+@final
+class Parameters:
+    """A parameter table with its values. It is immutable, and it pickles.
+
+    A component is one class of one group; they are numbered group after group.
+    """
+
+    def __new__(cls, plain: _Plain) -> Parameters:
+        """From `shape`, `rows`, `population` and `grades`, as docs/formats.md describes them."""
+
+    @staticmethod
+    def from_matrices(matrices: _Plain) -> Parameters:
+        """From the crate's `LcaParameters`, `GomParameters` or `FmmParameters`, under `lca`, `gom` or `fmm`."""
+
+    def to_plain(self) -> _Plain: ...
+    @property
+    def groups(self) -> int: ...
+    @property
+    def classes(self) -> int: ...
+    @property
+    def factors(self) -> list[str]: ...
+    @property
+    def alpha(self) -> list[float] | None:
+        """A GoM's Dirichlet parameters; `None` for any other model."""
+
+    @property
+    def class_proportions(self) -> list[float]:
+        """Over all groups."""
+
+    @property
+    def group_proportions(self) -> list[float]: ...
+    def table(self) -> _Plain:
+        """By columns: `block`, `group`, `class`, `item`, `factor`, `other` (−1 where none applies), `value`, and
+        `free`: the free parameter's number, −1 for a fixed row and −2 for a derived one."""
+
+    def reordered(self, order: Sequence[int]) -> Parameters: ...
+    def with_reference(self, component: int) -> Parameters:
+        """With the factors' origin at one component's means."""
+
+    def with_means_as_intercepts(self) -> Parameters:
+        """With every factor mean at zero, and the intercepts moved to keep the items' means."""
+
+    def groups_as_classes(self) -> Parameters:
+        """The mixture of all components, with no groups."""
+
+    def item_moments(self) -> tuple[_Floats, _Floats]:
+        """(components, continuous items): the means and the variances that the model implies."""
+
+    def factor_means(self) -> _Floats:
+        """(components, factors): the means that the model implies; zero for a factor that is absent."""
+
+    def standardized_loadings(self, component: int) -> _Floats: ...
+
+def fit(models: Sequence[tuple[_Plain, Sequence[Parameters]]], data: Data, job: Job) -> list[_Plain | Exception]: ...
+def predict(parameters: Parameters, data: Data, job: Job) -> dict[str, _Floats]: ...
+def sample(parameters: Parameters, rows: int, quota: bool, job: Job) -> _Plain:
+    """`codes`, `values`, `classes`, `latent`, and `groups` and `covariates`, which may be `None`."""
+
+def variables(structure: Sequence[str], columns: Sequence[str]) -> _Plain:
+    """What some syntax names, in the spelling of `columns`: `items`, `covariates`, `factors` (pairs of a name and the
+    items that load on it), the `classes` that it numbers or `None`, and whether it `is_plain`, with bare loadings alone."""
+
+def quoted(name: str) -> str:
+    """A name as the syntax spells it."""
+
+def growth_structure(items: Sequence[str], times: Sequence[float] | None, degree: int, random: str) -> str: ...
+def factor_mixture_variant(spec: _Plain, variant: int) -> _Plain:
+    """The body of a `mixture` spec, made into Clark's FMM-1 to FMM-4."""
+
 def structure_of(loadings: _Floats) -> list[list[int]]: ...
 def with_sound_markers(structure: Sequence[Sequence[int]], loadings: _Floats) -> list[list[int]]: ...
-def check_structure(structure: Sequence[Sequence[int]], items: int) -> None: ...
+def is_identified(structure: Sequence[Sequence[int]], items: int) -> bool: ...
 def most_factors(items: int) -> int: ...
 def best_assignment(gains: _Floats) -> list[int]: ...
 def instruction_set() -> str: ...
@@ -55,11 +118,27 @@ def bootstrap_test(
     null: _Fitted, alternative: _Fitted, draws: int, level: float | None, data: Data, job: Job
 ) -> _Plain: ...
 def vlmr(null: _Fitted, alternative: _Fitted, data: Data, job: Job) -> _Plain: ...
-def classification(parameters: _Plain, data: Data, job: Job) -> _Plain: ...
+def scaling(model: _Fitted, data: Data, job: Job) -> _Plain:
+    """The log-likelihood's `scaling_factor` as in Mplus's MLR, and `chisq_scaled`; either may be `None`."""
+
+def nested_test(null: _Likelihood, larger: _Likelihood) -> _Plain:
+    """`chisq`, `df` and `p`; and `chisq_scaled` and `scaled_p`, which are `None` without a positive scaling."""
+
+def modification_indices(parameters: Parameters, data: Data, job: Job) -> list[_Plain]:
+    """Largest first: `statement`, `constraint` (`fixed` or `equal`), `group` and `class` (from 0; `None` for all),
+    `chisq`, `df`, `p` and `expected_change` (`None` with several degrees of freedom)."""
+
+def classification(parameters: Parameters, data: Data, job: Job) -> _Plain: ...
 def goodness_of_fit(model: _Fitted, data: Data, job: Job) -> _Plain: ...
-def bivariate_residuals(parameters: _Plain, data: Data, job: Job) -> _Floats: ...
+def bivariate_residuals(parameters: Parameters, data: Data, job: Job) -> _Floats: ...
 def three_step(
-    parameters: _Plain, correction: str, variables: _Floats, covariates: _Terms, categories: int, data: Data, job: Job
+    parameters: Parameters,
+    correction: str,
+    variables: _Floats,
+    covariates: _Terms,
+    categories: int,
+    data: Data,
+    job: Job,
 ) -> _Plain: ...
-def alpha0_interval(spec: _Plain, fit: _Plain, data: Data, job: Job) -> _Plain: ...
-def gibbs(start: _Plain, length: _Plain, data: Data, job: Job) -> _Plain: ...
+def alpha0_interval(model: _Fitted, data: Data, job: Job) -> _Plain: ...
+def gibbs(start: Parameters, length: _Plain, data: Data, job: Job) -> _Plain: ...
