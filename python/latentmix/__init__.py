@@ -17,15 +17,20 @@ from latentmix.errors import DataError, DesignError, EstimationError, LatentmixE
 if TYPE_CHECKING:
     from latentmix import datasets, report
     from latentmix.models import VERSION as __version__
-    from latentmix.models.factor import cfa, efa, fmm
+    from latentmix.models.efa import efa
+    from latentmix.models.factor import cfa, fmm
     from latentmix.models.fit import Fit, load
     from latentmix.models.fits import Fits
     from latentmix.models.gom import gom
+    from latentmix.models.growth import growth
     from latentmix.models.lca import lca, lpa
+    from latentmix.models.nested import NestedTest, nested_test
     from latentmix.models.structure import Structure
     from latentmix.procedures.compare import compare
     from latentmix.procedures.exploration import Exploration
     from latentmix.procedures.explore import explore
+    from latentmix.procedures.invariance import invariance
+    from latentmix.procedures.variants import variants
     from latentmix.study.design import Design
     from latentmix.study.replication import Replication
     from latentmix.study.simulate import generate, simulate
@@ -33,15 +38,20 @@ if TYPE_CHECKING:
 
 # Each name is imported on first use, so that the command line starts at once.
 _HOMES = {
-    "models.factor": ("cfa", "efa", "fmm"),
+    "models.efa": ("efa",),
+    "models.factor": ("cfa", "fmm"),
     "models.fit": ("Fit", "load"),
     "models.fits": ("Fits",),
     "models.gom": ("gom",),
+    "models.growth": ("growth",),
     "models.lca": ("lca", "lpa"),
+    "models.nested": ("NestedTest", "nested_test"),
     "models.structure": ("Structure",),
     "procedures.compare": ("compare",),
     "procedures.exploration": ("Exploration",),
     "procedures.explore": ("explore",),
+    "procedures.invariance": ("invariance",),
+    "procedures.variants": ("variants",),
     "study.design": ("Design",),
     "study.replication": ("Replication",),
     "study.simulate": ("generate", "simulate"),
@@ -58,6 +68,7 @@ __all__ = [
     "Fits",
     "LatentmixError",
     "ModelError",
+    "NestedTest",
     "Replication",
     "StorageError",
     "Structure",
@@ -71,11 +82,15 @@ __all__ = [
     "fmm",
     "generate",
     "gom",
+    "growth",
+    "invariance",
     "lca",
     "load",
     "lpa",
+    "nested_test",
     "report",
     "simulate",
+    "variants",
 ]
 
 Displayable.presenter = lambda: cast(Presenter, import_module("latentmix.report.presenter"))

@@ -97,7 +97,7 @@ def sample(parameters: Parameters, rows: int, quota: bool, job: Job) -> _Plain:
 
 def variables(structure: Sequence[str], columns: Sequence[str]) -> _Plain:
     """What some syntax names, in the spelling of `columns`: `items`, `covariates`, `factors` (pairs of a name and the
-    items that load on it), the `classes` that it numbers or `None`, and whether it `is_plain`, with bare loadings alone."""
+    items that load on it), the `classes` that it numbers or `None`, and whether it `is_plain`: bare loadings alone."""
 
 def quoted(name: str) -> str:
     """A name as the syntax spells it."""

@@ -1,4 +1,7 @@
-"""The errors that latentmix raises on purpose. Each message is one line that a user can act on."""
+"""The errors that latentmix raises on purpose. Each message is one line that a user can act on.
+
+A mistake in a structure has two more: the line of syntax, and a mark under the place.
+"""
 
 
 class LatentmixError(Exception):

@@ -17,7 +17,8 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 
 from latentmix.data import MISSING, Dataset, Schema, Variable, limits
 from latentmix.data.dataset import Codes, Floats
-from latentmix.models.factor import Rotation, efa, fmm
+from latentmix.models.efa import Rotation, efa
+from latentmix.models.factor import fmm
 from latentmix.models.fits import Fits
 from latentmix.models.gom import Method, gom
 from latentmix.models.job import watching

@@ -26,10 +26,18 @@ def main() -> None:
     except (LatentmixError, MemoryError, OSError) as error:
         from latentmix.cli.output import say
 
-        say(f"Error: {str(error) or 'there is not enough memory for this.'}".replace("\n", " "), "red")
+        say(f"Error: {_in_lines(str(error)) or 'there is not enough memory for this.'}", "red")
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _in_lines(message: str) -> str:
+    """One line; or three, where a mark points to a place in some syntax."""
+    *before, last = message.split("\n")
+    if before and set(last.strip()) == {"^"}:
+        return message.replace("\t", " ")
+    return message.replace("\n", " ")
 
 
 def _keep_every_character() -> None:

@@ -4,23 +4,29 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from latentmix.cli import output
 from latentmix.data import Dataset, describe
-from latentmix.errors import ModelError
+from latentmix.errors import EstimationError, ModelError
+from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.job import watching
+from latentmix.models.table import Row
+from latentmix.models.three_step import Relation
 from latentmix.procedures.exploration import Exploration
 from latentmix.report import export
 from latentmix.report.comparison import describe_exploration, describe_fits
+from latentmix.report.constraints import describe_modification_indices
+from latentmix.report.document import Document
 from latentmix.report.estimates import describe_diagnostics, describe_reading, describe_relations
 
 
 def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[str, Any]) -> None:
-    as_json, out, diagnostics = (options.pop(key, None) for key in ("json", "out", "diagnostics"))
-    overwrite = options.pop("overwrite", False)
+    as_json, out, overwrite = options.pop("json", False), options.pop("out", None), options.pop("overwrite", False)
+    extras = _Extras(options.pop("diagnostics", False), options.pop("modification_indices", False))
     earlier = export.replaceable(out, [file], overwrite) if out else []
     if overwrite and not out:
         raise ModelError("--overwrite does not apply without --out.")
@@ -35,18 +41,19 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
         output.say(describe(data))
         began = time.perf_counter()
 
+    summary: Row = {}
+    document: Document = []
     with output.progress("Fitting") as poll, watching(poll, options.get("threads"), on_read):
         result = model(file, **options)
-        fit = result.winner if isinstance(result, Exploration) else (shown.fit if (shown := result.shown) else None)
-        summary = result.to_dict() if as_json or out else {}
+        fit = _shown(result)
         relations = fit.three_step() if fit and fit.classes > 1 else []
-        summary |= {"fit_seconds": time.perf_counter() - began}
-        summary |= {"three_step": [relation.to_dict() for relation in relations]} if relations else {}
-        summary |= {"diagnostics": fit.diagnostics.to_dict()} if fit and diagnostics else {}
-        document = []
+        if out or as_json:
+            summary = result.to_dict()
+            summary["fit_seconds"] = time.perf_counter() - began
+            summary |= extras.to_dict(fit, relations) if fit else {}
         if out or not as_json:
             document = describe_exploration(result) if isinstance(result, Exploration) else describe_fits(result)
-            document += describe_relations(relations) + (describe_diagnostics(fit) if fit and diagnostics else [])
+            document += extras.describe(fit, relations) if fit else []
 
     if fit and fit.classes == 1 and (options.get("distal") or options.get("three_step")):
         output.say("With one class there is no third step.")
@@ -60,8 +67,50 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
         output.say(f"Wrote the results to {out}.")
 
 
+def _shown(result: Fits | Exploration) -> Fit | None:
+    """The fit whose estimates are shown."""
+    if isinstance(result, Exploration):
+        return result.winner
+    choice = result.shown
+    return choice.fit if choice else None
+
+
+@dataclass(frozen=True)
+class _Extras:
+    """What is shown of that fit besides its estimates and its third step."""
+
+    diagnostics: bool
+    modification_indices: bool
+
+    def to_dict(self, fit: Fit, relations: list[Relation]) -> Row:
+        summary: Row = {}
+        if relations:
+            summary["three_step"] = [relation.to_dict() for relation in relations]
+        if self.diagnostics:
+            summary["diagnostics"] = fit.diagnostics.to_dict()
+        if self.modification_indices:
+            try:
+                summary["modification_indices"] = fit.modification_rows
+            except (EstimationError, ModelError) as error:
+                summary["modification_indices"] = None
+                output.say(f"No modification indices. {error}")
+        return summary
+
+    def describe(self, fit: Fit, relations: list[Relation]) -> Document:
+        document = describe_relations(relations)
+        if self.diagnostics:
+            document += describe_diagnostics(fit)
+        if self.modification_indices:
+            document += describe_modification_indices(fit)
+        return document
+
+
 def by_group(given: list[str]) -> dict[str, str]:
     """Each `LABEL: structure` as a mapping."""
-    if any(":" not in text.partition("=~")[0] for text in given):
-        raise ModelError("Write --group-structure as 'LABEL: f1 =~ y1 + y2 + y3'.")
-    return {label: text[len(label) + 1 :] for text in given for label in [text.partition("=~")[0].rpartition(":")[0]]}
+    structures = {}
+    for text in given:
+        label, colon, _ = text.partition("=~")[0].rpartition(":")
+        if not colon:
+            raise ModelError("Write --group-structure as 'LABEL: f1 =~ y1 + y2 + y3'.")
+        structures[label] = text[len(label) + 1 :]
+    return structures

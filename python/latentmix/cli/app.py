@@ -4,18 +4,21 @@ from typing import Annotated
 
 import typer
 
-from latentmix.cli import fit, study
+from latentmix.cli import constraints, fit, study
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 models = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(
     models, name="fit", help="Fit a model to a file.\n\n\b\nExample: latentmix fit lca answers.csv --classes 1-6"
 )
-for model in (fit.lca, fit.lpa, fit.gom, fit.efa, fit.cfa, fit.fmm):
+for model in (fit.lca, fit.lpa, fit.gom, fit.efa, fit.cfa, fit.fmm, fit.growth):
     models.command()(model)
 for command in (
     fit.explore,
     fit.compare,
+    constraints.variants,
+    constraints.invariance,
+    constraints.test,
     fit.predict,
     study.simulate,
     study.report,

@@ -7,9 +7,15 @@ from typer import Argument, Option
 
 import latentmix as lm
 from latentmix.cli import output
-from latentmix.cli.options import MIXTURE, OUTPUT, READING, SEARCH, File, taking
+from latentmix.cli.options import GROUPS, INDICES, MIXTURE, OUTPUT, READING, SEARCH, VARY, File, taking
 
 Classes = Annotated[str, Option(metavar="RANGE", help="The numbers of classes, as 3, 1-6 or 2,4-6.")]
+ClassesToSix = Annotated[
+    str | None, Option(metavar="RANGE", help="The numbers of classes, as 3, 1-6 (default) or 2,4-6.")
+]
+ClassesToFour = Annotated[
+    str | None, Option(metavar="RANGE", help="The numbers of classes, as 3, 1-4 (default) or 2,4-6.")
+]
 Factors = Annotated[str, Option(metavar="RANGE", help="The numbers of factors.")]
 Continuous = Annotated[str | None, Option(metavar="COLS", help="The items that are continuous.")]
 Variances = Annotated[
@@ -23,19 +29,20 @@ Vary = Annotated[
 Zero = Annotated[
     bool, Option("--zero-intercepts", help="Hold the intercepts at zero. Only if a class's means are zero.")
 ]
-STRUCTURE = Option(metavar="SYNTAX", help="Each factor's items, as in 'f1 =~ y1 + y2; f2 =~ y3 + y4'.")
+STRUCTURE = Option(metavar="SYNTAX", help="lavaan's syntax, as in 'f =~ y1:y5; y1 ~~ y2; f ~ x', or a file of it.")
+ADDED = {"structure": (str, "SYNTAX", "Further statements in lavaan's syntax, as in 'y1 ~ x', or a file of them.")}
 
 
-def _analyse(model: str, file: Path, **options: Any) -> None:
+def analyse_with(model: str, file: Path, **options: Any) -> None:
     from latentmix.cli.analysis import analyse
 
     analyse(getattr(lm, model), file, options)
 
 
-@taking(READING, MIXTURE, SEARCH, OUTPUT)
+@taking(ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
 def lca(
     file: File,
-    classes: Classes = "1-6",
+    classes: ClassesToSix = None,
     continuous: Continuous = None,
     variances: Variances = "equal",
     covariances: Covariances = "zero",
@@ -46,15 +53,15 @@ def lca(
     \b
     Example: latentmix fit lca answers.csv --items q1:q8 --classes 1-5 --blrt
     """
-    _analyse(
+    analyse_with(
         "lca", file, classes=classes, continuous=continuous, variances=variances, covariances=covariances, **options
     )
 
 
-@taking(READING, MIXTURE, SEARCH, OUTPUT)
+@taking(ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
 def lpa(
     file: File,
-    classes: Classes = "1-6",
+    classes: ClassesToSix = None,
     variances: Variances = "equal",
     covariances: Covariances = "zero",
     **options: Any,
@@ -64,7 +71,7 @@ def lpa(
     \b
     Example: latentmix fit lpa scales.sav --classes 1-4 --variances varying
     """
-    _analyse("lpa", file, classes=classes, variances=variances, covariances=covariances, **options)
+    analyse_with("lpa", file, classes=classes, variances=variances, covariances=covariances, **options)
 
 
 @taking(
@@ -90,7 +97,7 @@ def gom(
     \b
     Example: latentmix fit gom answers.csv --classes 2-3
     """
-    _analyse("gom", file, classes=classes, method=method, continuous=continuous, variances=variances, **options)
+    analyse_with("gom", file, classes=classes, method=method, continuous=continuous, variances=variances, **options)
 
 
 @taking(READING, SEARCH, OUTPUT)
@@ -100,10 +107,16 @@ def efa(file: File, factors: Factors = "1-4", rotation: Rotation = "geomin", **o
     \b
     Example: latentmix fit efa tests.csv --items x1:x9 --factors 1-4
     """
-    _analyse("efa", file, factors=factors, rotation=rotation, **options)
+    analyse_with("efa", file, factors=factors, rotation=rotation, **options)
 
 
-@taking(READING, SEARCH, OUTPUT)
+@taking(
+    {"partial": GROUPS["partial"], "categorical_covariates": MIXTURE["categorical_covariates"]},
+    READING,
+    SEARCH,
+    INDICES,
+    OUTPUT,
+)
 def cfa(
     file: File,
     structure: Annotated[str | None, STRUCTURE] = None,
@@ -121,7 +134,7 @@ def cfa(
     """
     from latentmix.cli.analysis import by_group
 
-    _analyse(
+    analyse_with(
         "cfa",
         file,
         structure=structure,
@@ -132,21 +145,54 @@ def cfa(
     )
 
 
-@taking(READING, MIXTURE, SEARCH, OUTPUT)
+@taking(VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
 def fmm(
     file: File,
     structure: Annotated[str, STRUCTURE],
-    classes: Classes = "1-4",
-    vary: Vary = None,
+    classes: ClassesToFour = None,
+    variant: Annotated[str | None, Option(metavar="NAME", help="Clark et al.'s FMM-1, FMM-2, FMM-3 or FMM-4.")] = None,
     zero_intercepts: Zero = False,
     **options: Any,
 ) -> None:
     """Factor mixtures with a known structure.
 
+    The blocks that may vary are factor-cov, residuals, intercepts, loadings, residual-cov and regressions.
+
     \b
     Example: latentmix fit fmm tests.csv --structure "f1 =~ x1 + x2 + x3; f2 =~ x4 + x5 + x6" --vary factor-cov
     """
-    _analyse("fmm", file, structure=structure, classes=classes, vary=vary, zero_intercepts=zero_intercepts, **options)
+    analyse_with(
+        "fmm", file, structure=structure, classes=classes, variant=variant, zero_intercepts=zero_intercepts, **options
+    )
+
+
+@taking(
+    ADDED,
+    VARY,
+    GROUPS,
+    {name: option for name, option in READING.items() if name != "items"},
+    MIXTURE,
+    SEARCH,
+    INDICES,
+    OUTPUT,
+)
+def growth(
+    file: File,
+    items: Annotated[str, Option(metavar="COLS", help="The measure at each time, in order, as a,b,c or first:last.")],
+    classes: ClassesToFour = None,
+    times: Annotated[str | None, Option(metavar="LIST", help="Each item's time. By default 0,1,2,...")] = None,
+    degree: Annotated[int, Option(metavar="N", help="Of the curve, up to 3. Its factors are i, s, q and c.")] = 1,
+    random: Annotated[
+        str, Option(metavar="WHICH", help="The factors that vary within a class: all, intercept or none.")
+    ] = "all",
+    **options: Any,
+) -> None:
+    """Growth curves, latent class growth analysis and growth mixtures.
+
+    \b
+    Example: latentmix fit growth waves.csv --items y1:y4 --classes 1-3 --structure "i + s ~ x"
+    """
+    analyse_with("growth", file, items=items, classes=classes, times=times, degree=degree, random=random, **options)
 
 
 @taking(READING, SEARCH, OUTPUT)
@@ -165,7 +211,7 @@ def explore(
     \b
     Example: latentmix explore tests.csv --items x1:x9
     """
-    _analyse(
+    analyse_with(
         "explore",
         file,
         procedure=procedure,
@@ -185,7 +231,7 @@ def compare(file: File, classes: Classes = "1-4", continuous: Continuous = None,
     \b
     Example: latentmix compare answers.csv --classes 1-3
     """
-    _analyse("compare", file, classes=classes, continuous=continuous, **options)
+    analyse_with("compare", file, classes=classes, continuous=continuous, **options)
 
 
 @taking({name: option for name, option in READING.items() if name not in ("items", "weights", "weight_kind")})

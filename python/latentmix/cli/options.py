@@ -46,6 +46,17 @@ MIXTURE: Group = {
     "blrt_starts": (int, "N", "Starts in each bootstrap sample (default 20)."),
     "vlmr": (bool, "", "Test each model against one class fewer by VLMR and its adjusted form."),
 }
+VARY: Group = {
+    "vary": (str, "LIST", "What else differs between classes: blocks or parameters, as in 'residuals, y3 ~ 1'."),
+}
+GROUPS: Group = {
+    "group": (str, "COL", "The column of known groups."),
+    "invariance": (str, "LEVEL", "Between groups: configural, metric, strong (default) or strict."),
+    "partial": (str, "LIST", "What differs between groups all the same, as in 'f =~ y3, y3 ~ 1'."),
+}
+INDICES: Group = {
+    "modification_indices": (bool, "", "Add score tests of what is fixed or held equal, and how to free it."),
+}
 OUTPUT: Group = {
     "diagnostics": (bool, "", "Add classification tables, chi-square tests, bivariate residuals and patterns."),
     "json": (bool, "", "Print one JSON object and no tables."),

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
 from latentmix.data.dataset import Dataset, Variable
 from latentmix.data.declared import Declared
 from latentmix.data.names import listing, select
 from latentmix.data.options import entries, option
-from latentmix.data.table import Column, Table
+from latentmix.data.table import Table
 from latentmix.errors import DataError
 
 
@@ -44,12 +42,14 @@ def _agrees(dataset: Dataset, name: str, value: Any) -> bool:
         "group": [] if schema.group is None else [schema.group.name],
         "id": [] if dataset.ids is None else [dataset.ids.name],
     }
+    if isinstance(value, list) and value == roles.get(name):
+        return True
     categorical = {
         "categorical_covariates": _names(v for v in schema.covariates if v.categories is not None),
         "categorical_distal": _names(v for v in dataset.distal if v.categories is not None),
     }
     header = list(dict.fromkeys(column for columns in roles.values() for column in columns))
-    names_only = Table(header, 1, lambda _: Column(np.zeros(1)))
+    names_only = Table.of_names(header)
     if name == "weight_kind":
         return dataset.weights is not None and value == dataset.weight_kind
     if name == "missing":

@@ -16,7 +16,7 @@ from latentmix.data.names import find
 from latentmix.data.options import ReadOptions, Source, entries, option
 from latentmix.data.present import overview
 from latentmix.data.readers import read
-from latentmix.data.table import Column
+from latentmix.data.table import Column, Table
 from latentmix.data.usable import Coded
 from latentmix.data.variables import Answers, CellRules, declared_in
 from latentmix.errors import DataError
@@ -25,11 +25,11 @@ from latentmix.errors import DataError
 class Builder:
     """One source on its way to a `Dataset`."""
 
-    def __init__(self, source: Source, options: ReadOptions, fitted: Schema | None = None) -> None:
+    def __init__(self, source: Source | Table, options: ReadOptions, fitted: Schema | None = None) -> None:
         """New data for a `fitted` model keeps the codes that were declared for it."""
         fitted = fitted or Schema()
         self.options = options
-        self.table = read(source, options)
+        self.table = source if isinstance(source, Table) else read(source, options)
         check_columns([*entries(options.get("missing")), *entries(options.get("valid"))], self.table)
         self.missing = Declared([*fitted.missing, *entries(options.get("missing"))], self.table)
         self.valid = Declared([*fitted.valid, *entries(options.get("valid"))], self.table)
@@ -134,6 +134,7 @@ class Builder:
             groups=np.asarray(groups[0][1], np.uint8) if groups else None,
             ids=None if self.id is None else ids.id_series(self.id, self.table[self.id]),
             distal={coded[0]: _floats(coded) for coded in distal},
+            source_columns=tuple(self.table.names),
         )
 
     def _numeric(self, name: str, column: Column, values: Floats) -> Coded:

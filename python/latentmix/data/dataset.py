@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
@@ -26,6 +28,13 @@ class Variable:
     name: str
     categories: tuple[str, ...] | None = None
 
+    @property
+    def terms(self) -> tuple[str, ...]:
+        """Its columns as a covariate. A categorical one has an indicator for each label but the first."""
+        if self.categories is None:
+            return (self.name,)
+        return tuple(f"{self.name}={label}" for label in self.categories[1:])
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -46,12 +55,17 @@ class Schema:
 
     @property
     def covariate_terms(self) -> tuple[str, ...]:
-        """One name per column of `Dataset.covariates`; a categorical covariate's first label is its reference."""
-        return tuple(
-            term
-            for v in self.covariates
-            for term in ([v.name] if v.categories is None else [f"{v.name}={label}" for label in v.categories[1:]])
-        )
+        """One name per column of `Dataset.covariates`."""
+        return tuple(term for covariate in self.covariates for term in covariate.terms)
+
+    @property
+    def covariate_of_each_term(self) -> list[str]:
+        return [covariate.name for covariate in self.covariates for _ in covariate.terms]
+
+    @property
+    def group_labels(self) -> tuple[str, ...]:
+        """Empty where there are no groups."""
+        return (self.group.categories or ()) if self.group else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +89,16 @@ class Dataset:
     """Each outcome's values, or its codes if it is categorical; NaN where missing."""
     notes: tuple[str, ...] = ()
     """What was read, which rows were left out, and what was assumed: a short sentence each, in that order."""
+    source_columns: tuple[str, ...] = ()
+    """All the columns of the file or frame, in order; none for generated data."""
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        """The columns along which a range such as `y1:y5` runs."""
+        return self.source_columns or tuple(variable.name for variable in self.schema.items + self.schema.covariates)
 
     @property
     def answered(self) -> NDArray[np.bool_]:
@@ -95,6 +116,26 @@ class Dataset:
         if self.weights is not None:
             used &= self.weights > 0
         return used
+
+    def digest(self) -> str:
+        """A hash of the answers and weights of the rows that enter a fit, whatever the order of the items."""
+        used, found = self.used, hashlib.sha256()
+        columns = [*self.codes.T, *self.values.T]
+        by_name = sorted(zip(self.schema.items, columns, strict=True), key=lambda pair: pair[0].name)
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        for column in [weights, *(column for _, column in by_name)]:
+            # NaN has many bit patterns, and zero has two.
+            found.update((np.nan_to_num(column[used], nan=np.inf) + 0.0).astype("<f8").tobytes())
+        return found.hexdigest()
+
+    def with_covariates(self, names: Collection[str]) -> Dataset:
+        """The same rows, with only these of the covariates."""
+        kept = tuple(variable for variable in self.schema.covariates if variable.name in names)
+        schema = replace(self.schema, covariates=kept)
+        if self.covariates is None or not kept:
+            return replace(self, schema=schema, covariates=None)
+        is_kept = [name in names for name in self.schema.covariate_of_each_term]
+        return replace(self, schema=schema, covariates=np.ascontiguousarray(self.covariates[:, is_kept]))
 
     def take(self, rows: NDArray[np.bool_]) -> Dataset:
         """The chosen rows alone."""

@@ -12,15 +12,37 @@ from latentmix.data.builder import Builder
 from latentmix.data.dataset import Dataset, Schema
 from latentmix.data.names import counted, find, select
 from latentmix.data.options import Columns, ReadOptions, Source, check_options, option, refuse_options
+from latentmix.data.readers import read
 from latentmix.data.roles import assign
 from latentmix.data.suspects import check_first_row
+from latentmix.data.table import Table
 from latentmix.data.usable import among, check_not_collinear, present
 from latentmix.data.weights import read_weights, with_weights
 from latentmix.errors import DataError
 
 
+class Opened:
+    """A source whose header is known before its columns get their roles. `load` does not read it again."""
+
+    def __init__(self, source: Source, options: ReadOptions) -> None:
+        check_options(options)
+        self.content = source if isinstance(source, Dataset) else read(source, options)
+        self.header = self.content.header if isinstance(self.content, Dataset) else tuple(self.content.names)
+
+    @property
+    def covariates(self) -> list[str]:
+        """Those of a data set that is already read."""
+        return [own.name for own in self.content.schema.covariates] if isinstance(self.content, Dataset) else []
+
+    def select(self, columns: Columns | None) -> list[str]:
+        """The columns of a list such as "a,b,first:last", in the source's spelling."""
+        if columns is None:
+            return []
+        return select(Table.of_names(self.header) if isinstance(self.content, Dataset) else self.content, columns)
+
+
 def load(
-    source: Source,
+    source: Source | Opened,
     *,
     kind: Literal["categorical", "continuous"],
     continuous: Columns | None = None,
@@ -36,8 +58,8 @@ def load(
 
     In `generated` data every number is real, however much it looks like a missing-value code.
     """
-    check_options(options)
-    if isinstance(source, Dataset):
+    content = (source if isinstance(source, Opened) else Opened(source, options)).content
+    if isinstance(content, Dataset):
         given = {
             "continuous": continuous,
             "covariates": covariates,
@@ -46,10 +68,10 @@ def load(
             "categorical_distal": categorical_distal,
             "group": group,
         }
-        already_read.check_kind(source, kind)
-        already_read.check_agreement(source, {**given, **options})
-        return source
-    builder = Builder(source, options)
+        already_read.check_kind(content, kind)
+        already_read.check_agreement(content, {**given, **options})
+        return content
+    builder = Builder(content, options)
     weights = read_weights(builder.table, builder.rules, options)
     roles = assign(
         builder.table, options, continuous, (covariates, categorical_covariates), (distal, categorical_distal), group

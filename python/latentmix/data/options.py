@@ -26,10 +26,9 @@ CodeList: TypeAlias = float | str | Sequence[float | str]
 """One code, several, or one string such as "-99,999". A code for some columns only is "age=99" or "q1:q5=9"."""
 
 
-class ReadOptions(TypedDict, total=False):
+class SourceOptions(TypedDict, total=False):
     """How to read a source. None means the same as leaving an option out."""
 
-    items: Columns | None
     id: str | None
     weights: str | None
     weight_kind: WeightKind | None
@@ -40,6 +39,12 @@ class ReadOptions(TypedDict, total=False):
     sheet: str | int | None
     decimal: Literal[".", ","] | None
     encoding: str | None
+
+
+class ReadOptions(SourceOptions, total=False):
+    """How to read a source, and which of its columns are items."""
+
+    items: Columns | None
 
 
 def option(name: str) -> str:

@@ -51,12 +51,15 @@ def _left_out(dataset: Dataset) -> list[str]:
 
 
 def to_frame(dataset: Dataset) -> pl.DataFrame:
-    """The items and the group under the user's labels, null where missing."""
+    """The items, the covariates' terms and the group under the user's labels, null where missing."""
     import polars as pl
 
     schema = dataset.schema
     columns = [_labelled(variable, dataset.codes[:, j]) for j, variable in enumerate(schema.categorical)]
     columns += [pl.Series(v.name, dataset.values[:, j], nan_to_null=True) for j, v in enumerate(schema.continuous)]
+    if dataset.covariates is not None:
+        terms = zip(schema.covariate_terms, dataset.covariates.T, strict=True)
+        columns += [pl.Series(term, values, nan_to_null=True) for term, values in terms]
     if schema.group and dataset.groups is not None:
         columns.append(_labelled(schema.group, dataset.groups))
     return pl.DataFrame(columns)

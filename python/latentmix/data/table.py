@@ -84,6 +84,11 @@ class Table:
             self.by_case.setdefault(name.casefold(), []).append(name)
         self._uses = Counter(self.names)
 
+    @classmethod
+    def of_names(cls, header: Sequence[str]) -> Table:
+        """A table without data, in which to look names up."""
+        return cls(header, 1, lambda _: Column(np.zeros(1)))
+
     def check_unique(self, name: str) -> str:
         """A repeated name matters only when it is used."""
         if self._uses[name] > 1:

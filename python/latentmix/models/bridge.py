@@ -1,15 +1,14 @@
-"""Data on its way into the Rust core, and the core's numbered messages on their way out."""
+"""Data on its way into the Rust core, and the core's messages on their way out."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from latentmix import _core
-from latentmix.data import Dataset, Schema
+from latentmix.data import Dataset
 from latentmix.errors import LatentmixError
 
 Plain = dict[str, Any]
@@ -21,39 +20,38 @@ _prepared: WeakKeyDictionary[Dataset, _core.Data] = WeakKeyDictionary()
 def prepared(data: Dataset) -> _core.Data:
     """The data as the kernels read it, made once for all fits."""
     if data not in _prepared:
-        categories = [len(item.categories or ()) for item in data.schema.categorical]
-        with naming(data.schema):
+        schema = data.schema
+        names = {
+            "items": [item.name for item in schema.items],
+            "covariates": schema.covariate_of_each_term,
+            "groups": schema.group_labels,
+            "columns": data.header,
+        }
+        with in_sentences():
             _prepared[data] = _core.Data(
-                categories,
+                [len(item.categories or ()) for item in schema.categorical],
                 data.codes,
                 data.values,
                 data.covariates,
                 data.groups,
                 data.weights,
                 data.weight_kind == "sampling",
+                names,
             )
     return _prepared[data]
 
 
-def named(message: str, schema: Schema, factors: Sequence[str] = ()) -> str:
-    """The message with the user's names where the core says "item 3" or "factor 2"."""
-    names = {"item": [item.name for item in schema.items], "factor": factors}
-
-    def name(match: re.Match[str]) -> str:
-        known, index = names[match[1]], int(match[2]) - 1
-        return f"{match[1]} '{known[index]}'" if 0 <= index < len(known) else match[0]
-
-    return re.sub(r"\b(item|factor) (\d+)\b", name, message)
-
-
 def sentence(message: str) -> str:
-    return message[:1].upper() + message[1:].removesuffix(".") + "."
+    """The message with its first line as a sentence. Any further lines show a place in some syntax."""
+    first, newline, place = message.partition("\n")
+    stop = "" if first.endswith((".", "?", ":")) else "."
+    return first[:1].upper() + first[1:] + stop + newline + place
 
 
 @contextmanager
-def naming(schema: Schema, factors: Sequence[str] = ()) -> Iterator[None]:
-    """Raise the core's errors with the user's names in them."""
+def in_sentences() -> Iterator[None]:
+    """Raise the core's errors as sentences."""
     try:
         yield
     except LatentmixError as error:
-        raise type(error)(sentence(named(str(error), schema, factors))) from None
+        raise type(error)(sentence(str(error))) from None

@@ -10,7 +10,7 @@ import numpy as np
 from latentmix import _core
 from latentmix.caching import cached
 from latentmix.data import MISSING, Dataset
-from latentmix.models.bridge import Plain, naming, prepared
+from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.job import Job
 from latentmix.models.model import Model
 from latentmix.models.table import Row, frame
@@ -34,7 +34,13 @@ class Diagnostics:
 
     @cached
     def _classification(self) -> dict[str, list[Row]]:
-        found = _core.classification(self._model.values, prepared(self._data), self._job)
+        model = self._model
+        if model.groups_are_classes:
+            certain = np.eye(model.classes).tolist()
+            counts = [share * self._record["n"] for share in model.class_proportions]
+            found: Plain = {"average_posteriors": certain, "probabilities": certain, "counts": counts}
+        else:
+            found = _core.classification(model.values, prepared(self._data), self._job)
 
         def rows(key: str, side: str, top: str) -> list[Row]:
             return [{side: k, **{f"{top}_{c}": p for c, p in enumerate(row, 1)}} for k, row in enumerate(found[key], 1)]
@@ -48,18 +54,19 @@ class Diagnostics:
     @cached
     def _goodness(self) -> Plain:
         schema = self._model.schema
-        if schema.continuous or schema.covariates:
+        if schema.continuous or schema.covariates or schema.group:
             return {"patterns": []}
-        with naming(schema):
+        with in_sentences():
             return _core.goodness_of_fit((self._spec, self._record), prepared(self._data), self._job)
 
     @cached
     def _residuals(self) -> list[Row]:
         model = self._model
-        if model.family == "gom":
+        if model.has_grades:
             return []
-        values = _core.as_profiles(model.values) if model.family == "fmm" else model.values
-        residuals, names = _core.bivariate_residuals(values, prepared(self._data), self._job), model.item_names
+        with in_sentences():
+            residuals = _core.bivariate_residuals(model.values, prepared(self._data), self._job)
+        names = model.item_names
         pairs = [(a, b) for a in range(len(names)) for b in range(a + 1, len(names)) if np.isfinite(residuals[a, b])]
         pairs.sort(key=lambda pair: -residuals[pair])
         return [{"item": names[a], "with": names[b], "residual": float(residuals[a, b])} for a, b in pairs]
@@ -90,7 +97,7 @@ class Diagnostics:
 
     @property
     def chi_square(self) -> Row:
-        """Pearson's and the likelihood-ratio χ², for categorical items without covariates."""
+        """Pearson's and the likelihood-ratio χ², for categorical items without covariates or groups."""
         return {key: value for key, value in self._goodness.items() if key != "patterns"}
 
     @property

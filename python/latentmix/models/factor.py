@@ -1,174 +1,171 @@
-"""Exploratory and confirmatory factor analysis, and factor mixtures."""
+"""Confirmatory factor analysis and factor mixtures."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, Literal, Unpack, get_args
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Literal, Unpack
 
-from latentmix import _core
-from latentmix.data import Dataset, Source
+from latentmix.data import Columns, Dataset, Source
+from latentmix.data.options import option
 from latentmix.errors import ModelError
-from latentmix.models.bridge import Plain
+from latentmix.models.constraints import Differences, Invariance, constraints, varying
+from latentmix.models.estimates import Errors
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import (
-    MixtureOptions,
-    Options,
-    Request,
-    Sizes,
-    collect,
-    fit_each,
-    fit_range,
-    one_of,
-    read,
-    refuse_errors,
-    refuse_unused_draws,
-    sizes,
-)
-from latentmix.models.limits import MAX_FACTORS
-from latentmix.models.structure import Structure, StructureLike
+from latentmix.models.fitting import fit_all, fit_range
+from latentmix.models.options import FurtherMixtureOptions, FurtherOptions, Sizes, gathered, refuse_unused_draws
+from latentmix.models.reading import factor_structure, opened, read_structured
+from latentmix.models.request import VARIANTS, Asked, Mixture
+from latentmix.models.structure import Structure, StructureLike, in_group, sum_of
 
-Rotation = Literal["geomin", "oblimin", "varimax", "promax", "independent-cluster", "none"]
-Invariance = Literal["configural", "metric", "strong", "strict"]
-
-VARY = ("factor-cov", "residuals", "intercepts", "loadings")
-INVARIANCE = {"configural": VARY, "metric": VARY[:3], "strong": VARY[:2], "strict": VARY[:1]}
-"""What may differ between groups at each level."""
-
-
-def varying(vary: str | Iterable[str] | None, zero_intercepts: bool = False) -> tuple[str, ...]:
-    """The kinds of parameter named, in the order of `VARY`."""
-    words = vary.split(",") if isinstance(vary, str) else vary or ()
-    named = {one_of("What varies", str(word).replace("_", "-"), VARY) for word in words if str(word).strip()}
-    if zero_intercepts and "intercepts" in named:
-        raise ModelError("Intercepts cannot both be zero and vary between classes.")
-    return tuple(word for word in VARY if word in named)
-
-
-def factor_counts(factors: Sizes, items: int) -> list[int]:
-    """The numbers of factors asked for that this many items can identify."""
-    most, asked = _core.most_factors(items), sizes(factors, "factors", MAX_FACTORS)
-    if asked[0] > most:
-        raise ModelError(f"{items} items can identify at most {most} factors, not {asked[0]}.")
-    return [count for count in asked if count <= most]
-
-
-def skipped_factors(asked: list[int], items: int) -> tuple[str, ...]:
-    """A note, if `factor_counts` leaves any out."""
-    counts = factor_counts(asked, items)
-    note = f"{items} items can identify at most {counts[-1]} factors; more were skipped."
-    return () if counts == asked else (note,)
-
-
-def efa_request(factors: int, rotation: str = "geomin") -> Request:
-    return Request(
-        "efa",
-        {"efa": {"factors": factors, "rotation": one_of("rotation", rotation.replace("_", "-"), get_args(Rotation))}},
-    )
-
-
-@lru_cache(maxsize=256)
-def _placed(
-    structures: tuple[Structure, ...], items: tuple[str, ...]
-) -> tuple[list[list[list[int]]], tuple[Structure, ...]]:
-    """Each structure's positions among the items, and the structure in the items' own spelling."""
-    positions = [structure.positions(items) for structure in structures]
-    return positions, tuple(
-        Structure(tuple((name, tuple(items[i] for i in own)) for name, own in zip(given.names, places, strict=True)))
-        for given, places in zip(structures, positions, strict=True)
-    )
-
-
-def fmm_request(
-    data: Dataset,
-    structures: Sequence[Structure],
-    classes: int,
-    vary: Sequence[str] = (),
-    zero_intercepts: bool = False,
-) -> Request:
-    positions, spelled = _placed(tuple(structures), tuple(item.name for item in data.schema.continuous))
-    # One class has nothing to differ from, so every such model is the same one.
-    spec: Plain = {"classes": classes, "structures": [list(map(list, own)) for own in positions]}
-    spec["zero_intercepts"] = bool(zero_intercepts)
-    spec["vary"] = {word.replace("-", "_"): word in vary and classes > 1 for word in VARY}
-    return Request("cfa" if data.schema.group or classes == 1 else "fmm", {"fmm": spec}, spelled)
-
-
-def efa(data: Source, factors: Sizes = "1-4", *, rotation: Rotation = "geomin", **options: Unpack[Options]) -> Fits:
-    """Fit exploratory factor models by maximum likelihood, one for each number of `factors`.
-
-    >>> str(efa(datasets.holzinger(), items="x1:x9").best().structure)
-    'f1 =~ x1 + x2 + x3; f2 =~ x4 + x5 + x6; f3 =~ x7 + x8 + x9'
-    """
-    refuse_errors(options, "EFA's rotated loadings have no standard errors")
-    refuse_unused_draws(options)
-    dataset = read(data, "continuous", Options, options)
-    items, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
-    requests = [efa_request(count, rotation) for count in factor_counts(asked, items)]
-    fits = collect(requests, fit_each(requests, dataset, options), dataset, options, skipped_factors(asked, items))
-    return fits.with_range_note(most=_core.most_factors(items))
-
-
-def _with_items(options: Any, structures: Iterable[Structure]) -> Any:
-    """The options with the structures' items as the default items."""
-    return options | {
-        "items": options.get("items") or list(dict.fromkeys(item for s in structures for item in s.items))
-    }
+Variant = Literal["FMM-1", "FMM-2", "FMM-3", "FMM-4"]
 
 
 def cfa(
     data: Source,
-    structure: StructureLike | Structure | None = None,
+    structure: StructureLike | None = None,
     *,
+    items: Columns | None = None,
     group: str | None = None,
     invariance: Invariance = "configural",
+    partial: Differences = None,
     structures: Mapping[str, StructureLike] | None = None,
-    **options: Unpack[Options],
+    categorical_covariates: Columns | None = None,
+    criterion: str = "bic",
+    se: Errors = "robust",
+    starts: int | None = None,
+    seed: int = 0,
+    **further: Unpack[FurtherOptions],
 ) -> Fits:
     """Fit a confirmatory factor model, in one group or in each `group` under some `invariance`.
 
-    `structures` gives groups, by label, a structure of their own; the model is then configural.
+    `structure` is lavaan's syntax, a file of it, or a mapping from factors to items. `partial` names what differs
+    between groups in spite of the invariance, as in `"visual =~ x3, x3 ~ 1"`. `structures` gives groups, by label,
+    a structure of their own. Results show each group as a class.
 
     >>> fit = cfa(datasets.holzinger(), "visual =~ x1 + x2 + x3; textual =~ x4 + x5 + x6", group="school").best()
     >>> fit.statistics["df"]
     16
+    >>> cfa(datasets.holzinger(), "visual =~ x1:x3; speed =~ x7:x9; x7 ~~ x8").best().statistics["df"]
+    7
     """
-    vary = INVARIANCE[one_of("invariance", invariance, INVARIANCE)]
+    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
+    options["categorical_covariates"] = categorical_covariates
     refuse_unused_draws(options)
-    own = {str(label).strip().casefold(): Structure.of(given) for label, given in (structures or {}).items()}
-    common = [] if structure is None and own else [Structure.of(structure or "")]
-    dataset = read(data, "continuous", Options, _with_items(options, [*common, *own.values()]), group=group)
-    labels = [label.casefold() for label in dataset.schema.group.categories or ()] if dataset.schema.group else []
-    if not labels and (own or vary != VARY):
+    source = opened(data, options)
+    own = {
+        str(label).strip().casefold(): factor_structure(given, source) for label, given in (structures or {}).items()
+    }
+    common = [] if structure is None and own else [factor_structure(structure, source)]
+    dataset = read_structured(source, "continuous", [*common, *own.values()], options, group=group).data
+
+    if not dataset.schema.group and (own or str(invariance).strip().lower() != "configural"):
         raise ModelError(
-            "Invariance and structures by group need the groups: name their column with --group (group= in Python)."
+            f"Invariance and structures by group need the groups: name their column with {option('group')}."
         )
-    if unmatched := sorted(own.keys() - set(labels)) or [label for label in labels if label not in own and not common]:
-        raise ModelError(f"Every group needs a structure, and every structure a group; {unmatched[0]!r} has none.")
-    chosen = [own[label] if label in own else common[0] for label in labels] if own else common
-    requests = [fmm_request(dataset, chosen, len(labels) or 1, vary)]
-    return collect(requests, fit_each(requests, dataset, options), dataset, options)
+    chosen = _structure_of_each_group(dataset, own, common) if own else common
+    check_one_class(dataset, chosen)
+    asked = constraints(dataset, (), invariance if dataset.schema.group else None, partial)
+    return fit_all([confirmatory(dataset, chosen, asked).request(1)], dataset, options)
 
 
 def fmm(
     data: Source,
-    structure: StructureLike | Structure,
-    classes: Sizes = "1-4",
+    structure: StructureLike,
+    classes: Sizes | None = None,
     *,
-    vary: str | Iterable[str] | None = None,
+    items: Columns | None = None,
+    vary: Differences = None,
+    variant: Variant | None = None,
     zero_intercepts: bool = False,
-    **options: Unpack[MixtureOptions],
+    group: str | None = None,
+    invariance: Invariance | None = None,
+    partial: Differences = None,
+    covariates: Columns | None = None,
+    criterion: str = "bic",
+    se: Errors = "robust",
+    starts: int | None = None,
+    seed: int = 0,
+    **further: Unpack[FurtherMixtureOptions],
 ) -> Fits:
-    """Fit factor mixtures, one for each number of `classes`.
+    """Fit factor mixtures, one for each number of `classes`: by default 1 to 4, or those that `class:` blocks number.
 
-    Factor means differ between classes, and so does what `vary` names: `factor-cov`, `residuals`, `intercepts`,
-    `loadings`. `zero_intercepts` puts one class's item means at zero, which invents classes unless that is true.
+    Factor means differ between classes, and so does what `vary` names: blocks (`factor-cov`, `residuals`,
+    `intercepts`, `loadings`, `residual-cov`, `regressions`) or single parameters, such as `y3 ~ 1` or `f =~ y2`.
+    `variant` is one of Clark et al.'s four models. `zero_intercepts` puts one class's item means at zero, which
+    invents classes unless that is true. Known groups are strongly invariant by default, apart from `partial`.
+
+    `covariates` predict class; those that the structure names predict its factors and items.
 
     >>> fmm(datasets.holzinger(), {"textual": ["x4", "x5", "x6"]}, classes=2)[2].posterior.columns
     ['row', 'class', 'posterior_1', 'posterior_2', 'score_textual']
     """
-    parsed, kinds = Structure.of(structure), varying(vary, zero_intercepts)
-    dataset = read(data, "continuous", MixtureOptions, _with_items(options, [parsed]))
-    return fit_range(
-        lambda count: fmm_request(dataset, [parsed], count, kinds, zero_intercepts), classes, dataset, options
-    ).with_range_note()
+    named = {"items": items, "covariates": covariates, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    options = gathered(FurtherMixtureOptions, further, **named)
+    kinds, name = varying(vary, zero_intercepts), _variant(variant, zero_intercepts)
+    source = opened(data, options)
+    given = read_structured(source, "continuous", [factor_structure(structure, source)], options, group=group)
+    asked = constraints(given.data, kinds, invariance, partial)
+    if name:
+        asked = replace(asked, variant=name)
+    model = Mixture("fmm", given.structures, asked, class_covariates=given.class_covariates)
+    if zero_intercepts:
+        model = with_zero_intercepts(model, given.data)
+    fits = fit_range(model.request, given.classes(classes, range(1, 5)), given.data, options, given.auxiliary)
+    return fits.with_range_note()
+
+
+def confirmatory(data: Dataset, structures: Sequence[Structure], asked: Asked) -> Mixture:
+    """A CFA with one structure, or with one for each of the data's groups."""
+    if len(structures) == 1:
+        return Mixture("cfa", tuple(structures), asked)
+    by_group = zip(data.schema.group_labels, structures, strict=True)
+    texts = tuple(in_group(label, text) for label, structure in by_group for text in structure.texts)
+    return Mixture("cfa", tuple(structures), asked, texts)
+
+
+def with_zero_intercepts(model: Mixture, data: Dataset, *, zero_group: str | None = None) -> Mixture:
+    """With every intercept at zero. The factor means are zero in one class, or in the known group that is named."""
+    (structure,) = model.structures
+    texts = [*structure.texts, f"{sum_of(item.name for item in data.schema.continuous)} ~ 0*1"]
+    if zero_group is not None:
+        factors = sum_of(structure.names)
+        texts += [f"{factors} ~ 1", in_group(zero_group, f"{factors} ~ 0*1")]
+    return replace(model, texts=tuple(texts), asked=replace(model.asked, zero_intercepts=True))
+
+
+def factor_mixture(data: Dataset, structure: Structure, vary: Sequence[str], zero_intercepts: bool) -> Mixture:
+    """A factor mixture without groups, as searches and studies fit it."""
+    model = Mixture("fmm", (structure,), Asked(tuple(vary)))
+    return with_zero_intercepts(model, data) if zero_intercepts else model
+
+
+def check_one_class(data: Dataset, structures: Sequence[Structure]) -> None:
+    """Refuse what only a model with latent classes can have."""
+    if any((structure.classes or 1) > 1 for structure in structures):
+        raise ModelError("A CFA has no latent classes; fit a structure with class: blocks as a factor mixture, by fmm.")
+    named = {name for structure in structures for name in structure.covariates}
+    if unused := [covariate.name for covariate in data.schema.covariates if covariate.name not in named]:
+        raise ModelError(f"Covariate {unused[0]!r} predicts nothing: the structure does not name it.")
+
+
+def _structure_of_each_group(data: Dataset, own: Mapping[str, Structure], common: list[Structure]) -> list[Structure]:
+    labels = [label.casefold() for label in data.schema.group_labels]
+    unmatched = sorted(own.keys() - set(labels))
+    if not common:
+        unmatched += [label for label in labels if label not in own]
+    if unmatched:
+        raise ModelError(f"Every group needs a structure, and every structure a group; {unmatched[0]!r} has none.")
+    return [own[label] if label in own else common[0] for label in labels]
+
+
+def _variant(given: str | int | None, zero_intercepts: bool) -> str | None:
+    """The variant's name, from `FMM-2`, `fmm2` or `2`."""
+    if given is None:
+        return None
+    name = "FMM-" + str(given).strip().upper().removeprefix("FMM").lstrip("-_ ")
+    if name not in VARIANTS:
+        raise ModelError(f"variant must be one of {', '.join(VARIANTS)}, not {given!r}.")
+    if zero_intercepts:
+        raise ModelError(f"{name} has intercepts of its own; give either {option('variant')} or zero intercepts.")
+    return name

@@ -5,41 +5,36 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from latentmix import _core
 from latentmix.caching import cached
 from latentmix.data import Dataset, describe
 from latentmix.display import Displayable
-from latentmix.errors import EstimationError, ModelError, StorageError
+from latentmix.errors import ModelError, StorageError
 from latentmix.files import write_whole
 from latentmix.models import saved
-from latentmix.models.bridge import Plain, named, naming, prepared
+from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.diagnostics import Diagnostics
+from latentmix.models.estimates import Errors, estimates_of, scaling_of
 from latentmix.models.job import Job
 from latentmix.models.model import Model, Prediction
-from latentmix.models.notes import marker_notes, notes_on_errors
-from latentmix.models.table import Row, frame, labelled
-from latentmix.models.three_step import Method, Relation, relate, term_ranges, test_rows
+from latentmix.models.modification import COLUMNS, modification_rows
+from latentmix.models.request import Asked
+from latentmix.models.statistics import RECORDED, statistics_of
+from latentmix.models.table import Row, frame
+from latentmix.models.three_step import Method, Relation, relate, term_ranges
 
 if TYPE_CHECKING:
     import polars as pl
 
-Errors = Literal["robust", "observed", "bootstrap", "none"]
-
-_STATISTICS = (
-    "loglik",
-    "n_parameters",
-    "aic",
-    "bic",
-    "sabic",
-    "caic",
-    "icl",
-    "entropy",
-    "elbo",
-    "elbo_bic",
-    "loglik_error",
+_SHOWN = (
+    *("loglik", "n", "n_parameters", "aic", "bic", "sabic", "entropy", "chisq_scaled", "scaling_factor", "statistics"),
+    *("classes", "class_proportions", "factors", "structure", "vary", "alpha0", "alpha0_interval", "parameters"),
+    *("converged", "flags", "starts", "data", "reading", "posterior", "diagnostics", "covariate_tests"),
+    *("modification_indices", "three_step", "predict", "sample", "draw", "save", "plot", "to_dict"),
 )
+"""What a fit offers its users, in `dir` and in completion. Its other attributes are for this package."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +54,9 @@ class Fit(Displayable, Model):
     """
 
     kind: str
-    """`lca`, `lpa`, `gom`, `efa`, `cfa` or `fmm`."""
+    """`lca`, `lpa`, `gom`, `efa`, `cfa`, `fmm` or `growth`."""
     spec: Plain
+    asked: Asked = field(default_factory=Asked)
     record: Plain
     """The crate's account of the fit."""
     se: Errors = "robust"
@@ -76,11 +72,32 @@ class Fit(Displayable, Model):
     """The method of `three_step`, unless that is given another."""
     job: Job = field(default_factory=Job)
 
+    def __dir__(self) -> list[str]:
+        return list(_SHOWN)
+
+    @property
+    def groups_are_classes(self) -> bool:
+        return self.kind == "cfa" and self.schema.group is not None
+
+    @property
+    def is_exploratory(self) -> bool:
+        return self.kind == "efa"
+
+    @property
+    def has_sampling_weights(self) -> bool:
+        """Whether its rows have unequal sampling weights."""
+        return bool(self.record.get("design_adjusted"))
+
     @property
     def data(self) -> Dataset:
         if self.source is None:
             raise ModelError("A saved fit holds no data; pass data to predict() instead.")
         return self.source
+
+    @cached
+    def data_digest(self) -> str | None:
+        """Tells whether two fits are of the same answers. A fit saved in format 1 has none."""
+        return (self.stored or {}).get("data_digest") if self.source is None else self.source.digest()
 
     @property
     def reading(self) -> tuple[str, ...]:
@@ -124,8 +141,7 @@ class Fit(Displayable, Model):
 
     @property
     def flags(self) -> list[Flag]:
-        factors = self.factor_names[0] if self.factor_names else ()
-        return [Flag(flag["kind"], named(flag["message"], self.schema, factors)) for flag in self.record["flags"]]
+        return [Flag(flag["kind"], flag["message"]) for flag in self.record["flags"]]
 
     def has(self, *kinds: str) -> bool:
         """Whether the fit carries any of these kinds of flag."""
@@ -137,12 +153,12 @@ class Fit(Displayable, Model):
 
     @property
     def vary(self) -> tuple[str, ...]:
-        """What differs between a factor model's classes, besides factor means."""
-        return tuple(key.replace("_", "-") for key, on in self.spec.get("fmm", {}).get("vary", {}).items() if on)
+        """What was asked to differ between classes, besides what always does; in a CFA, between groups."""
+        return self.asked.free_between_groups if self.groups_are_classes else self.asked.vary
 
     def statistic(self, name: str) -> float | None:
         """One of the `statistics`, without the cost of the others where the record has it."""
-        value: float | None = self.record[name] if name in _STATISTICS else self.statistics.get(name)
+        value: float | None = self.record[name] if name in RECORDED else self.statistics.get(name)
         return value
 
     def criterion(self, name: str) -> float | None:
@@ -157,41 +173,35 @@ class Fit(Displayable, Model):
             return None
         starts = self.record["starts"]
         count = sum(start["status"] == "degenerate" for start in starts)
-        why = named(why, self.schema)
         return f"{count} of {len(starts)} starts were set aside as degenerate; in the best of those, {why}."
 
     @cached
     def statistics(self) -> Row:
         """This fit's row in a comparison table, with whatever applies to its kind."""
-        record = self.record
-        row: Row = {"classes": self.classes}
-        if self.family == "fmm":
-            row |= {"factors": self.factors, "structure": " | ".join(map(str, self.structures))}
-            row |= {"vary": ",".join(self.vary)} if self.classes > 1 else {}
-        row |= {key: record[key] for key in _STATISTICS if record[key] is not None or key == "entropy"}
-        if adjusted := record.get("design_adjusted"):
-            row["design_effect"] = record["design_effect"]
-            row |= {f"design_{key}": value for key, value in adjusted.items() if value is not None}
-        row |= record["indices"] or {}
-        if self.family == "gom":
-            row["alpha0"] = self.alpha0
-        if chi2 := record["chi2_tr"]:
-            row |= {
-                "chi2_tr": chi2["value"],
-                "chi2_tr_threshold": chi2["threshold"],
-                "chi2_tr_patterns": chi2["patterns"],
-            }
-        return (
-            row
-            | self.tests
-            | {
-                "smallest_class": min(self.class_proportions),
-                "starts": len(record["starts"]),
-                "reached_best": record["replications"],
-                "set_aside": sum(start["status"] == "degenerate" for start in record["starts"]),
-                "converged": self.converged,
-            }
-        )
+        return statistics_of(self)
+
+    def with_tests(self, tests: Row) -> Fit:
+        """The same fit with further statistics. It keeps a scaling that is already computed."""
+        tested = replace(self, tests=self.tests | tests)
+        if "scaling" in self.__dict__:
+            tested.__dict__["scaling"] = self.scaling
+        return tested
+
+    @cached
+    def scaling(self) -> Row:
+        """`chisq_scaled` and `scaling_factor`, where there are any. They cost about as much as standard errors."""
+        return scaling_of(self) if self.stored is None else self.stored.get("scaling", {})
+
+    @property
+    def scaling_factor(self) -> float | None:
+        """The log-likelihood's scaling factor, as in Mplus's MLR. It comes with robust errors or sampling weights."""
+        return self.scaling.get("scaling_factor")
+
+    @property
+    def chisq_scaled(self) -> float | None:
+        """Mplus's MLR χ², likewise, for a model that has a χ²."""
+        scaled: float | None = self.scaling.get("chisq_scaled", self.statistics.get("chisq_scaled"))
+        return scaled
 
     @property
     def starts(self) -> pl.DataFrame:
@@ -210,13 +220,14 @@ class Fit(Displayable, Model):
     @property
     def has_errors(self) -> bool:
         """EFA's rotated loadings and variational estimates have no standard errors."""
-        return self.se != "none" and self.kind != "efa" and self.spec.get("gom", {}).get("method") != "variational"
+        is_variational = self.spec.get("gom", {}).get("method") == "variational"
+        return self.se != "none" and not self.is_exploratory and not is_variational
 
     @cached
     def uncertainty(self) -> Plain:
         """`columns` with the standard errors and intervals, and a `tests` entry for each covariate."""
         model, terms = (self.spec, self.record), term_ranges(self.schema)
-        with naming(self.schema):
+        with in_sentences():
             if self.se == "bootstrap":
                 return _core.bootstrap_errors(model, self.draws, terms, prepared(self.data), self.job)
             return _core.standard_errors(model, self.se, terms, prepared(self.data), self.job)
@@ -224,38 +235,14 @@ class Fit(Displayable, Model):
     @cached
     def alpha0_interval(self) -> tuple[float, float | None]:
         """The 95% profile-likelihood interval of an ML GoM's α₀. It may reach 0, and `None` is no upper end."""
-        with naming(self.schema):
-            interval = _core.alpha0_interval(self.spec.get("gom", {}), self.record, prepared(self.data), self.job)
+        with in_sentences():
+            interval = _core.alpha0_interval((self.spec, self.record), prepared(self.data), self.job)
         return interval["lower"] or 0.0, interval["upper"]
 
     @cached
     def estimates(self) -> Plain:
         """The parameter table's `rows`, the covariates' Wald `tests`, and `notes` on the standard errors."""
-        if self.stored is not None:
-            return self.stored
-        columns, tests, notes = self.columns, [], []
-        try:
-            if self.has_errors and self.has("degenerate"):
-                notes.append("No standard errors, since the solution is degenerate.")
-            elif self.has_errors:
-                columns = self.uncertainty
-                tests = test_rows([v.name for v in self.schema.covariates], columns["tests"], columns["note"])
-        except (EstimationError, ModelError) as error:
-            notes.append(f"No standard errors. {error}")
-        if failed := columns.get("failed"):
-            notes.append(f"{failed} of {self.draws} bootstrap resamples could not be fitted and are left out.")
-        rows = labelled(columns, self.schema, self.factor_names)
-        notes += notes_on_errors(rows)
-        if self.kind in ("cfa", "fmm"):
-            notes += marker_notes(rows)
-        for row in rows:
-            if row["block"] == "alpha0" and "se" in row and not self.has("underidentified"):
-                row["lower"], row["upper"] = self.alpha0_interval
-                if row["lower"] == 0:
-                    notes.append("The interval of alpha0 reaches zero: latent classes fit about as well.")
-                if row["upper"] is None:
-                    notes.append("The interval of alpha0 has no upper end.")
-        return {"rows": rows, "tests": tests, "notes": notes}
+        return estimates_of(self) if self.stored is None else self.stored
 
     @property
     def parameters(self) -> pl.DataFrame:
@@ -268,6 +255,15 @@ class Fit(Displayable, Model):
         return frame(self.estimates["tests"])
 
     @cached
+    def modification_rows(self) -> list[Row]:
+        return modification_rows(self)
+
+    @property
+    def modification_indices(self) -> pl.DataFrame:
+        """A score test of each parameter that is fixed or held equal, largest first, and what would free it."""
+        return frame(self.modification_rows, COLUMNS)
+
+    @cached
     def diagnostics(self) -> Diagnostics:
         """Classification quality, χ² tests, bivariate residuals, and observed against expected patterns."""
         return Diagnostics(self, self.data, self.spec, self.record, self.job)
@@ -277,25 +273,23 @@ class Fit(Displayable, Model):
 
         By default covariates use the ML correction, and outcomes BCH.
         """
-        return relate(self, self.data, self.auxiliary or self.data, method or self.correction, self.job)
+        return relate(self, self.data, self.auxiliary, method or self.correction, self.job)
 
     def to_dict(self, *, errors: bool = True) -> Row:
         """The fit as `--json` prints it. Without `errors`, no time is spent on standard errors."""
-        if not errors:
-            return replace(self, se="none").to_dict()
-        flags = [{"kind": flag.kind, "message": flag.message} for flag in self.flags]
-        result = self.statistics | {"class_proportions": self.class_proportions, "flags": flags}
-        result |= {
-            key: self.estimates[own]
-            for key, own in (("covariate_tests", "tests"), ("notes", "notes"))
-            if self.estimates[own]
-        }
-        return result | {"parameters": self.estimates["rows"]}
+        estimates = self.estimates if errors else replace(self, se="none").estimates
+        result = self.statistics | (self.scaling if errors else {})
+        result["class_proportions"] = self.class_proportions
+        result["flags"] = [{"kind": flag.kind, "message": flag.message} for flag in self.flags]
+        if estimates["tests"]:
+            result["covariate_tests"] = estimates["tests"]
+        if estimates["notes"]:
+            result["notes"] = estimates["notes"]
+        return result | {"parameters": estimates["rows"]}
 
     def to_bytes(self) -> bytes:
         """What `save` writes."""
-        fields = {"kind": self.kind, "spec": self.spec, "record": self.record, "se": self.se, "tests": self.tests}
-        return saved.encode(self, fields | {"stored": self.estimates | {"reading": self.reading}})
+        return saved.encode(self)
 
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the fit, without its data, as JSON. `latentmix.load` reads it back."""
@@ -306,7 +300,8 @@ class Fit(Displayable, Model):
 
 def load(path: str | PathLike[str]) -> Fit:
     """Read a saved fit, to look at it or to score new data. Nothing in the file is executed."""
-    with saved.reading(path) as fields:
+    with saved.reading(path) as (fields, document):
         fit = Fit(**fields)
+        saved.check_agreement(document, fit)
         fit.to_dict()
         return fit

@@ -19,7 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, repr=False)
 class Fits(Displayable):
-    """Fits in rising order. `fits[3]` is the one with three classes or, for EFA, three factors."""
+    """Fits in rising order. `fits[3]` is the one with three classes or, for EFA, three factors.
+
+    Where they are variants or levels of invariance, `fits["metric"]` and `fits["FMM-2", 3]` find them by name.
+    """
 
     fits: tuple[Fit, ...]
     data: Dataset
@@ -31,7 +34,7 @@ class Fits(Displayable):
     @property
     def size(self) -> str:
         """What the fits are counted by."""
-        return "factors" if self.fits and self.fits[0].kind == "efa" else "classes"
+        return "factors" if self.fits and self.fits[0].is_exploratory else "classes"
 
     @property
     def reading(self) -> tuple[str, ...]:
@@ -47,23 +50,28 @@ class Fits(Displayable):
         except (EstimationError, ModelError):
             return self
         asked = sorted({row[self.size] for row in (*self.failures, *(fit.statistics for fit in self.fits))})
-        unit = "profiles" if all(fit.kind == "gom" for fit in self.fits) else self.size
+        unit = "profiles" if all(fit.has_grades for fit in self.fits) else self.size
         return replace(self, notes=self.notes + range_note(size, asked, unit, may_grow=size != most))
 
     @property
     def rows(self) -> list[Row]:
-        mixed = len({fit.kind for fit in self.fits} - {"cfa"}) > 1
-        return [
-            ({"model": fit.kind} if mixed else {})
-            | fit.statistics
-            | {"flags": ", ".join(flag.kind for flag in fit.flags)}
-            for fit in self.fits
-        ]
+        """Each fit's statistics and flags, without those that take further work."""
+        are_mixed = len({fit.kind for fit in self.fits} - {"cfa"}) > 1
+        rows = []
+        for fit in self.fits:
+            row: Row = {"model": fit.asked.variant or fit.kind} if are_mixed else {}
+            rows.append(row | fit.statistics | {"flags": ", ".join(flag.kind for flag in fit.flags)})
+        return rows
+
+    @property
+    def scaled_rows(self) -> list[Row]:
+        """The same, with each fit's scaled χ² and scaling factor."""
+        return [row | fit.scaling for row, fit in zip(self.rows, self.fits, strict=True)]
 
     @property
     def table(self) -> pl.DataFrame:
         """One row per model: log-likelihood, parameters, criteria, entropy, smallest class, tests and starts."""
-        return frame(self.rows)
+        return frame(self.scaled_rows)
 
     def choose(self, criterion: str | None = None) -> Choice:
         """The best fit, with the reason. Degenerate and under-identified fits never win."""
@@ -91,7 +99,8 @@ class Fits(Displayable):
         entries = [fit.to_dict() for fit in self.fits] + [failure | {"converged": False} for failure in self.failures]
         try:
             statistics = self.best().statistics
-            selected = {key: statistics[key] for key in ("classes", "factors", "structure") if key in statistics}
+            keys = ("classes", "factors", "structure", "variant", "invariance")
+            selected = {key: statistics[key] for key in keys if key in statistics}
         except EstimationError:
             selected = None
         if self.failures:
@@ -105,11 +114,15 @@ class Fits(Displayable):
             "fits": entries,
         }
 
-    def __getitem__(self, size: int) -> Fit:
+    def __getitem__(self, key: int | str | tuple[str, int]) -> Fit:
+        name, size = key if isinstance(key, tuple) else (key, None) if isinstance(key, str) else (None, key)
         for fit in self.fits:
-            if fit.statistics[self.size] == size:
+            has_name = name is None or name in (fit.asked.variant or fit.kind, fit.asked.invariance)
+            if has_name and (size is None or fit.statistics[self.size] == size):
                 return fit
-        raise ModelError(f"No model with {size} {self.size} was fitted.")
+        named = "" if name is None else f" {name!r}"
+        sized = "" if size is None else f" with {size} {self.size}"
+        raise ModelError(f"No model{named}{sized} was fitted.")
 
     def __iter__(self) -> Iterator[Fit]:
         return iter(self.fits)

@@ -8,24 +8,17 @@ from typing import Literal, Unpack
 from latentmix import _core
 from latentmix.data import Columns, Source
 from latentmix.errors import ModelError
-from latentmix.models.bridge import naming, prepared
+from latentmix.models.bridge import in_sentences, prepared
+from latentmix.models.estimates import Errors
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import (
-    Options,
-    Request,
-    Sizes,
-    fit_range,
-    one_of,
-    only,
-    read,
-    refuse_errors,
-    refuse_unused,
-    sizes,
-)
+from latentmix.models.fitting import fit_range
 from latentmix.models.job import whole
 from latentmix.models.lca import Variances, check_spread
 from latentmix.models.limits import MAX_CHAINS, MAX_PROFILES, MAX_SWEEPS
+from latentmix.models.options import FurtherOptions, Sizes, gathered, one_of, refuse_errors, refuse_unused, sizes
+from latentmix.models.reading import read
+from latentmix.models.request import Request
 from latentmix.models.selection import TESTS
 from latentmix.models.table import labelled
 
@@ -44,13 +37,18 @@ def gom(
     data: Source,
     classes: Sizes = "1-4",
     *,
+    items: Columns | None = None,
     method: Method = "ml",
     continuous: Columns | None = None,
     variances: Variances = "equal",
     plain_starts: bool = False,
     chains: int | None = None,
     sweeps: int | None = None,
-    **options: Unpack[Options],
+    criterion: str = "bic",
+    se: Errors | None = None,
+    starts: int | None = None,
+    seed: int = 0,
+    **further: Unpack[FurtherOptions],
 ) -> Fits:
     """Fit grade-of-membership models, one for each number of extreme profiles in `classes`.
 
@@ -62,8 +60,9 @@ def gom(
     >>> fit.posterior.columns
     ['row', 'class', 'membership_1', 'membership_2']
     """
+    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
     estimator = one_of("method", method, ("ml", "variational", "gibbs"))
-    dataset = read(data, "categorical", Options, options, continuous=continuous)
+    dataset = read(data, "categorical", options, continuous=continuous)
     if estimator == "variational" and options.get("criterion") in TESTS:
         raise ModelError("Tests of the number of profiles need the ML method.")
     check_spread(dataset, variances)
@@ -77,9 +76,7 @@ def gom(
     }
     first = "ml" if estimator == "gibbs" else estimator
     counts = sizes(classes, "profiles", MAX_PROFILES)
-    fits = fit_range(
-        lambda count: request(count, first, variances, plain_starts), counts, dataset, only(Options, options)
-    )
+    fits = fit_range(lambda count: request(count, first, variances, plain_starts), counts, dataset, options)
     if estimator == "gibbs":
         fits = replace(fits, fits=tuple(sampled(fit, length) for fit in fits))
     return fits.with_range_note()
@@ -87,10 +84,10 @@ def gom(
 
 def sampled(fit: Fit, length: dict[str, int]) -> Fit:
     """The ML fit with posterior means for its estimates. Its log-likelihood stays the maximised one."""
-    with naming(fit.schema):
+    with in_sentences():
         posterior = _core.gibbs(fit.values, length, prepared(fit.data), fit.job)
-    values, marginals = {"gom": posterior["parameters"]}, posterior["marginals"]
-    columns = _core.table(values) | {key: [m["estimate"][key] for m in marginals] for key in ("se", "lower", "upper")}
+    values, marginals = posterior["parameters"], posterior["marginals"]
+    columns = values.table() | {key: [m["estimate"][key] for m in marginals] for key in ("se", "lower", "upper")}
     columns |= {key: [m[key] for m in marginals] for key in ("rhat", "ess")}
     tests = {key: posterior[key] for key in ("aicm", "bicm", "dic")} | {
         "rhat": max(columns["rhat"]),

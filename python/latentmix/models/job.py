@@ -27,17 +27,22 @@ class _Watch(NamedTuple):
 _watch: ContextVar[_Watch] = ContextVar("watch", default=_Watch())  # noqa: B039 (it is immutable)
 
 
-class SearchOptions(TypedDict, total=False):
-    """How hard to look for the best optimum. `None` means the default."""
+class RunOptions(TypedDict, total=False):
+    """How each start runs. `None` means the default."""
+
+    threads: int | None
+    """By default, one per available core."""
+    tolerance: float | None
+    max_iterations: int | None
+
+
+class SearchOptions(RunOptions, total=False):
+    """How hard to look for the best optimum."""
 
     starts: int | None
     """Exactly this many. By default, rounds of starts go on until the best optimum is replicated."""
     seed: int | None
     """The same seed gives the same result on any number of threads. The default is 0."""
-    threads: int | None
-    """By default, one per available core."""
-    tolerance: float | None
-    max_iterations: int | None
 
 
 def whole(name: str, value: object, least: int, most: int) -> int:

@@ -2,23 +2,100 @@
 
 from __future__ import annotations
 
-from typing import Literal, Unpack
+from typing import Any, Literal, Unpack
 
 from latentmix.data import Columns, Dataset, Source
+from latentmix.models.constraints import Differences, Invariance, constraints, varying
+from latentmix.models.estimates import Errors
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import MixtureOptions, Request, Sizes, fit_range, one_of, read, refuse_unused
+from latentmix.models.fitting import fit_range
+from latentmix.models.options import FurtherMixtureOptions, MixtureOptions, Sizes, gathered, one_of, refuse_unused
+from latentmix.models.reading import Input, Kind, opened, read_structured
+from latentmix.models.request import Asked, Mixture, Request
+from latentmix.models.structure import Structure, StructureLike
 
 Variances = Literal["equal", "varying"]
 Covariances = Literal["zero", "equal", "varying"]
 
 
+def lca(
+    data: Source,
+    classes: Sizes | None = None,
+    *,
+    items: Columns | None = None,
+    continuous: Columns | None = None,
+    variances: Variances = "equal",
+    covariances: Covariances = "zero",
+    structure: StructureLike | None = None,
+    vary: Differences = None,
+    group: str | None = None,
+    invariance: Invariance | None = None,
+    partial: Differences = None,
+    covariates: Columns | None = None,
+    criterion: str = "bic",
+    se: Errors = "robust",
+    starts: int | None = None,
+    seed: int = 0,
+    **further: Unpack[FurtherMixtureOptions],
+) -> Fits:
+    """Fit latent class models, one for each number of `classes` (by default 1 to 6).
+
+    Items are categorical, with any labels, except those in `continuous`; `variances` and `covariances` say how
+    those may differ between classes. `structure` adds statements in lavaan's syntax, such as `u1 ~ x`, and `vary`
+    lets their parameters differ between classes. Each known `group` has its own class shares; under `strong`
+    `invariance`, the default, groups share the item probabilities, apart from what `partial` names.
+
+    `covariates` predict class. docs/reference.md lists the `further` options: of reading, tests and the third step.
+
+    >>> fits = lca(datasets.carcinoma(), classes=range(1, 5))
+    >>> fits.best("bic").classes
+    3
+    """
+    named = {"items": items, "covariates": covariates, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    options = gathered(FurtherMixtureOptions, further, **named)
+    given = _read(data, "categorical", structure, options, continuous=continuous, group=group)
+    asked = constraints(given.data, varying(vary), invariance, partial)
+    return _fit("lca", given, classes, asked, variances, covariances, options)
+
+
+def lpa(
+    data: Source,
+    classes: Sizes | None = None,
+    *,
+    items: Columns | None = None,
+    variances: Variances = "equal",
+    covariances: Covariances = "zero",
+    structure: StructureLike | None = None,
+    vary: Differences = None,
+    group: str | None = None,
+    invariance: Invariance | None = None,
+    partial: Differences = None,
+    covariates: Columns | None = None,
+    criterion: str = "bic",
+    se: Errors = "robust",
+    starts: int | None = None,
+    seed: int = 0,
+    **further: Unpack[FurtherMixtureOptions],
+) -> Fits:
+    """Fit latent profile models to continuous items, one for each number of `classes` (by default 1 to 6).
+
+    The options are those of `lca`.
+
+    >>> lpa(datasets.holzinger(), classes=3, items="x1:x9")[3].n_parameters
+    38
+    >>> lpa(datasets.holzinger(), classes=3, items="x1:x9", structure="x4 ~~ x5")[3].n_parameters
+    39
+    """
+    named = {"items": items, "covariates": covariates, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    options = gathered(FurtherMixtureOptions, further, **named)
+    given = _read(data, "continuous", structure, options, group=group)
+    asked = constraints(given.data, varying(vary), invariance, partial)
+    return _fit("lpa", given, classes, asked, variances, covariances, options)
+
+
 def request(kind: str, classes: int, variances: str = "equal", covariances: str = "zero") -> Request:
-    pairs = one_of("covariances", covariances, ("zero", "equal", "varying"))
-    structure = {
-        "variances": one_of("variances", variances, ("equal", "varying")),
-        "covariances": None if pairs == "zero" else pairs,
-    }
-    return Request(kind, {"lca": {"classes": classes, "covariance": structure}})
+    """A model without a structure or groups."""
+    return Mixture(kind, variances=variances, covariances=covariances).request(classes)
 
 
 def check_spread(data: Dataset, variances: str, covariances: str = "zero") -> None:
@@ -30,44 +107,31 @@ def check_spread(data: Dataset, variances: str, covariances: str = "zero") -> No
         refuse_unused(given, ["covariances"], "only one item is continuous")
 
 
-def lca(
-    data: Source,
-    classes: Sizes = "1-6",
-    *,
-    continuous: Columns | None = None,
-    variances: Variances = "equal",
-    covariances: Covariances = "zero",
-    **options: Unpack[MixtureOptions],
+def _read(data: Source, kind: Kind, structure: StructureLike | None, options: MixtureOptions, **roles: Any) -> Input:
+    source = opened(data, options)
+    structures = [] if structure is None else [Structure.of(structure, source.header)]
+    return read_structured(source, kind, structures, options, all_columns=True, **roles)
+
+
+def _fit(
+    kind: str,
+    given: Input,
+    classes: Sizes | None,
+    asked: Asked,
+    variances: str,
+    covariances: str,
+    options: MixtureOptions,
 ) -> Fits:
-    """Fit latent class models, one for each number of `classes`.
-
-    Items are categorical, with any labels, except those in `continuous`; `variances` and `covariances` say how
-    those may differ between classes.
-
-    >>> fits = lca(datasets.carcinoma(), classes=range(1, 5))
-    >>> fits.best("bic").classes
-    3
-    """
-    dataset = read(data, "categorical", MixtureOptions, options, continuous=continuous)
-    check_spread(dataset, variances, covariances)
-    fits = fit_range(lambda count: request("lca", count, variances, covariances), classes, dataset, options)
-    return fits.with_range_note()
-
-
-def lpa(
-    data: Source,
-    classes: Sizes = "1-6",
-    *,
-    variances: Variances = "equal",
-    covariances: Covariances = "zero",
-    **options: Unpack[MixtureOptions],
-) -> Fits:
-    """Fit latent profile models to continuous items, one for each number of `classes`.
-
-    >>> lpa(datasets.holzinger(), classes=3, items="x1:x9")[3].n_parameters
-    38
-    """
-    dataset = read(data, "continuous", MixtureOptions, options)
-    check_spread(dataset, variances, covariances)
-    fits = fit_range(lambda count: request("lpa", count, variances, covariances), classes, dataset, options)
+    check_spread(given.data, variances, covariances)
+    if not given.data.schema.continuous and not given.structures:
+        refuse_unused({"vary": asked.vary or None}, ["vary"], "item probabilities always differ between classes")
+    model = Mixture(
+        kind,
+        given.structures,
+        asked,
+        class_covariates=given.class_covariates,
+        variances=one_of("variances", variances, ("equal", "varying")),
+        covariances=one_of("covariances", covariances, ("zero", "equal", "varying")),
+    )
+    fits = fit_range(model.request, given.classes(classes, range(1, 7)), given.data, options, given.auxiliary)
     return fits.with_range_note()

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from latentmix import _core
 from latentmix.caching import cached
-from latentmix.data import Dataset, ReadOptions, Schema, Source, limits, load_like, to_frame
+from latentmix.data import Dataset, ReadOptions, Schema, Source, Variable, limits, load_like, to_frame
 from latentmix.data.dataset import Floats
 from latentmix.errors import ModelError
-from latentmix.models.bridge import Plain, naming, prepared
+from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.job import Job, whole
 from latentmix.models.structure import Structure
 from latentmix.models.table import Row, frame, labelled
@@ -75,41 +75,65 @@ def unused(name: str, taken: list[str]) -> str:
 class Model:
     """Parameters, with the names of their items and factors."""
 
-    values: Plain
-    """The crate's parameters, under the key `lca`, `gom` or `fmm`."""
+    values: _core.Parameters
     schema: Schema
     structures: tuple[Structure, ...] = ()
-    """A factor model's structure; one per group where they differ."""
-    factor_names: tuple[tuple[str, ...], ...] = ()
+    """The structure, if there is one; one per group where they differ."""
+
+    @staticmethod
+    def from_matrices(matrices: Plain, schema: Schema, structures: tuple[Structure, ...] = ()) -> Model:
+        """From the crate's matrices, under the key `lca`, `gom` or `fmm`. Factors are named f1, f2, …."""
+        with in_sentences():
+            return Model(_core.Parameters.from_matrices(matrices), schema, structures)
+
+    @property
+    def groups_are_classes(self) -> bool:
+        """Whether results show each known group as a class, as those of a CFA do."""
+        return False
 
     @cached
-    def family(self) -> str:
-        """`lca` (with latent profiles), `gom`, or `fmm` (with CFA and EFA)."""
-        return next(iter(self.values))
+    def factor_names(self) -> tuple[str, ...]:
+        return tuple(self.values.factors)
+
+    @property
+    def has_factors(self) -> bool:
+        return bool(self.factor_names)
+
+    @property
+    def has_grades(self) -> bool:
+        """Whether people belong to several profiles in part, and not to one class."""
+        return self.values.alpha is not None
 
     @property
     def class_proportions(self) -> list[float]:
-        values = self.values[self.family]
-        shares: list[float] = values["alpha"] if self.family == "gom" else values["membership"]["proportions"]
-        total = sum(shares)
-        return [share / total for share in shares]
+        """Each class's share of all rows."""
+        return self.values.group_proportions if self.groups_are_classes else self.values.class_proportions
 
     @cached
     def classes(self) -> int:
-        return len(self.class_proportions)
+        return self.values.groups if self.groups_are_classes else self.values.classes
+
+    @property
+    def components(self) -> int:
+        """The classes of all groups together. They are numbered group after group."""
+        return self.values.groups * self.values.classes
 
     @property
     def alpha0(self) -> float | None:
         """The sum of a GoM's α. A small one puts people near one profile."""
-        return float(sum(self.values["gom"]["alpha"])) if self.family == "gom" and self.classes > 1 else None
+        alpha = self.values.alpha
+        return float(sum(alpha)) if alpha and self.classes > 1 else None
 
     @property
     def factors(self) -> int | None:
-        return max(map(len, self.factor_names), default=None)
+        """Their number; where groups have structures of their own, the largest."""
+        if len(self.structures) > 1:
+            return max(map(len, self.structures))
+        return len(self.factor_names) or None
 
     @property
     def structure(self) -> Structure | None:
-        """The items of each factor, if all classes agree; for EFA, by largest loading."""
+        """The structure, if all groups have the same; for EFA, each factor's items by largest loading."""
         return self.structures[0] if len(self.structures) == 1 else None
 
     @property
@@ -119,8 +143,15 @@ class Model:
     @cached
     def columns(self) -> Plain:
         """The parameter table with numbers for names, −1 where none applies."""
-        with naming(self.schema):
-            return _core.table(self.values)
+        return self.presented(self.values.table())
+
+    def presented(self, columns: Plain) -> Plain:
+        """One of the crate's tables, with groups and their shares in place of classes if results show them so."""
+        if not self.groups_are_classes:
+            return columns
+        values = np.array(columns["value"])
+        values[np.array(columns["block"]) == "class_proportions"] = self.class_proportions
+        return columns | {"class": columns["group"], "value": values}
 
     @cached
     def parameter_rows(self) -> list[Row]:
@@ -131,38 +162,49 @@ class Model:
         """One row per parameter: block, class, item, factor, category, with, value."""
         return frame(self.parameter_rows)
 
-    def standardized_loadings(self, index: int = 0) -> Floats:
-        """(items, factors), within the class at `index`."""
-        return _core.standardized_loadings(self.values, index)
+    def standardized_loadings(self, component: int = 0) -> Floats:
+        """(continuous items, factors), within one class of one group."""
+        with in_sentences():
+            return self.values.standardized_loadings(component)
 
     @cached
     def simple_structures(self) -> list[Structure]:
         """Each class's structure, with every item on the factor of its largest loading."""
-        return [Structure.from_loadings(self.standardized_loadings(k), self.item_names) for k in range(self.classes)]
+        names = [item.name for item in self.schema.continuous]
+        return [Structure.from_loadings(self.standardized_loadings(k), names) for k in range(self.components)]
 
     @property
     def zero_class(self) -> int:
-        """The index of the class whose factor means lie nearest zero."""
-        return int(np.abs(self.values["fmm"]["factors"]["means"]).sum(axis=1).argmin())
+        """The component whose factor means lie nearest zero."""
+        return int(np.abs(self.values.factor_means()).sum(axis=1).argmin())
 
     @property
     def item_means(self) -> Floats:
-        """(classes, continuous items): the means that the model implies."""
-        values = _core.as_profiles(self.values)["lca"] if self.family == "fmm" else self.values[self.family]
-        return np.array(values["items"]["continuous"]["means"])
+        """(components, continuous items): the means that the model implies."""
+        return self.values.item_moments()[0]
 
-    def reordered(self, order: list[int]) -> Model:
-        """The same model with class `order[k]` in place `k`."""
-        return Model(_core.reordered(self.values, order), self.schema, self.structures, self.factor_names)
+    def as_mixture(self) -> Model:
+        """The model with any groups that are shown as classes made latent ones."""
+        if not self.groups_are_classes:
+            return self
+        return Model(self.values.groups_as_classes(), replace(self.schema, group=None), self.structures)
 
-    def with_reference(self, index: int) -> Model:
+    def with_reference(self, component: int) -> Model:
         """The same factor model with the factors' origin at one class's means."""
-        return Model(_core.with_reference(self.values, index), self.schema, self.structures, self.factor_names)
+        return Model(self.values.with_reference(component), self.schema, self.structures)
+
+    def with_means_as_intercepts(self) -> Model:
+        """The same factor model with every factor mean at zero."""
+        return Model(self.values.with_means_as_intercepts(), self.schema, self.structures)
 
     def score(self, data: Dataset) -> Prediction:
         """What the model says of each row, as arrays."""
-        with naming(self.schema):
-            return Prediction(**_core.predict(self.values, prepared(data), Job()))
+        with in_sentences():
+            found = _core.predict(self.values, prepared(data), Job())
+        if self.groups_are_classes and data.groups is not None:
+            # The one latent class has a probability of 1, or NaN in a row that is left out.
+            found["posterior"] = found["posterior"] * (data.groups[:, None] == np.arange(self.classes))
+        return Prediction(**found)
 
     def predict(self, data: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
         """Classify new data: one row per input row, as in `Fit.posterior`."""
@@ -174,10 +216,10 @@ class Model:
         import polars as pl
 
         ids = pl.Series("row", np.arange(1, len(data) + 1)) if data.ids is None else data.ids
-        prefix = "membership" if self.family == "gom" else "posterior"
+        prefix = "membership" if self.has_grades else "posterior"
         columns = {f"{prefix}_{k + 1}": column for k, column in enumerate(prediction.posterior.T)}
-        factors = max(self.factor_names, key=len, default=())
-        columns |= {f"score_{name}": column for name, column in zip(factors, prediction.factor_scores.T, strict=True)}
+        scores = zip(self.factor_names, prediction.factor_scores.T, strict=True)
+        columns |= {f"score_{name}": column for name, column in scores}
         classes = pl.Series(
             unused("class", [ids.name]),
             np.where(prediction.classes < 0, np.nan, prediction.classes + 1),
@@ -190,12 +232,16 @@ class Model:
         """Generate `n` rows as arrays. With `quota`, class sizes are fixed and not drawn."""
         if whole("The number of rows", n, 1, limits.ROWS) * len(self.schema.items) > limits.CELLS:
             raise ModelError(f"A sample may hold at most {limits.CELLS:,} answers.")
-        with naming(self.schema):
+        with in_sentences():
             drawn = _core.sample(self.values, n, quota, Job.of({"seed": seed}))
-        groups = drawn["classes"].astype(np.uint8) if self.schema.group else None
-        data = Dataset(replace(self.schema, covariates=()), drawn["codes"], drawn["values"], groups=groups)
-        return Sample(data, drawn["classes"], self)
+        groups = None if drawn["groups"] is None else drawn["groups"].astype(np.uint8)
+        # Covariates are drawn as normal variables, so a categorical one's indicators are numbers and not labels.
+        terms = () if drawn["covariates"] is None else self.schema.covariate_terms
+        schema = replace(self.schema, covariates=tuple(map(Variable, terms)))
+        data = Dataset(schema, drawn["codes"], drawn["values"], drawn["covariates"], groups)
+        classes = drawn["groups"].astype(np.int64) if self.groups_are_classes else drawn["classes"]
+        return Sample(data, classes, self)
 
     def sample(self, n: int, seed: int = 0) -> pl.DataFrame:
-        """Generate `n` rows in the user's labels, with each row's `true_class`."""
+        """Generate `n` rows in the user's labels, with any groups and covariates, and each row's `true_class`."""
         return self.draw(n, seed).to_frame()

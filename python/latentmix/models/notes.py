@@ -9,6 +9,9 @@ from latentmix.models.table import Row
 WEAK = 0.25
 """A marker is weak if its standardised loading is under this share of its factor's largest."""
 
+_Factor = tuple[str | None, int, str]
+"""A group, a class and a factor's name."""
+
 
 def notes_on_errors(rows: Sequence[Row]) -> list[str]:
     """Why some rows have no standard error, where the row's own word does not say enough."""
@@ -22,13 +25,20 @@ def notes_on_errors(rows: Sequence[Row]) -> list[str]:
 
 def marker_notes(rows: Sequence[Row]) -> list[str]:
     """A note for each factor whose unit is set by an item that is weak, or keyed against most of the others."""
-    standardized: dict[tuple[int, str], dict[str, float]] = {}
+    standardized: dict[_Factor, dict[str, float]] = {}
+    fixed: dict[_Factor, list[Row]] = {}
     for row in rows:
+        owner = (row.get("group"), row["class"], row["factor"])
         if row["block"] == "standardized_loadings":
-            standardized.setdefault((row["class"], row["factor"]), {})[row["item"]] = row["value"]
+            standardized.setdefault(owner, {})[row["item"]] = row["value"] or 0.0
+        elif row["block"] == "loadings" and row["note"] == "fixed" and row["value"] != 0:
+            fixed.setdefault(owner, []).append(row)
     notes: dict[str, str] = {}
-    for marker in (row for row in rows if row["block"] == "loadings" and row["value"] == 1):
-        item, factor, loadings = marker["item"], marker["factor"], standardized[marker["class"], marker["factor"]]
+    for owner, (marker, *others) in fixed.items():
+        # Several fixed loadings, as in a growth curve, set the unit together.
+        if others or marker["value"] != 1 or owner not in standardized:
+            continue
+        item, factor, loadings = marker["item"], marker["factor"], standardized[owner]
         if abs(loadings[item]) < WEAK * max(map(abs, loadings.values())):
             notes[factor] = (
                 f"Item {item!r} sets the unit of factor {factor!r} but hardly loads on it, so that factor's raw "

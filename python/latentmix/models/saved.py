@@ -8,75 +8,46 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from latentmix import _core, checksum
 from latentmix.data import Schema, Variable
 from latentmix.errors import StorageError
 from latentmix.models.bridge import Plain
-from latentmix.models.model import Model
+from latentmix.models.request import Asked
 from latentmix.models.structure import Structure
 
+if TYPE_CHECKING:
+    from latentmix.models.fit import Fit
+
 FORMAT = "latentmix-fit"
-VERSION = 1
-_FIELDS = {"kind": "model", "spec": "spec", "record": "fit", "se": "se", "tests": "tests", "stored": "estimates"}
+VERSION = 2
 
 
-def encode(model: Model, fields: Plain) -> bytes:
-    document = {
-        "format": FORMAT,
-        "format_version": VERSION,
-        "package_version": _core.VERSION,
-        "schema": asdict(model.schema),
-    }
-    document |= {
-        "structures": [structure.factors for structure in model.structures],
-        "factor_names": model.factor_names,
-    }
-    document |= {stored: fields[name] for name, stored in _FIELDS.items()}
-    return checksum.encode(document)
-
-
-def _variable(plain: Plain) -> Variable:
-    return Variable(str(plain["name"]), None if plain["categories"] is None else tuple(map(str, plain["categories"])))
-
-
-def _fields(document: Plain) -> Plain:
-    plain = document["schema"]
-    schema = Schema(
-        tuple(map(_variable, plain["categorical"])),
-        tuple(map(_variable, plain["continuous"])),
-        tuple(map(_variable, plain["covariates"])),
-        plain["group"] and _variable(plain["group"]),
-        tuple(plain["missing"]),
-        tuple(plain.get("valid", ())),
+def encode(fit: Fit) -> bytes:
+    estimates = fit.estimates | {"reading": fit.reading, "scaling": fit.scaling, "data_digest": fit.data_digest}
+    return checksum.encode(
+        {
+            "format": FORMAT,
+            "format_version": VERSION,
+            "package_version": _core.VERSION,
+            "model": fit.kind,
+            "schema": asdict(fit.schema),
+            "structures": [asdict(structure) for structure in fit.structures],
+            "asked": asdict(fit.asked),
+            "spec": fit.spec,
+            "parameters": fit.values.to_plain(),
+            "fit": {key: value for key, value in fit.record.items() if key != "parameters"},
+            "se": fit.se,
+            "tests": fit.tests,
+            "estimates": estimates,
+        }
     )
-    fields = {name: document[stored] for name, stored in _FIELDS.items()}
-    fields |= {"schema": schema, "values": fields["record"]["parameters"]}
-    fields["structures"] = tuple(
-        Structure(tuple((name, tuple(items)) for name, items in own)) for own in document["structures"]
-    )
-    fields["factor_names"] = tuple(map(tuple, document["factor_names"]))
-    return fields
-
-
-def _checked_fields(content: bytes, document: Plain) -> Plain:
-    """A checksum vouches for the whole file. One without it must have exactly the form that 0.2.0 wrote."""
-    if checksum.KEY in document:
-        checksum.verify(content)
-        return _fields(document)
-
-    from latentmix.models import saved_shape
-
-    saved_shape.check_shape(document)
-    fields = _fields(document)
-    model = Model(fields["values"], fields["schema"], fields["structures"], fields["factor_names"])
-    saved_shape.check_agreement(document, model)
-    return fields
 
 
 @contextmanager
-def reading(path: str | PathLike[str]) -> Iterator[Plain]:
-    """The fields of a `Fit`. Whatever goes wrong with them in the block is blamed on the file."""
+def reading(path: str | PathLike[str]) -> Iterator[tuple[Plain, Plain]]:
+    """The fields of a `Fit`, and the document as it stands. Whatever goes wrong in the block is blamed on the file."""
     try:
         content = Path(path).read_bytes()
         document = json.loads(content)
@@ -87,7 +58,7 @@ def reading(path: str | PathLike[str]) -> Iterator[Plain]:
                 f"{path} says that a newer latentmix ({document['package_version']}) saved it; upgrade to read it. "
                 "If none did, it is damaged: restore it from a copy."
             )
-        yield _checked_fields(content, document)
+        yield _fields(_current(content, document)), document
     except StorageError:
         raise
     except OSError as error:
@@ -97,3 +68,65 @@ def reading(path: str | PathLike[str]) -> Iterator[Plain]:
             f"{path} is not a fit that latentmix saved, or it was edited or damaged; "
             "restore it from a copy, or fit the model again."
         ) from None
+
+
+def check_agreement(document: Plain, fit: Fit) -> None:
+    """Where no checksum vouches for a document, its parts must agree with one another."""
+    if checksum.KEY not in document:
+        from latentmix.models import format_1_checks
+
+        format_1_checks.check_agreement(document, fit)
+
+
+def _current(content: bytes, document: Plain) -> Plain:
+    """The document in the present format. One without a checksum must have exactly the form that 0.2.0 wrote."""
+    if checksum.KEY in document:
+        checksum.verify(content)
+    else:
+        from latentmix.models import format_1_checks
+
+        format_1_checks.check_shape(document)
+    if document["format_version"] == VERSION:
+        return document
+
+    from latentmix.models import format_1
+
+    return format_1.migrated(document)
+
+
+def _fields(document: Plain) -> Plain:
+    values = _core.Parameters(document["parameters"])
+    return {
+        "values": values,
+        "schema": _schema(document["schema"]),
+        "structures": tuple(Structure(**_frozen(structure)) for structure in document["structures"]),
+        "kind": document["model"],
+        "spec": document["spec"],
+        "asked": Asked(**_frozen(document["asked"])),
+        "record": document["fit"] | {"parameters": values},
+        "se": document["se"],
+        "tests": document["tests"],
+        "stored": document["estimates"],
+    }
+
+
+def _frozen(value: Any) -> Any:
+    """With tuples in place of JSON's lists."""
+    if isinstance(value, dict):
+        return {key: _frozen(inner) for key, inner in value.items()}
+    return tuple(map(_frozen, value)) if isinstance(value, list) else value
+
+
+def _schema(plain: Plain) -> Schema:
+    return Schema(
+        tuple(map(_variable, plain["categorical"])),
+        tuple(map(_variable, plain["continuous"])),
+        tuple(map(_variable, plain["covariates"])),
+        plain["group"] and _variable(plain["group"]),
+        tuple(plain["missing"]),
+        tuple(plain.get("valid", ())),
+    )
+
+
+def _variable(plain: Plain) -> Variable:
+    return Variable(str(plain["name"]), None if plain["categories"] is None else tuple(map(str, plain["categories"])))

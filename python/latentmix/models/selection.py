@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from latentmix import _core
 from latentmix.errors import EstimationError, ModelError
-from latentmix.models.bridge import naming, prepared
+from latentmix.models.bridge import in_sentences, prepared
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
 
@@ -40,7 +40,7 @@ def check_consecutive(criterion: str, counts: Sequence[int]) -> None:
 
 def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None, *, level: float | None = None) -> Row:
     """The parametric bootstrap test. With a `level`, drawing stops once it cannot be significant there."""
-    with naming(null.schema):
+    with in_sentences():
         models = (null.spec, null.record), (larger.spec, larger.record)
         test = _core.bootstrap_test(*models, draws, level, prepared(null.data), larger.job.searching(starts=starts))
     fitted = len(test["ratios"])
@@ -56,7 +56,7 @@ def check_draws(draws: int) -> None:
 
 def vlmr_test(null: Fit, larger: Fit) -> Row:
     try:
-        with naming(null.schema):
+        with in_sentences():
             test = _core.vlmr((null.spec, null.record), (larger.spec, larger.record), prepared(null.data), larger.job)
     except ModelError as error:
         # A model too large for its information matrix fails this test, and not the whole analysis.

@@ -14,32 +14,33 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-_TEXT = {"block", "group", "item", "factor", "category", "with", "note"}
+_TEXT = {"block", "group", "item", "factor", "category", "with", "note", "statement", "constraint", "free_with"}
+_MEASURES = ("value", "se", "lower", "upper", "rhat", "ess", "note")
+
+FIXED = -1
+"""A fixed row's entry in the column `free`."""
 
 
-def labelled(columns: Plain, schema: Schema, factors: Sequence[Sequence[str]] = ()) -> list[Row]:
-    """The core's numbered columns as rows. `factors` has each class's factor names, or one list for all."""
-    extras = {
-        key: list(columns[key]) for key in ("value", "se", "lower", "upper", "rhat", "ess", "note") if key in columns
-    }
-    indices = zip(
-        columns["block"], *(columns[key].tolist() for key in ("class", "item", "factor", "other")), strict=True
-    )
-    items, terms, rows = schema.items, schema.covariate_terms, []
-    for position, (block, group, item, factor, other) in enumerate(indices):
-        names = factors[min(group, len(factors) - 1)] if factor >= 0 else ()
-        row: Row = {"block": block, "class": group + 1 if group >= 0 else None}
-        if schema.group and schema.group.categories:
-            row["group"] = schema.group.categories[group]
-        row |= {"item": items[item].name if item >= 0 else None, "factor": names[factor] if factor >= 0 else None}
-        row |= {"category": None, "with": None}
+def labelled(columns: Plain, schema: Schema, factors: Sequence[str] = ()) -> list[Row]:
+    """The core's numbered columns as rows."""
+    measures = {key: list(columns[key]) for key in _MEASURES if key in columns}
+    keys = zip(columns["block"], *(columns[key].tolist() for key in ("class", "item", "factor", "other")), strict=True)
+    items, terms, groups = schema.items, schema.covariate_terms, schema.group_labels
+    rows = []
+    for position, (block, in_class, item, factor, other) in enumerate(keys):
+        row: Row = {"block": block, "class": in_class + 1 if in_class >= 0 else None}
+        if groups:
+            row["group"] = groups[columns["group"][position]]
+        row["item"] = items[item].name if item >= 0 else None
+        row["factor"] = factors[factor] if factor >= 0 else None
+        row["category"] = row["with"] = None
         if block == "item_probabilities":
             row["category"] = (items[item].categories or ())[other]
+        elif block.endswith("_coefficients"):
+            row["with"] = terms[other]
         elif other >= 0:
-            row["with"] = (
-                terms[other] if block == "class_coefficients" else names[other] if names else items[other].name
-            )
-        rows.append(row | {key: _plain(values[position]) for key, values in extras.items()})
+            row["with"] = factors[other] if factor >= 0 else items[other].name
+        rows.append(row | {key: _plain(values[position]) for key, values in measures.items()})
     return rows
 
 
@@ -47,8 +48,8 @@ def _plain(value: float | str | None) -> float | str | None:
     return (float(value) if math.isfinite(value) else None) if isinstance(value, float) else value
 
 
-def frame(rows: Iterable[Row]) -> pl.DataFrame:
-    """Rows as a Polars frame, with a column for every key that any row has."""
+def frame(rows: Iterable[Row], columns: Sequence[str] = ()) -> pl.DataFrame:
+    """Rows as a Polars frame, with these `columns` or else one for every key that any row has."""
     import polars as pl
 
     def column(name: str) -> pl.Series:
@@ -58,4 +59,5 @@ def frame(rows: Iterable[Row]) -> pl.DataFrame:
 
     # Column by column needs none of Polars' threads, which a forked child lacks.
     listed = list(rows)
-    return pl.DataFrame([column(name) for name in dict.fromkeys(name for row in listed for name in row)])
+    names = columns or dict.fromkeys(name for row in listed for name in row)
+    return pl.DataFrame([column(name) for name in names])

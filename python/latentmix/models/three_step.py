@@ -11,7 +11,7 @@ from latentmix import _core
 from latentmix.data import Dataset, Schema
 from latentmix.data.dataset import Floats
 from latentmix.errors import EstimationError
-from latentmix.models.bridge import Plain, prepared, sentence
+from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.job import Job
 from latentmix.models.model import Model
 from latentmix.models.table import Row, frame, labelled
@@ -59,7 +59,7 @@ class Relation:
 
 def term_ranges(schema: Schema) -> list[tuple[int, int]]:
     """Where each covariate's columns begin and end."""
-    widths = (len(v.categories) - 1 if v.categories else 1 for v in schema.covariates)
+    widths = (len(covariate.terms) for covariate in schema.covariates)
     return list(pairwise(accumulate(widths, initial=0)))
 
 
@@ -75,27 +75,29 @@ def test_rows(names: Sequence[str], tests: Sequence[Plain | None], reasons: Sequ
     return [{"test": name, **(test or absent)} for name, test in zip(names, tests, strict=True)]
 
 
-def relate(model: Model, fitted: Dataset, auxiliary: Dataset, method: Method | None, job: Job) -> list[Relation]:
-    """The covariates' relation if `auxiliary` has any that the model lacks, then each outcome's."""
+def relate(model: Model, fitted: Dataset, kept_out: Dataset | None, method: Method | None, job: Job) -> list[Relation]:
+    """The relation of the covariates that were `kept_out` of the fit, if any, and then each outcome's."""
 
     def one(name: str, values: Floats, schema: Schema, method: Method, tests: list[str]) -> Relation:
         categories = len(schema.categorical[0].categories or ()) if schema.categorical else 0
         try:
-            found = _core.three_step(
-                model.values, method, values, term_ranges(schema), categories, prepared(fitted), job
-            )
+            with in_sentences():
+                found = _core.three_step(
+                    model.values, method, values, term_ranges(schema), categories, prepared(fitted), job
+                )
         except EstimationError as error:
-            return Relation(name, method, 0, [], [], sentence(str(error)))
+            return Relation(name, method, 0, [], [], str(error))
         return Relation(
             name, method, found["n"], labelled(found, schema), test_rows(tests, found["tests"], found["note"])
         )
 
-    relations, covariates = [], auxiliary.schema.covariates
-    if auxiliary.covariates is not None and not model.schema.covariates:
+    relations = []
+    if kept_out is not None and kept_out.covariates is not None:
+        covariates = kept_out.schema.covariates
         names = [variable.name for variable in covariates]
-        relations.append(one("covariates", auxiliary.covariates, Schema(covariates=covariates), method or "ml", names))
+        relations.append(one("covariates", kept_out.covariates, Schema(covariates=covariates), method or "ml", names))
     comparisons = ["overall", *(f"{a} vs {b}" for a, b in combinations(range(1, model.classes + 1), 2))]
-    for variable, values in auxiliary.distal.items():
+    for variable, values in fitted.distal.items():
         schema = Schema(categorical=(variable,)) if variable.categories else Schema(continuous=(variable,))
         relations.append(one(variable.name, values[:, None], schema, method or "bch", comparisons))
     return relations

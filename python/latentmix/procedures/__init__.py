@@ -1,1 +1,1 @@
-"""Searches over several models: for a factor structure and classes together, and for the kind of membership."""
+"""Searches over several models: for a structure and classes, the kind of membership, a variant, or invariance."""

@@ -8,11 +8,14 @@ from typing import Unpack
 from latentmix.data import Columns, Source
 from latentmix.errors import EstimationError
 from latentmix.models import gom, lca
+from latentmix.models.estimates import Errors
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import Options, Sizes, collect, fit_each, read, sizes
+from latentmix.models.fitting import fit_all
 from latentmix.models.job import whole
 from latentmix.models.limits import MAX_DRAWS, MAX_PROFILES
+from latentmix.models.options import FurtherOptions, Sizes, gathered, sizes
+from latentmix.models.reading import read
 from latentmix.models.selection import LEVEL, bootstrap_test, check_draws, choose
 
 TEST_STARTS = 3
@@ -20,7 +23,16 @@ TEST_STARTS = 3
 
 
 def compare(
-    data: Source, classes: Sizes = "1-4", *, continuous: Columns | None = None, **options: Unpack[Options]
+    data: Source,
+    classes: Sizes = "1-4",
+    *,
+    items: Columns | None = None,
+    continuous: Columns | None = None,
+    criterion: str = "bic",
+    se: Errors = "robust",
+    starts: int | None = None,
+    seed: int = 0,
+    **further: Unpack[FurtherOptions],
 ) -> Fits:
     """Fit LCA and ML GoM with each number of `classes`, and test the best GoM against the LCA of its size.
 
@@ -29,19 +41,20 @@ def compare(
     >>> compare(datasets.values(), classes=2, draws=19).table["model"].to_list()
     ['lca', 'gom']
     """
-    dataset = read(data, "categorical", Options, options, continuous=continuous)
-    requests = [
-        request
-        for count in sizes(classes, most=MAX_PROFILES)
-        for request in [lca.request("lca", count), gom.request(count)][: min(count, 2)]
-    ]
+    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
+    dataset = read(data, "categorical", options, continuous=continuous)
+    requests = []
+    for count in sizes(classes, most=MAX_PROFILES):
+        requests.append(lca.request("lca", count))
+        if count > 1:
+            requests.append(gom.request(count))
     if options.get("draws") is not None:
         check_draws(whole("The number of draws", options["draws"], 2, MAX_DRAWS))
-    fits = collect(requests, fit_each(requests, dataset, options), dataset, options)
+    fits = fit_all(requests, dataset, options)
     try:
-        partial = choose([fit for fit in fits if fit.kind == "gom"], fits.criterion).fit
-        null = choose([fit for fit in fits if (fit.kind, fit.classes) == ("lca", partial.classes)], "bic").fit
-        tested = replace(partial, tests=bootstrap_test(null, partial, partial.draws, TEST_STARTS))
+        partial = choose([fit for fit in fits if fit.has_grades], fits.criterion).fit
+        null = choose([fit for fit in fits if not fit.has_grades and fit.classes == partial.classes], "bic").fit
+        tested = partial.with_tests(bootstrap_test(null, partial, partial.draws, TEST_STARTS))
     except EstimationError as error:
         return replace(fits, notes=(f"No test of partial membership. {error}",)).with_range_note()
     fits = replace(fits, fits=tuple(tested if fit is partial else fit for fit in fits))
@@ -53,6 +66,4 @@ def _verdict(tested: Fit, best: Fit, criterion: str) -> str:
     if p > LEVEL:
         return f"With {count} groups there is no evidence of partial membership (bootstrap p = {p:.3f})."
     found = f"With {count} groups, partial membership fits better than classes (bootstrap p = {p:.3f})"
-    return (
-        f"{found}." if best.kind == "gom" else f"{found}, but {criterion.upper()} prefers {best.classes} plain classes."
-    )
+    return f"{found}." if best.has_grades else f"{found}, but {criterion.upper()} prefers {best.classes} plain classes."

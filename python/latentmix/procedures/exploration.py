@@ -60,7 +60,7 @@ class Exploration(Displayable):
             for step in self.steps
         ]
         last = sorted(self.steps[-1].fits, key=lambda fit: (fit.factors or 0, fit.classes))
-        fits = [fit.to_dict() if fit is self.winner else fit.to_dict(errors=False) for fit in last]
+        fits = [fit.to_dict(errors=fit is self.winner) for fit in last]
         selected = self.winner and {
             key: self.winner.statistics.get(key) for key in ("classes", "factors", "structure", "vary")
         }

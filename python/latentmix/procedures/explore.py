@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
-from latentmix.data import Source
-from latentmix.models.factor import Rotation, factor_counts, skipped_factors, varying
-from latentmix.models.fitting import Options, Sizes, one_of, only, read, refuse_unused, refuse_unused_draws, sizes
+from latentmix.data import Columns, Source
+from latentmix.models.constraints import Differences, varying_blocks
+from latentmix.models.efa import Rotation, factor_counts, skipped_factors
+from latentmix.models.estimates import Errors
 from latentmix.models.limits import MAX_FACTORS
+from latentmix.models.options import FurtherOptions, Sizes, gathered, one_of, refuse_unused, refuse_unused_draws, sizes
+from latentmix.models.reading import read
 from latentmix.models.selection import check_consecutive, check_criterion, range_note
 from latentmix.procedures import su_chen
 from latentmix.procedures.exploration import Exploration
@@ -31,10 +34,15 @@ def explore(
     *,
     factors: Sizes = "1-4",
     classes: Sizes = "1-4",
-    vary: str | Iterable[str] | None = None,
+    items: Columns | None = None,
+    vary: Differences = None,
     zero_intercepts: bool = False,
     rotation: Rotation = "geomin",
-    **options: Unpack[Options],
+    criterion: str = "bic",
+    se: Errors = "robust",
+    starts: int | None = None,
+    seed: int = 0,
+    **further: Unpack[FurtherOptions],
 ) -> Exploration:
     """Search for the factor structure and the classes of continuous items.
 
@@ -46,21 +54,20 @@ def explore(
     >>> best.factors
     3
     """
-    search, kinds = PROCEDURES[one_of("procedure", str(procedure), PROCEDURES)], varying(vary, zero_intercepts)
+    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
+    search, kinds = PROCEDURES[one_of("procedure", str(procedure), PROCEDURES)], varying_blocks(vary, zero_intercepts)
     criterion, counts = check_criterion(options.get("criterion") or "bic"), sizes(classes)
     check_consecutive(criterion, counts)
     refuse_unused_draws(options)
     if search is joint and rotation not in ("geomin", ROTATION):
         refuse_unused({"rotation": rotation}, ["rotation"], f"the joint search always uses the {ROTATION} rotation")
-    dataset = read(data, "continuous", Options, options)
-    items, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
-    result = search(
-        Workbench(dataset, only(Options, options), asked, counts, criterion, kinds, zero_intercepts, rotation)
-    )
+    dataset = read(data, "continuous", options)
+    item_count, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
+    result = search(Workbench(dataset, options, asked, counts, criterion, kinds, zero_intercepts, rotation))
 
-    notes, best = list(skipped_factors(asked, items)), result.winner
+    notes, best = list(skipped_factors(asked, item_count)), result.winner
     if best and best.factors:
-        may_grow = len(factor_counts([best.factors, best.factors + 1], items)) > 1
+        may_grow = len(factor_counts([best.factors, best.factors + 1], item_count)) > 1
         notes += range_note(best.classes, counts, "classes")
         notes += range_note(best.factors, asked, "factors", may_grow=may_grow)
     return replace(result, notes=(*notes, *result.notes))

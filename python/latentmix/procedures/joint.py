@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from latentmix.data import Dataset
 from latentmix.data.dataset import Floats
-from latentmix.models.factor import VARY, fmm_request, varying
+from latentmix.models.constraints import varying
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
+from latentmix.models.request import FACTOR_BLOCKS, Mixture
 from latentmix.models.selection import choose
 from latentmix.models.structure import Structure
 from latentmix.procedures.exploration import Exploration
@@ -41,12 +42,8 @@ def joint(bench: Workbench) -> Exploration:
     # A spare factor can stand in for loadings that differ, so a smaller structure that EFA chose gets its chance too.
     by_efa = pooled[0].choice.fit.structures[0]
     rivals = [by_efa] if len(by_efa) < len(best.structures[0]) and by_efa.is_identified(bench.items) else []
-    # Freeing a parameter can make a class unnecessary or reveal one more, so the neighbours are tried too.
-    while counts := [
-        count for count in bench.classes if count > 1 and best.classes - 1 <= count <= max(best.classes, 2)
-    ]:
-        freer = [varying((*bench.vary, *best.vary, kind)) for kind in VARY if kind not in bench.vary + best.vary]
-        freer = [vary for vary in freer if not (bench.zero_intercepts and "intercepts" in vary)]
+    while counts := _neighbours(best.classes, bench.classes):
+        freer = _freer(bench, best)
         structures, starts = [*best.structures, *rivals], bench.options.get("starts") or SCREENING_STARTS
         screened = [fit for vary in freer for fit in bench.fmms(structures, counts, vary, starts=starts)]
         fits = Fits((best, *screened), bench.data)
@@ -57,9 +54,22 @@ def joint(bench: Workbench) -> Exploration:
         steps.append(
             bench.step(f"Classes, with {', '.join(best.vary)} varying", bench.fmms(best.structures, vary=best.vary))
         )
-        if not (best := steps[-1].choice.fit).vary:
+        best = steps[-1].choice.fit
+        if not best.vary:
             break
     return Exploration("joint", bench.criterion, bench.data, tuple(steps), best)
+
+
+def _neighbours(classes: int, searched: Sequence[int]) -> list[int]:
+    """The numbers of classes to try with more varying, since that can make a class unnecessary or reveal a second."""
+    return [count for count in searched if count > 1 and classes - 1 <= count <= max(classes, 2)]
+
+
+def _freer(bench: Workbench, best: Fit) -> list[tuple[str, ...]]:
+    """Each way to let one more block vary."""
+    free = (*bench.vary, *best.vary)
+    barred = (*free, "intercepts") if bench.zero_intercepts else free
+    return [varying((*free, block)) for block in FACTOR_BLOCKS if block not in barred]
 
 
 def _structure(bench: Workbench, where: str) -> list[Step]:
@@ -67,13 +77,14 @@ def _structure(bench: Workbench, where: str) -> list[Step]:
     efas = bench.step(f"Structures {where}, by EFA", bench.efas(ROTATION))
 
     def cfas(structures: list[Structure]) -> Fits:
-        return bench.fit((fmm_request(bench.data, [structure], 1) for structure in structures), starts=None)
+        return bench.fit((Mixture("cfa", (structure,)).request(1) for structure in structures), starts=None)
 
     tried = bench.structures(efas.fits)
     best = choose(cfas(tried).fits, bench.penalty).fit
     loadings = next(fit for fit in efas.fits if fit.structures[0].alike(best.structures[0])).standardized_loadings()
-    while moves := [s for s in _moves(best.structures[0], loadings, bench.items) if s.is_identified(bench.items)]:
-        moved = choose([best, *cfas(moves)], bench.penalty).fit
+    while True:
+        moves = [own for own in _moves(best.structures[0], loadings, bench.items) if own.is_identified(bench.items)]
+        moved = choose([best, *cfas(moves)], bench.penalty).fit if moves else best
         if moved is best:
             break
         best = moved

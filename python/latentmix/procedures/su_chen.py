@@ -9,8 +9,9 @@ import numpy as np
 
 from latentmix.data import MISSING, Dataset, Variable
 from latentmix.errors import DataError, EstimationError
-from latentmix.models.factor import VARY, fmm_request
+from latentmix.models.factor import confirmatory, with_zero_intercepts
 from latentmix.models.fit import Fit
+from latentmix.models.request import Asked, Request
 from latentmix.models.structure import Structure
 from latentmix.procedures.exploration import Exploration
 from latentmix.procedures.workbench import Step, Workbench
@@ -57,18 +58,20 @@ def _within_classes(name: str, bench: Workbench, classes: Step) -> Exploration:
 
     structures = [step.choice.fit.structures[0] for step in steps[1:]]
     grouped = bench.on((mixture, "groups"), lambda: _grouped(bench.data, mixture))
-    if all(structure.alike(structures[0]) for structure in structures):
-        request = fmm_request(
-            grouped.data, structures[:1], mixture.classes, ("factor-cov", "residuals"), bench.zero_intercepts
-        )
-        if bench.zero_intercepts:
-            request = replace(
-                request, spec={"fmm": request.spec["fmm"] | {"reference": _nearest_zero(grouped.data, mixture)}}
-            )
-    else:
-        request = fmm_request(grouped.data, structures, mixture.classes, VARY)
+    request = _multi_group(grouped, structures, mixture)
     steps.append(grouped.step("Multi-group CFA of the assigned classes", grouped.fit([request], starts=None)))
     return Exploration(name, bench.criterion, bench.data, tuple(steps), steps[-1].choice.fit)
+
+
+def _multi_group(bench: Workbench, structures: list[Structure], mixture: Fit) -> Request:
+    """A strongly invariant CFA if all the classes have one structure, and otherwise a configural one."""
+    data, labels = bench.data, bench.data.schema.group_labels
+    if not all(structure.alike(structures[0]) for structure in structures):
+        return confirmatory(data, structures, Asked(invariance="configural")).request(1)
+    model = confirmatory(data, structures[:1], Asked(invariance="strong" if labels else None))
+    if bench.zero_intercepts:
+        model = with_zero_intercepts(model, data, zero_group=labels[_nearest_zero(data, mixture)] if labels else None)
+    return model.request(1)
 
 
 def _grouped(data: Dataset, mixture: Fit) -> Dataset:
@@ -86,7 +89,7 @@ def _grouped(data: Dataset, mixture: Fit) -> Dataset:
 
 def _nearest_zero(data: Dataset, mixture: Fit) -> int:
     """The class that the mixture holds at zero or, if it holds none there, whose answers lie nearest."""
-    if mixture.family == "fmm":
+    if mixture.has_factors:
         return mixture.zero_class
     return int(
         np.argmin([np.square(np.nanmean(data.values[data.groups == k], axis=0)).sum() for k in range(mixture.classes)])

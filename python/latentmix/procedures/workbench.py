@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from latentmix.data import Dataset
 from latentmix.errors import EstimationError
 from latentmix.models import lca
-from latentmix.models.factor import efa_request, factor_counts, fmm_request
+from latentmix.models.efa import efa_request, factor_counts
+from latentmix.models.factor import factor_mixture
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.fitting import MixtureOptions, Request, collect, fit_each
+from latentmix.models.fitting import collect, fit_each
+from latentmix.models.options import MixtureOptions
+from latentmix.models.request import Request
 from latentmix.models.selection import LEVEL, TESTS, Choice, bootstrap_test, choose, vlmr_test
 from latentmix.models.structure import Structure
-from latentmix.models.table import Row
+from latentmix.models.table import Row, frame
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,7 +37,7 @@ class Step:
 
     @property
     def table(self) -> pl.DataFrame:
-        return self.fits.table
+        return frame(self.fits.rows)
 
 
 @dataclass(frozen=True)
@@ -95,13 +98,15 @@ class Workbench:
     ) -> Fits:
         counts, kinds = tuple(classes or self.classes), self.vary if vary is None else tuple(vary)
 
-        def requests(structure: Structure) -> list[Request]:
-            return self.remember(
-                (self.data, structure, counts, kinds, self.zero_intercepts),
-                lambda: [fmm_request(self.data, [structure], count, kinds, self.zero_intercepts) for count in counts],
-            )
+        def made(structure: Structure) -> list[Request]:
+            model = factor_mixture(self.data, structure, kinds, self.zero_intercepts)
+            return [model.request(count) for count in counts]
 
-        return self.fit((request for structure in structures for request in requests(structure)), **changes)
+        requests = []
+        for structure in structures:
+            key = (self.data, structure, counts, kinds, self.zero_intercepts)
+            requests += self.remember(key, partial(made, structure))
+        return self.fit(requests, **changes)
 
     def profiles(self) -> Fits:
         return self.fit(lca.request("lpa", count, "equal", "equal") for count in self.classes)

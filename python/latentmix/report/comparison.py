@@ -7,6 +7,7 @@ from typing import Any
 
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
+from latentmix.models.table import Row
 from latentmix.procedures.exploration import Exploration
 from latentmix.report.document import Document, Heading, Table, Text, number, p_value, significant
 from latentmix.report.estimates import describe_fit, name
@@ -29,6 +30,12 @@ _COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "df": ("df", number),
     "chisq_p": ("p", p_value),
     **{key: (key.upper(), number) for key in ("cfi", "tli", "rmsea", "srmr")},
+    "scaling_factor": ("scaling", number),
+    "diff_chisq": ("Δχ²", lambda value: number(value, 2)),
+    "diff_df": ("Δdf", number),
+    "diff_p": ("Δ p", p_value),
+    "diff_chisq_scaled": ("scaled Δχ²", lambda value: number(value, 2)),
+    "diff_scaled_p": ("scaled Δ p", p_value),
     "entropy": ("entropy", number),
     "smallest_class": ("smallest", number),
     **{f"{key}_p": (f"{key.upper()} p", p_value) for key in ("vlmr", "lmr", "blrt")},
@@ -48,28 +55,10 @@ _FLAGS = {
 }
 
 
-def comparison(title: str, fits: Fits, chosen: Fit | None) -> Table:
-    """One row per model, with the columns that tell these models apart."""
-    rows, latent = fits.rows, any(fit.entropy is not None or (fit.kind == "gom" and fit.classes > 1) for fit in fits)
-    structures = list(dict.fromkeys(row.get("structure") for row in rows))
-    labels: dict[str, list[str]] = {}
-    for key in ("model", "factors", "classes", "vary"):
-        if len(set(cells := [number(row.get(key)) for row in rows])) > 1 or key == fits.size:
-            labels["groups" if key == "classes" and fits.data.schema.group else key] = cells
-    notes = []
-    if len(structures) > len({row.get("factors") for row in rows}):
-        labels["structure"] = [str(structures.index(row["structure"]) + 1) for row in rows]
-        notes += [f"Structure {index}: {structure}." for index, structure in enumerate(structures, 1)]
-
-    hidden = _INDICES if latent else ("icl", "smallest_class")
-    keys = [key for key in _COLUMNS if key not in hidden and any(row.get(key) is not None for row in rows)]
-    keys = [key for key in keys if key != "icl" or all(key in row for row in rows)]
-    if "design_effect" in rows[0]:
-        keys = [
-            key for key in keys if not key.startswith("design_") or key in ("design_bic", f"design_{fits.criterion}")
-        ]
-        effect = number(rows[0]["design_effect"], 2)
-        notes.append(f"adj.: for the sampling weights' design effect of {effect}; selection uses this.")
+def comparison(title: str, fits: Fits, rows: list[Row], chosen: Fit | None) -> Table:
+    """One of these `rows` for each model, with the columns that tell the models apart."""
+    labels, notes = _labels(fits, rows)
+    keys = _keys(fits, rows)
     body = [
         [
             *(cells[index] for cells in labels.values()),
@@ -79,27 +68,67 @@ def comparison(title: str, fits: Fits, chosen: Fit | None) -> Table:
         ]
         for index, (fit, row) in enumerate(zip(fits, rows, strict=True))
     ]
-    kinds = dict.fromkeys(flag.kind for fit in fits for flag in fit.flags)
+    header = [*labels, *(_COLUMNS[key][0] for key in keys), "best", "flags"]
+    marked = fits.fits.index(chosen) if chosen in fits.fits else None
+    return Table(title, header, body, len(labels), " ".join(notes + _notes(fits, rows)), marked)
+
+
+def _labels(fits: Fits, rows: list[Row]) -> tuple[dict[str, list[str]], list[str]]:
+    """The columns that name the models; and, where those number the structures, a note on each."""
+    labels: dict[str, list[str]] = {}
+    for key in ("model", "invariance", "factors", "classes", "vary"):
+        cells = [number(row.get(key)) for row in rows]
+        if key == fits.size or len(set(cells)) > 1:
+            labels["groups" if key == "classes" and fits.fits[0].groups_are_classes else key] = cells
+    if "invariance" in labels:
+        labels.pop("vary", None)
+    structures = list(dict.fromkeys(row.get("structure") for row in rows))
+    if len(structures) <= len({row.get("factors") for row in rows}):
+        return labels, []
+    labels["structure"] = [str(structures.index(row["structure"]) + 1) for row in rows]
+    return labels, [f"Structure {index}: {structure}." for index, structure in enumerate(structures, 1)]
+
+
+def _keys(fits: Fits, rows: list[Row]) -> list[str]:
+    """The statistics to show."""
+    has_latent_classes = any(fit.entropy is not None or (fit.has_grades and fit.classes > 1) for fit in fits)
+    hidden = set(_INDICES if has_latent_classes else ("icl", "smallest_class"))
+    if not all("icl" in row for row in rows):
+        hidden.add("icl")
+    hidden |= {key for key in _COLUMNS if key.startswith("design_")} - {"design_bic", f"design_{fits.criterion}"}
+    return [key for key in _COLUMNS if key not in hidden and any(row.get(key) is not None for row in rows)]
+
+
+def _notes(fits: Fits, rows: list[Row]) -> list[str]:
+    notes = []
+    if "design_effect" in rows[0]:
+        effect = number(rows[0]["design_effect"], 2)
+        notes.append(f"adj.: for the sampling weights' design effect of {effect}; selection uses this.")
     notes.append("k: free parameters. best: starts that reached the best optimum.")
-    notes += ["Flags: " + ", ".join(f"{_FLAGS[kind]} {kind.replace('_', ' ')}" for kind in kinds) + "."] * bool(kinds)
+    if any("scaling_factor" in row for row in rows):
+        notes.append("scaling: the log-likelihood's factor in robust tests.")
+    if any("diff_df" in row for row in rows):
+        notes.append("Δ: the test against the row above.")
+    if kinds := dict.fromkeys(flag.kind for fit in fits for flag in fit.flags):
+        notes.append("Flags: " + ", ".join(f"{_FLAGS[kind]} {kind.replace('_', ' ')}" for kind in kinds) + ".")
     if counted := next((row for row in rows if "chi2_tr" in row), None):
-        notes.append(
-            f"χ²tr counts the {counted['chi2_tr_patterns']} patterns seen {counted['chi2_tr_threshold']} or more times."
-        )
+        patterns, times = counted["chi2_tr_patterns"], counted["chi2_tr_threshold"]
+        notes.append(f"χ²tr counts the {patterns} patterns seen {times} or more times.")
     if (error := max(row.get("loglik_error", 0) for row in rows)) >= 0.005:
         notes.append(f"Log-likelihoods that are not exact have errors up to about {error:.2g}.")
-    header = [*labels, *(_COLUMNS[key][0] for key in keys), "best", "flags"]
-    return Table(
-        title, header, body, len(labels), " ".join(notes), fits.fits.index(chosen) if chosen in fits.fits else None
-    )
+    return notes
+
+
+def _failure(failure: Row, size: str) -> Text:
+    which = failure.get("variant") or failure.get("invariance")
+    model = f"No {which} fit" if which else "No fit"
+    return Text(f"{model} with {failure[size]} {size}: {failure['error']}", True)
 
 
 def describe_fits(fits: Fits, *, details: bool = True) -> Document:
     shown = fits.shown
-    document: Document = [comparison("Models", fits, shown.fit if shown and len(fits) > 1 else None)]
-    document += [
-        Text(f"No fit with {failure[fits.size]} {fits.size}: {failure['error']}", True) for failure in fits.failures
-    ]
+    document: Document = [comparison("Models", fits, fits.scaled_rows, shown.fit if shown and len(fits) > 1 else None)]
+    document += [_failure(failure, fits.size) for failure in fits.failures]
     document += [Text(note) for note in fits.notes]
     if shown is None:
         return [*document, Text("No model is admissible, so none is selected.", True)]
@@ -113,8 +142,9 @@ def describe_exploration(found: Exploration, *, details: bool = True) -> Documen
     document: Document = [Heading(f"{procedure}, by {found.criterion.upper()}")]
     for position, step in enumerate(found.steps, 1):
         fit = step.choice.fit
-        document.append(comparison(f"Step {position}. {step.title}", step.fits, fit))
+        document.append(comparison(f"Step {position}. {step.title}", step.fits, step.fits.rows, fit))
         document.append(Text(f"Best: {name(fit)}, because {step.choice.reason}."))
-        document += [Text(f"Its structure: {fit.structure}")] * (fit.kind == "efa")
+        if fit.is_exploratory:
+            document.append(Text(f"Its structure: {fit.structure}"))
     document += [Text(note, True) for note in found.notes]
     return document + (describe_fit(found.winner) if found.winner and details else [])

@@ -126,7 +126,8 @@ def pivot(title: str, names: Sequence[str], cells: Iterable[Cell], note: str = "
         rows.setdefault(labels, {})[key], columns[key] = text, None
     body = [[*labels, *(row.get(column, "") for column in columns)] for labels, row in rows.items()]
     spans = [""] * len(names) + [span for span, _ in columns]
-    return Table(title, [*names, *(name for _, name in columns)], body, len(names), note, spans=spans * any(spans))
+    header = [*names, *(name for _, name in columns)]
+    return Table(title, header, body, len(names), note, spans=spans if any(spans) else [])
 
 
 def listing(title: str, rows: Sequence[Mapping[str, Any]], labels: int = 1, note: str = "") -> Table:

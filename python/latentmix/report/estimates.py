@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from latentmix.data.names import counted
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
 from latentmix.models.three_step import Relation
@@ -20,77 +21,38 @@ from latentmix.report.document import (
     pivot,
     significant,
 )
+from latentmix.report.parameters import parameter_tables
 
-_MODELS = {"lca": "LCA", "lpa": "latent profiles", "gom": "GoM", "efa": "EFA", "cfa": "CFA", "fmm": "factor mixture"}
-_TITLES = {
-    "class_proportions": "Sizes",
-    "alpha": "Sizes",
-    "class_intercepts": "Log odds against class 1",
-    "class_coefficients": "Log odds against class 1",
-    "item_probabilities": "Item probabilities",
-    "means": "Means",
-    "variances": "Variances",
-    "covariances": "Covariances",
-    "loadings": "Loadings",
-    "standardized_loadings": "Standardised loadings",
-    "factor_means": "Factor means",
-    "factor_variances": "Factor variances",
-    "factor_correlations": "Factor correlations",
-    "intercepts": "Intercepts",
-    "residual_variances": "Residual variances",
-}
-_ROW_NAMES = {"class_proportions": "share", "alpha": "alpha", "class_intercepts": "(intercept)"}
-_IN_USER_UNITS = frozenset(_TITLES) - {
-    "class_proportions",
-    "item_probabilities",
-    "standardized_loadings",
-    "factor_correlations",
+_MODELS = {
+    "lca": "LCA",
+    "lpa": "latent profiles",
+    "gom": "GoM",
+    "efa": "EFA",
+    "cfa": "CFA",
+    "fmm": "factor mixture",
+    "growth": "growth model",
 }
 
 
 def name(fit: Fit) -> str:
     """Such as "factor mixture with 2 factors and 3 classes"."""
-    unit = (
-        ("profile", "profiles")
-        if fit.kind == "gom"
-        else ("group", "groups")
-        if fit.schema.group
-        else ("class", "classes")
-    )
-    parts = [f"{fit.factors} factor{'s' * (fit.factors != 1)}"] if fit.factors else []
-    parts += [f"{fit.classes} {unit[fit.classes > 1]}"] * (fit.kind != "efa")
-    return f"{_MODELS[fit.kind]} with {' and '.join(parts)}" + (f" ({', '.join(fit.vary)} varying)" if fit.vary else "")
-
-
-def _cell(row: Row) -> str:
-    show = significant if row["block"] in _IN_USER_UNITS else number
-    detail = show(row["se"]) if row.get("se") is not None else row.get("note")
-    return show(row["value"]) + (f" ({detail})" if detail and detail != "fixed" else "")
-
-
-def _by_class(title: str, rows: Sequence[Row], unit: str) -> Table:
-    """Classes side by side, or one column where all agree."""
-    keys = [key for key in ("item", "factor", "category", "with") if any(row[key] is not None for row in rows)]
-    cells = (
-        (
-            tuple(row[key] or _ROW_NAMES.get(row["block"], "") for key in keys) or (_ROW_NAMES[row["block"]],),
-            row.get("group") or f"{unit} {row['class']}",
-            _cell(row),
-        )
-        for row in rows
-    )
-    table = pivot(title, ["covariate"] if keys == ["with"] else keys or [""], cells)
-    if len(table.header) > table.labels + 1 and keys and all(len(set(row[table.labels :])) == 1 for row in table.rows):
-        return Table(title, [*keys, "all"], [row[: table.labels + 1] for row in table.rows], table.labels)
-    return table
-
-
-def _tables(rows: Sequence[Row], unit: str) -> list[Table]:
-    groups: dict[str, list[Row]] = {title: [] for title in _TITLES.values()}
-    for row in rows:
-        if row["block"] in _TITLES:
-            groups[_TITLES[row["block"]]].append(row)
-    return [_by_class(title, own, unit) for title, own in groups.items() if own]
+    asked, sizes, details = fit.asked, [], []
+    if fit.factors:
+        sizes.append(counted(fit.factors, "factor"))
+    if fit.has_grades:
+        sizes.append(counted(fit.classes, "profile"))
+    elif not fit.is_exploratory and not fit.groups_are_classes:
+        sizes.append("1 class" if fit.classes == 1 else f"{fit.classes} classes")
+    if fit.schema.group:
+        sizes.append(counted(fit.values.groups, "group"))
+    if asked.vary:
+        details.append(f"{', '.join(asked.vary)} varying")
+    if asked.invariance:
+        but = f" but for {', '.join(asked.partial)}" if asked.partial else ""
+        details.append(f"{asked.invariance} invariance{but}")
+    listed = f"{', '.join(sizes[:-1])} and {sizes[-1]}" if len(sizes) > 1 else sizes[0]
+    title = f"{asked.variant or _MODELS[fit.kind]} with {listed}"
+    return f"{title} ({'; '.join(details)})" if details else title
 
 
 def _exploratory(fit: Fit) -> list[Table]:
@@ -107,7 +69,9 @@ def _exploratory(fit: Fit) -> list[Table]:
         ((row["factor"],), row["with"], number(row["value"])) for row in rows if row["block"] == "factor_correlations"
     ]
     tables = [pivot(f"Standardised loadings ({fit.spec['efa']['rotation']} rotation)", ["item"], pattern)]
-    return tables + [pivot("Factor correlations", ["factor"], pairs)] * bool(pairs)
+    if pairs:
+        tables.append(pivot("Factor correlations", ["factor"], pairs))
+    return tables
 
 
 def describe_reading(sentences: Sequence[str]) -> Document:
@@ -122,26 +86,40 @@ def describe_fit(fit: Fit) -> Document:
     document += [Text(f"Note: {flag.message}.", flag.kind != "boundary") for flag in fit.flags]
     if fit.set_aside:
         document.append(Text(fit.set_aside))
-    document += [Text(f"Structure: {structure}") for structure in fit.structures]
-    for row in (row for row in rows if row["block"] == "alpha0"):
-        interval = (
-            f", 95% interval {significant(row['lower'])} to {significant(row['upper']) or 'infinity'}"
-            if row.get("lower") is not None
-            else ""
-        )
-        document.append(
-            Text(f"α₀ = {significant(row['value'])}{interval}. Near zero, everyone belongs to one profile.")
-        )
+    for structure in fit.structures:
+        first, *others = str(structure).splitlines()
+        document += [Text(f"Structure: {first}"), *(Text(line.expandtabs(4)) for line in others if line.strip())]
+    document += [_alpha0(row) for row in rows if row["block"] == "alpha0"]
     if any(row.get("se") is not None for row in rows):
         kind = "posterior standard deviations" if "rhat" in rows[0] else f"{fit.se} standard errors"
         document.append(Text(f"In brackets: {kind}."))
     document += [Text(note, True) for note in fit.estimates["notes"]]
-    if fit.kind == "efa":
-        return [*document, *_exploratory(fit)]
+    document += _exploratory(fit) if fit.is_exploratory else _confirmatory(fit)
+    if fit.estimates["tests"]:
+        document.append(listing("Wald tests of the covariates", fit.estimates["tests"]))
+    return document
+
+
+def _alpha0(row: Row) -> Text:
+    interval = ""
+    if row.get("lower") is not None:
+        interval = f", 95% interval {significant(row['lower'])} to {significant(row['upper']) or 'infinity'}"
+    return Text(f"α₀ = {significant(row['value'])}{interval}. Near zero, everyone belongs to one profile.")
+
+
+def _confirmatory(fit: Fit) -> list[Table]:
+    """The estimates, without the tables that say nothing: one class's share, and its factor means if all are zero."""
+    rows, left_out = fit.estimates["rows"], []
     if fit.classes == 1:
-        rows = [row for row in rows if row["block"] not in ("class_proportions", "factor_means")]
-    document += _tables(rows, "profile" if fit.kind == "gom" else "class")
-    return document + [listing("Wald tests of the covariates", fit.estimates["tests"])] * bool(fit.estimates["tests"])
+        left_out.append("class_proportions")
+        if not any(row["value"] for row in rows if row["block"] == "factor_means"):
+            left_out.append("factor_means")
+    return parameter_tables(
+        [row for row in rows if row["block"] not in left_out],
+        "profile" if fit.has_grades else "class",
+        by_group=fit.schema.group is not None,
+        by_class=fit.values.classes > 1,
+    )
 
 
 def describe_relations(relations: Sequence[Relation]) -> Document:
@@ -153,7 +131,7 @@ def describe_relations(relations: Sequence[Relation]) -> Document:
         else:
             document += [
                 Text(f"n = {relation.n:g}. In brackets: robust standard errors."),
-                *_tables(relation.rows, "class"),
+                *parameter_tables(relation.rows, "class"),
             ]
             document.append(listing("Wald tests", relation.test_rows))
     return document
@@ -174,4 +152,6 @@ def describe_diagnostics(fit: Fit) -> Document:
     if found["bivariate_residuals"]:
         note = "χ² per degree of freedom; above about 4, the pair is more related than the model allows."
         document.append(listing("Largest bivariate residuals", found["bivariate_residuals"], 2, note))
-    return document + [listing("Most frequent patterns", found["patterns"])] * bool(found["patterns"])
+    if found["patterns"]:
+        document.append(listing("Most frequent patterns", found["patterns"]))
+    return document

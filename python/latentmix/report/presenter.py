@@ -13,9 +13,11 @@ from rich.console import Console
 from latentmix.errors import ModelError
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
+from latentmix.models.nested import NestedTest
 from latentmix.procedures.exploration import Exploration
 from latentmix.report import terminal
 from latentmix.report.comparison import describe_exploration, describe_fits
+from latentmix.report.constraints import describe_test
 from latentmix.report.document import Document
 from latentmix.report.estimates import describe_fit, describe_reading
 
@@ -33,6 +35,8 @@ def describe(result: object, *, details: bool = False) -> Document:
         return describe_reading(result.reading) + describe_fits(result, details=details)
     if isinstance(result, Exploration):
         return describe_reading(result.reading) + describe_exploration(result, details=details)
+    if isinstance(result, NestedTest):
+        return describe_test(result)
     from latentmix.report.studies import describe_study
 
     return describe_study(cast("Study", result), details=details)

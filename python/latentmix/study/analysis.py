@@ -9,10 +9,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt
 
 from latentmix.data import load
 from latentmix.errors import ModelError
-from latentmix.models.factor import Rotation, factor_counts, varying
+from latentmix.models.constraints import Differences, check_words, varying
+from latentmix.models.efa import Rotation, factor_counts
 from latentmix.models.fit import Fit
-from latentmix.models.fitting import MixtureOptions, sizes
 from latentmix.models.limits import MAX_DRAWS, MAX_FACTORS, MAX_ITERATIONS, MAX_STARTS
+from latentmix.models.options import MixtureOptions, sizes
 from latentmix.models.selection import TESTS, check_consecutive, check_criterion
 from latentmix.procedures.workbench import Workbench
 from latentmix.study.generators import Generator
@@ -26,16 +27,19 @@ Counts = StrictInt | str | list[StrictInt]
 PENALTIES = ("aic", "bic", "sabic", "caic", "icl")
 
 
+def _checked_vary(given: Differences) -> tuple[str, ...]:
+    entries = varying(given)
+    check_words(entries)
+    return entries
+
+
 class Analysis(Settings):
     """A model or a procedure, with the settings of its search."""
 
     model: str
     criteria: list[Annotated[str, AfterValidator(check_criterion)]] = Field(default=["bic"], min_length=1)
     factors: Counts = "1-4"
-    vary: Annotated[
-        tuple[str, ...],
-        BeforeValidator(lambda given: varying(given if isinstance(given, str | list | tuple) else [given])),
-    ] = ()
+    vary: Annotated[tuple[str, ...], BeforeValidator(_checked_vary)] = ()
     zero_intercepts: bool = False
     rotation: Rotation = "geomin"
     starts: int | None = Field(None, ge=1, le=MAX_STARTS)

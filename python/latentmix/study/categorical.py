@@ -76,4 +76,4 @@ class CategoricalGenerator(Generator):
         else:
             mixing = {"membership": {"proportions": self.proportions, "logits": None}}
         schema = Schema(tuple(Variable(f"u{j}", tuple(map(str, range(count)))) for j, count in enumerate(counts, 1)))
-        return Model({self.model: mixing | {"items": items}}, schema)
+        return Model.from_matrices({self.model: mixing | {"items": items}}, schema)

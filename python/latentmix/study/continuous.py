@@ -125,4 +125,4 @@ class FactorGenerator(Generator):
         structure = Structure.numbered(
             [np.flatnonzero(column).tolist() for column in np.abs(loadings[:, order]).max(axis=0).T], names
         )
-        return Model({"fmm": values}, Schema(continuous=tuple(map(Variable, names))), (structure,), (structure.names,))
+        return Model.from_matrices({"fmm": values}, Schema(continuous=tuple(map(Variable, names))), (structure,))

@@ -68,7 +68,6 @@ class Generator(Settings):
             raise ValueError(f"classes, shares and auxiliary_means must all be for {classes} classes")
         if self.rows * len(self.truth.schema.items) > limits.CELLS:
             raise ValueError(f"a replication may hold at most {limits.CELLS:,} answers")
-        self.truth.columns  # noqa: B018 (the core checks the parameters as it lists them)
         return self
 
     @property

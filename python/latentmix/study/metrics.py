@@ -23,7 +23,7 @@ def health(fit: Fit) -> Metrics:
 
 def has_true_structure(fit: Fit, truth: Model) -> bool:
     """Whether every class has its true structure. A search gives an item one factor: that of its largest loading."""
-    if truth.family != "fmm":
+    if not truth.has_factors:
         return False
     true = truth.simple_structures
     found = fit.structures * len(true) if len(fit.structures) == 1 else fit.structures
@@ -92,7 +92,7 @@ class Match:
 
     def parameters(self, truth: Model, *, by_class: bool = False, coverage: bool = False) -> Metrics:
         """Bias, squared error and coverage, where the fit and the truth are the same kind of model."""
-        if truth.family != self.fit.family:
+        if (truth.has_factors, truth.has_grades) != (self.fit.has_factors, self.fit.has_grades):
             return {}
         coverage = coverage and (self.fit.has_errors or self.fit.stored is not None)
         metrics = recovery(self.fit, truth, self.order, by_class=by_class, coverage=coverage)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Annotated, Literal
 
@@ -10,12 +10,15 @@ from pydantic import BeforeValidator, Field
 
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models import gom, lca
-from latentmix.models.factor import efa_request, factor_counts, fmm_request
+from latentmix.models.efa import efa_request, factor_counts
+from latentmix.models.factor import factor_mixture
 from latentmix.models.fit import Fit
-from latentmix.models.fitting import Request, sizes
 from latentmix.models.limits import MAX_CHAINS, MAX_CLASSES, MAX_PROFILES, MAX_SWEEPS
+from latentmix.models.model import Model
+from latentmix.models.options import sizes
+from latentmix.models.request import Asked, Mixture, Request
 from latentmix.models.selection import TESTS, choose
-from latentmix.models.structure import Structure
+from latentmix.models.structure import NO_FACTOR, Structure, parsed
 from latentmix.procedures.workbench import Workbench
 from latentmix.study.analysis import PENALTIES, Analysis, Counts, Outcome
 from latentmix.study.generators import Generator
@@ -36,7 +39,7 @@ class ModelAnalysis(Analysis):
     variances: lca.Variances = "equal"
     covariances: lca.Covariances = "zero"
     structure: str | None = None
-    """By default, the generator's."""
+    """Syntax. For a factor model, by default the generator's."""
     allow_underidentified: bool = False
     three_step: bool = False
 
@@ -53,8 +56,18 @@ class ModelAnalysis(Analysis):
             raise ModelError("Give the number of classes to fit, or a range such as 1-4.")
         return sizes(given, most=MAX_PROFILES if self.model == "gom" else MAX_CLASSES)
 
-    def _structure(self, generator_structures: tuple[Structure, ...]) -> Structure:
-        return Structure.of(self.structure or next(iter(generator_structures), ""))
+    def _structure(self, columns: Sequence[str], truth: Model | None) -> Structure:
+        if self.structure:
+            # It is never a file, since a design must hold all that decides its results.
+            return parsed((self.structure,), tuple(columns))
+        if truth is None or not truth.structures:
+            raise ModelError(NO_FACTOR)
+        return truth.structures[0]
+
+    def _check_structure(self, truth: Model) -> None:
+        structure = self._structure(truth.item_names, truth)
+        if not structure.syntax and not structure.is_identified(truth.item_names):
+            raise ModelError("The structure is not identified, or its items are not those of the generator.")
 
     def check(self, generator: Generator | None) -> None:
         super().check(generator)
@@ -63,10 +76,8 @@ class ModelAnalysis(Analysis):
         has_auxiliary = generator and len(generator.auxiliary_means or ()) > 1
         if self.three_step and not (has_auxiliary and self.model in ("lca", "lpa", "fmm")):
             raise ModelError("three_step needs a class model, and the generator's auxiliary_means of several classes.")
-        if self.model in ("cfa", "fmm") and (self.structure or truth):
-            structure = self._structure(truth.structures if truth else ())
-            if truth and not structure.is_identified(truth.item_names):
-                raise ModelError("The structure is not identified, or its items are not those of the generator.")
+        if truth and (self.model in ("cfa", "fmm") or (self.model == "lpa" and self.structure)):
+            self._check_structure(truth)
 
     def _requests(self, bench: Workbench, replication: Replication) -> list[Request]:
         if self.model == "efa":
@@ -74,10 +85,16 @@ class ModelAnalysis(Analysis):
         if self.model == "gom":
             method = "ml" if self.method == "gibbs" else self.method
             return [gom.request(count, method, self.variances, self.plain_starts) for count in bench.classes]
-        if self.model in ("lca", "lpa"):
-            return [lca.request(self.model, count, self.variances, self.covariances) for count in bench.classes]
-        structure = self._structure(replication.truth.structures if replication.truth else ())
-        return [fmm_request(bench.data, [structure], count, self.vary, self.zero_intercepts) for count in bench.classes]
+        model = self._mixture(bench, replication.truth)
+        return [model.request(count) for count in bench.classes]
+
+    def _mixture(self, bench: Workbench, truth: Model | None) -> Mixture:
+        if self.model == "lca":
+            return Mixture("lca", variances=self.variances, covariances=self.covariances)
+        if self.model == "lpa":
+            structures = (self._structure(bench.data.header, truth),) if self.structure else ()
+            return Mixture("lpa", structures, Asked(self.vary), variances=self.variances, covariances=self.covariances)
+        return factor_mixture(bench.data, self._structure(bench.data.header, truth), self.vary, self.zero_intercepts)
 
     def _selected(self, best: Fit | None, replication: Replication) -> Metrics:
         """A criterion that can select no model has not selected the right one."""

@@ -10,8 +10,9 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator
 
 from latentmix.errors import EstimationError
+from latentmix.models.constraints import varying_blocks
 from latentmix.models.fit import Fit
-from latentmix.models.fitting import one_of, sizes
+from latentmix.models.options import one_of, sizes
 from latentmix.procedures.explore import PROCEDURES
 from latentmix.study.analysis import Analysis, Counts, Outcome
 from latentmix.study.generators import Generator
@@ -26,6 +27,7 @@ class ProcedureAnalysis(Analysis):
 
     def check(self, generator: Generator | None) -> None:
         super().check(generator)
+        varying_blocks(self.vary)
         self.check_classes(sizes(self.classes))
 
     def _recovered(self, best: Fit, replication: Replication) -> Metrics:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -66,19 +65,15 @@ def _join(fitted: Model, truth: Model, labels: _Labels) -> Iterator[tuple[Key, i
 
 def _labels(fit: Fit, truth: Model, order: list[int]) -> _Labels:
     classes = [order.index(k) for k in range(fit.classes)]
-    if fit.family != "fmm":
+    if not fit.has_factors:
         return _Labels(classes, [], [])
     overlaps = np.array(
         [fit.standardized_loadings(own).T @ truth.standardized_loadings(true) for own, true in enumerate(classes)]
     )
+    # A factor without variance has no standardised loadings.
+    overlaps = np.nan_to_num(overlaps)
     factors = best_assignment(np.abs(overlaps).sum(axis=0))
     return _Labels(classes, factors, np.where(overlaps[:, range(len(factors)), factors] < 0, -1.0, 1.0).tolist())
-
-
-def _with_means_as_intercepts(model: Model) -> Model:
-    values = model.values["fmm"]
-    factors = values["factors"] | {"means": np.zeros_like(values["factors"]["means"]).tolist()}
-    return replace(model, values={"fmm": values | {"intercepts": model.item_means.tolist(), "factors": factors}})
 
 
 def covers(row: Row, true: float) -> bool:
@@ -88,15 +83,17 @@ def covers(row: Row, true: float) -> bool:
 
 def recovery(fit: Fit, truth: Model, order: list[int], *, by_class: bool, coverage: bool) -> Metrics:
     """`bias_`, `mse_` and `coverage_` of each block, averaged over its parameters. `order` matches the classes."""
-    if fit.factors != truth.factors or len(fit.structures) > 1:
+    has_groups_of_classes = fit.components > fit.classes or truth.components > truth.classes
+    if fit.factors != truth.factors or len(fit.structures) > 1 or has_groups_of_classes:
         return {}
-    labels, estimate, frame, at_zero = _labels(fit, truth, order), Model(fit.values, fit.schema), truth, []
-    if "intercepts" in fit.vary:
-        truth = frame = _with_means_as_intercepts(truth)
+    labels, estimate, truth = _labels(fit, truth, order), fit.as_mixture(), truth.as_mixture()
+    frame, at_zero = truth, []
+    if fit.has_factors and "intercepts" in fit.vary:
+        truth = frame = truth.with_means_as_intercepts()
         at_zero = list(range(fit.classes))
-    elif fit.family == "fmm":
+    elif fit.has_factors and not fit.values.factor_means()[fit.zero_class].any():
         at_zero = [zero := truth.zero_class]
-        if not fit.spec.get("fmm", {}).get("zero_intercepts"):
+        if not fit.asked.zero_intercepts:
             # The factors' origin is a convention: errors are taken at the truth's, and intervals at the fit's.
             frame = truth.with_reference(labels.classes[fit.zero_class])
             estimate, truth = estimate.with_reference(order[zero]), truth.with_reference(zero)

@@ -84,10 +84,10 @@ _ANALYSIS_RULES: _Rules = {
         lambda section: section.has_model("efa") or section.has_procedure("1", "2", "2-lpa", "3"),
     ),
     ("criteria", "allow_underidentified"): ('to a range of sizes, such as classes = "1-4"', _Section.selects),
-    ("structure",): ("to cfa and fmm", lambda section: section.has_model("cfa", "fmm")),
+    ("structure",): ("to lpa, cfa and fmm", lambda section: section.has_model("lpa", "cfa", "fmm")),
     ("vary",): (
-        "to fmm, and to explore's procedures 1, 2, 3 and joint",
-        lambda section: section.has_model("fmm") or section.has_procedure("1", "2", "3", "joint"),
+        "to lpa and fmm, and to explore's procedures 1, 2, 3 and joint",
+        lambda section: section.has_model("lpa", "fmm") or section.has_procedure("1", "2", "3", "joint"),
     ),
     ("zero_intercepts",): ("to cfa, fmm and explore", lambda section: section.has_model("cfa", "fmm", "explore")),
     ("variances", "covariances"): ("to lpa", _Section.may_have_profiles),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
+from latentmix.models.nested import NestedTest
 from latentmix.procedures.exploration import Exploration
 from latentmix.report.document import Picture
 from latentmix.report.plots.categories import categories
@@ -14,21 +15,24 @@ from latentmix.report.plots.criteria import Comparison, criteria
 from latentmix.report.plots.loadings import loadings
 from latentmix.report.plots.people import memberships, scores
 from latentmix.report.plots.profiles import is_polytomous, profiles
+from latentmix.report.plots.trajectories import trajectories
 
 if TYPE_CHECKING:
     from latentmix.study.study import Study
 
 
 def _of_fit(fit: Fit) -> list[Picture]:
-    factors, mixture, rows = fit.family == "fmm", fit.classes > 1, fit.source is not None
-    latent = mixture and not fit.schema.group
+    has_rows, has_latent_classes = fit.source is not None, fit.values.classes > 1
+    is_growth = bool(fit.asked.waves)
+    has_loadings = fit.has_factors and not is_growth
     offers = (
-        (loadings, factors and not latent),
-        (profiles, mixture or not factors),
+        (trajectories, is_growth),
+        (loadings, has_loadings and not has_latent_classes),
+        (profiles, fit.components > 1 or not fit.has_factors),
         (categories, is_polytomous(fit)),
-        (loadings, factors and latent),
-        (scores, factors and mixture and rows),
-        (memberships, latent and rows),
+        (loadings, has_loadings and has_latent_classes),
+        (scores, fit.has_factors and fit.classes > 1 and has_rows),
+        (memberships, has_latent_classes and has_rows),
     )
     return [picture(fit) for picture, applies in offers if applies]
 
@@ -47,6 +51,8 @@ def pictures(result: object) -> list[Picture]:
     if isinstance(result, Exploration):
         steps = [(f"Step {at}. {step.title}", step.fits, step.choice.fit) for at, step in enumerate(result.steps, 1)]
         return _of_search(steps, result.winner)
+    if isinstance(result, NestedTest):
+        return []
     # Studies bring in Polars and pydantic, which a fit's figures do not need.
     from latentmix.report.plots.studies import study_pictures
 

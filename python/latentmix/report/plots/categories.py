@@ -13,7 +13,7 @@ from latentmix.data import Variable
 from latentmix.models.fit import Fit
 from latentmix.report.document import Picture
 from latentmix.report.plots.canvas import add_legend, grid, label, name
-from latentmix.report.plots.profiles import by_item, class_names, values
+from latentmix.report.plots.profiles import by_item, component_names, values
 
 MAX_BARS = 50
 
@@ -21,14 +21,14 @@ MAX_BARS = 50
 def _stacked(fit: Fit, items: tuple[Variable, ...]) -> Figure:
     found = by_item(fit, "item_probabilities")
     kept = [[values(found[item.name, answer]) for answer in item.categories or ()] for item in items]
-    most, columns = max(map(len, kept)), ceil(fit.classes / ceil(fit.classes / 4))
-    shares = np.zeros((len(kept), most, fit.classes))
+    most, columns = max(map(len, kept)), ceil(fit.components / ceil(fit.components / 4))
+    shares = np.zeros((len(kept), most, fit.components))
     for j, item in enumerate(kept):
         shares[j, : len(item)] = item
     # Cividis rises in lightness, so its order survives greyscale.
     colours, starts = colormaps["cividis"](np.linspace(0, 1, most)), shares.cumsum(axis=1) - shares
-    figure, axes = grid(fit.classes, columns, 0.8 + 0.2 * len(kept))
-    for k, (own, title) in enumerate(zip(axes, class_names(fit), strict=True)):
+    figure, axes = grid(fit.components, columns, 0.8 + 0.2 * len(kept))
+    for k, (own, title) in enumerate(zip(axes, component_names(fit), strict=True)):
         for v, colour in enumerate(colours):
             own.barh(range(len(kept)), shares[:, v, k], left=starts[:, v, k], color=colour, edgecolor="white", lw=0.4)
         own.set_yticks(range(len(kept)), [label(item.name) * (k % columns == 0) for item in items])

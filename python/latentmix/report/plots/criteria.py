@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from latentmix.data.names import counted
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.selection import TESTS
@@ -18,7 +19,9 @@ Comparison = tuple[str, Fits, Fit | None]
 
 def _family(fit: Fit) -> str:
     """What a fit is, apart from its number of classes."""
-    return f"{fit.factors} factor{'s' * (fit.factors != 1)}" if fit.factors else fit.kind.upper()
+    if fit.asked.variant:
+        return fit.asked.variant
+    return counted(fit.factors, "factor") if fit.factors else fit.kind.upper()
 
 
 def _panel(title: str, fits: Fits, chosen: Fit | None) -> Panel:
@@ -26,7 +29,7 @@ def _panel(title: str, fits: Fits, chosen: Fit | None) -> Panel:
     main = "bic" if fits.criterion in TESTS else fits.criterion
     sizes = [fit.statistics[fits.size] for fit in fits]
     crossed = len(set(sizes)) < len(sizes)
-    axis = "Profiles" if fits.fits[0].kind == "gom" else capital(fits.size)
+    axis = "Profiles" if fits.fits[0].has_grades else capital(fits.size)
     if len({(size, _family(fit)) for size, fit in zip(sizes, fits, strict=True)}) < len(sizes) or len(set(sizes)) == 1:
         sizes, crossed, axis = list(range(1, len(fits) + 1)), False, _BY_ROW
     # χ²tr is on another scale than the criteria that start from a deviance.

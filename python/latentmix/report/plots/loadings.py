@@ -13,7 +13,7 @@ from latentmix.models.fit import Fit
 from latentmix.report.document import Picture, number
 from latentmix.report.plots.canvas import FONT, INK, WIDTH, grid, label, name
 from latentmix.report.plots.lines import LETTER
-from latentmix.report.plots.profiles import class_names
+from latentmix.report.plots.profiles import component_names
 
 PANEL_ITEMS = 50
 MAX_PANELS = 24
@@ -22,14 +22,16 @@ MAX_NUMBERS = 1200
 
 
 def _matrices(fit: Fit) -> list[tuple[str, tuple[str, ...], Floats]]:
-    """Each class's name, factors and loadings, or one for all where they agree. NaN is a loading fixed at zero."""
-    names = [fit.factor_names[min(k, len(fit.factor_names) - 1)] for k in range(fit.classes)]
-    tables = [fit.standardized_loadings(k)[:, : len(own)] for k, own in enumerate(names)]
-    same = len(set(names)) == 1 and all(np.allclose(table, tables[0]) for table in tables)
-    return [
-        (title, own, np.where(table == 0, np.nan, table))
-        for title, own, table in zip([""] if same else class_names(fit), names, tables, strict=False)
-    ]
+    """Each component's name, factors and loadings, or one for all if they agree. NaN is a loading fixed at zero."""
+    tables = [np.nan_to_num(fit.standardized_loadings(k)) for k in range(fit.components)]
+    titles = [""] if all(np.allclose(table, tables[0]) for table in tables) else component_names(fit)
+    matrices = []
+    for title, table in zip(titles, tables, strict=False):
+        # A factor has no items if it is of a higher order, or absent from this class.
+        kept = np.flatnonzero(table.any(axis=0)) if table.any() else np.arange(table.shape[1])
+        names = tuple(fit.factor_names[factor] for factor in kept)
+        matrices.append((title, names, np.where(table == 0, np.nan, table)[:, kept]))
+    return matrices
 
 
 def _write_numbers(axes: Axes, table: Floats) -> None:
@@ -40,7 +42,7 @@ def _write_numbers(axes: Axes, table: Floats) -> None:
 
 
 def _draw(fit: Fit) -> Figure:
-    items, factors = [label(item) for item in fit.item_names], fit.factors or 1
+    items, factors = [label(item.name) for item in fit.schema.continuous], fit.factors or 1
     length = ceil(len(items) / ceil(len(items) / PANEL_ITEMS))
     starts = range(0, len(items), length)
     parts = [(*own, slice(start, start + length)) for own in _matrices(fit) for start in starts]
@@ -70,5 +72,7 @@ def _draw(fit: Fit) -> Figure:
 
 
 def loadings(fit: Fit) -> Picture:
-    note = "Standardised within classes. " * (fit.classes > 1) + "Empty cells are fixed at zero." * (fit.kind != "efa")
-    return Picture("loadings", "Standardised loadings", lambda: _draw(fit), note)
+    sentences = ["Standardised within classes."] if fit.components > 1 else []
+    if not fit.is_exploratory:
+        sentences.append("Empty cells are fixed at zero.")
+    return Picture("loadings", "Standardised loadings", lambda: _draw(fit), " ".join(sentences))

@@ -21,19 +21,19 @@ MAX_DRAWN = 1000
 """The most rows that a figure draws one by one."""
 
 
-def _weights(fit: Fit) -> Floats:
+def weights_of(fit: Fit) -> Floats:
     """Zero for the rows that the fit leaves out."""
     return np.where(fit.data.used, 1.0 if fit.data.weights is None else fit.data.weights, 0.0)
 
 
-def _spaced(weights: Floats) -> NDArray[np.intp]:
+def spaced(weights: Floats, count: int = MAX_DRAWN) -> NDArray[np.intp]:
     """Rows at even steps of the running total of their weights."""
     totals = weights.cumsum()
-    return np.asarray(totals.searchsorted((np.arange(MAX_DRAWN) + 0.5) / MAX_DRAWN * totals[-1]))
+    return np.asarray(totals.searchsorted((np.arange(count) + 0.5) / count * totals[-1]))
 
 
 def _boxes(axes: Axes, fit: Fit, factor: int) -> None:
-    scores, weights, classes = fit.prediction.factor_scores[:, factor], _weights(fit), fit.prediction.classes
+    scores, weights, classes = fit.prediction.factor_scores[:, factor], weights_of(fit), fit.prediction.classes
     for k in range(fit.classes):
         if (own := (classes == k) & (weights > 0) & np.isfinite(scores)).any():
             shares, colour = [0.025, 0.25, 0.5, 0.75, 0.975], style(k)["color"]
@@ -48,15 +48,15 @@ def _boxes(axes: Axes, fit: Fit, factor: int) -> None:
 
 
 def _scores(fit: Fit) -> Figure:
-    factors = [label(own, 26) for own in max(fit.factor_names, key=len)]
+    factors = [label(own, 26) for own in fit.factor_names]
     count = len(factors) + (len(factors) > 1)
     columns = ceil(count / ceil(count / (3 if fit.classes < 8 else 2)))
     figure, axes = grid(count, columns, 2.6, min(WIDTH, 1 + 3 * columns))
     for factor, title in enumerate(factors):
         _boxes(axes[factor], fit, factor)
-        name(axes[factor], title, "Group" if fit.schema.group else "Likeliest class", "Factor score")
+        name(axes[factor], title, "Group" if fit.groups_are_classes else "Likeliest class", "Factor score")
     if len(factors) > 1:
-        rows = np.unique(_spaced(_weights(fit)))
+        rows = np.unique(spaced(weights_of(fit)))
         scores, classes = fit.prediction.factor_scores[rows], fit.prediction.classes[rows]
         for k in range(fit.classes):
             axes[-1].plot(*scores[classes == k, :2].T, **style(k), linestyle="", markersize=2.8, alpha=0.6, mew=0)
@@ -67,14 +67,15 @@ def _scores(fit: Fit) -> Figure:
 
 def scores(fit: Fit) -> Picture:
     note = "The median, the middle half and the middle 95% of the rows."
-    note += f" The scatter plot has up to {MAX_DRAWN:,} rows." * ((fit.factors or 0) > 1)
+    if len(fit.factor_names) > 1:
+        note += f" The scatter plot has up to {MAX_DRAWN:,} rows."
     return Picture("scores", "Factor scores by class", lambda: _scores(fit), note)
 
 
 def _memberships(fit: Fit, title: str) -> Figure:
     grades, classes = fit.prediction.posterior, fit.prediction.classes
     order = np.lexsort((grades @ np.arange(fit.classes), classes))
-    tops = grades[order[_spaced(_weights(fit)[order])]].cumsum(axis=1).T
+    tops = grades[order[spaced(weights_of(fit)[order])]].cumsum(axis=1).T
     figure, (axes,) = grid(1, 1, 2.8)
     edges = np.linspace(0, 1, MAX_DRAWN + 1)
     bands = [
@@ -89,6 +90,6 @@ def _memberships(fit: Fit, title: str) -> Figure:
 
 
 def memberships(fit: Fit) -> Picture:
-    title = "Grade of membership" if fit.kind == "gom" else "Posterior probability"
+    title = "Grade of membership" if fit.has_grades else "Posterior probability"
     note = "Each vertical slice is a row of the data. Rows are grouped by their largest part."
     return Picture("membership", f"{title}, row by row", lambda: _memberships(fit, title), note)

@@ -27,10 +27,35 @@ Slot = tuple[str, list[Row]]
 """A position's label, and each class's estimate there."""
 
 
+def _with_share(name: str, share: float) -> str:
+    return f"{name} ({share:.1%})" if share < 0.01 else f"{name} ({share:.0%})"
+
+
 def class_names(fit: Fit) -> list[str]:
-    unit = "Profile" if fit.kind == "gom" else "Class"
-    names = (fit.schema.group and fit.schema.group.categories) or [f"{unit} {k + 1}" for k in range(fit.classes)]
-    return [f"{own} ({share:.{int(share < 0.01)}%})" for own, share in zip(names, fit.class_proportions, strict=True)]
+    unit = "Profile" if fit.has_grades else "Class"
+    names = fit.schema.group_labels if fit.groups_are_classes else [f"{unit} {k + 1}" for k in range(fit.classes)]
+    return [_with_share(name, share) for name, share in zip(names, fit.class_proportions, strict=True)]
+
+
+def _shares_in_groups(fit: Fit) -> list[Row]:
+    return [row for row in fit.parameter_rows if row["block"] == "class_proportions"]
+
+
+def component_names(fit: Fit) -> list[str]:
+    """A name for each class of each group, with its share of that group."""
+    if fit.components == fit.classes:
+        return class_names(fit)
+    if fit.classes == 1:
+        return [_with_share(*own) for own in zip(fit.schema.group_labels, fit.values.group_proportions, strict=True)]
+    return [_with_share(f"{row['group']}, class {row['class']}", row["value"]) for row in _shares_in_groups(fit)]
+
+
+def _component_shares(fit: Fit) -> np.ndarray:
+    """Each class of each group, as a share of all rows."""
+    if fit.components == fit.classes:
+        return np.array(fit.class_proportions)
+    group_shares = np.repeat(fit.values.group_proportions, fit.classes)
+    return np.asarray(values(_shares_in_groups(fit)) * group_shares)
 
 
 def is_polytomous(fit: Fit) -> bool:
@@ -62,7 +87,7 @@ def _panels(fit: Fit, items: list[list[Slot]], blank: Panel, room: int) -> list[
     kept = _telling(items, MAX_POSITIONS)
     apart = any(len(item) > 1 for item in kept)
     slots = [(text, rows, j * apart) for j, item in enumerate(kept) for text, rows in item]
-    length, names, panels = ceil(len(slots) / ceil(len(slots) / room)), class_names(fit), []
+    length, names, panels = ceil(len(slots) / ceil(len(slots) / room)), component_names(fit), []
     for start in range(0, len(slots), length):
         part = slots[start : start + length]
         title = f"The {len(kept)} of {len(items)} items that differ most" * (len(kept) < len(items) and not start)
@@ -90,16 +115,14 @@ def _probabilities(fit: Fit, room: int) -> list[Panel]:
 
 
 def _means(fit: Fit, room: int) -> list[Panel]:
-    keys, shares = [(item.name, None) for item in fit.schema.continuous], np.array(fit.class_proportions)
-    if fit.family == "fmm":
-        means = [[{"value": value} for value in column] for column in fit.item_means.T]
-        raw, standard = (by_item(fit, f"{kind}residual_variances") for kind in ("", "standardized_"))
-        within = np.array([values(raw[key]) / values(standard[key]) for key in keys])
+    keys, shares = [(item.name, None) for item in fit.schema.continuous], _component_shares(fit)
+    implied, variances = fit.values.item_moments()
+    if estimated := by_item(fit, "means"):
+        means = [estimated[key] for key in keys]
     else:
-        found, variances = by_item(fit, "means"), by_item(fit, "variances")
-        means, within = [found[key] for key in keys], np.array([values(variances[key]) for key in keys])
-    centres = fit.item_means.T @ shares
-    spreads = np.sqrt((within + (fit.item_means.T - centres[:, None]) ** 2) @ shares)
+        means = [[{"value": value} for value in column] for column in implied.T]
+    centres = shares @ implied
+    spreads = np.sqrt(shares @ (variances + (implied - centres) ** 2))
     unlike = max(spreads.max(), np.ptp(centres) / UNLIKE_SCALES) > UNLIKE_SCALES * spreads.min()
     if unlike:
         ends = ("value", "lower", "upper")
@@ -112,7 +135,7 @@ def _means(fit: Fit, room: int) -> list[Panel]:
 
 
 def _draw(fit: Fit) -> Figure:
-    items, crowded = fit.schema.categorical, fit.classes > MAX_LINES
+    items, crowded = fit.schema.categorical, fit.components > MAX_LINES
     small = is_polytomous(fit) and len(items) <= MAX_ITEM_PANELS
     room = MAX_POSITIONS if crowded else SMALL_POSITIONS if small else PANEL_POSITIONS
     panels = (_probabilities(fit, room) if items else []) + (_means(fit, room) if fit.schema.continuous else [])
@@ -129,9 +152,6 @@ def _draw(fit: Fit) -> Figure:
 
 def profiles(fit: Fit) -> Picture:
     note = "Bars are 95% intervals, where an estimate has one."
-    return Picture(
-        "profiles",
-        "Profiles",
-        lambda: _draw(fit),
-        "Item means that the model implies." if fit.family == "fmm" else note,
-    )
+    if fit.has_factors:
+        note = "Item means that the model implies."
+    return Picture("profiles", "Profiles", lambda: _draw(fit), note)

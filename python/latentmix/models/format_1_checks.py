@@ -28,7 +28,6 @@ _FREE_BLOCKS = (
     "class_coefficients",
 )
 _Values = dict[tuple[object, ...], float]
-_LABELS = ("class", "item", "factor", "category", "with")
 _SPEC_KEYS = {
     "lca": {"classes", "covariance"},
     "gom": {"classes", "method", "variances", "plain_starts"},
@@ -89,7 +88,7 @@ class _Indices(_Part):
 
 class _Record(_Part):
     parameters: Annotated[dict[str, Any], Field(min_length=1, max_length=1)]
-    """The core checks these as it reads them."""
+    """The migration and the core check these as they read them."""
     loglik: float
     n_parameters: NonNegativeInt
     n: PositiveFloat
@@ -189,7 +188,7 @@ def check_agreement(document: Plain, model: Model) -> None:
     listed = {(row["item"], row["category"]) for row in model.parameter_rows if row["category"] is not None}
     if listed != {(item.name, label) for item in model.schema.categorical for label in item.categories or ()}:
         raise ValueError("the categories are not those of the parameters")
-    if bool(model.structures) != (model.family == "fmm"):
+    if bool(model.structures) != model.has_factors:
         raise ValueError("only a factor model has a structure, and it must have one")
     for structure in model.structures:
         if not all(set(items) <= set(model.item_names) for _, items in structure.factors):
@@ -197,7 +196,12 @@ def check_agreement(document: Plain, model: Model) -> None:
 
 
 def _values(rows: list[Row], block: str) -> _Values:
-    return {tuple(row[label] for label in _LABELS): row["value"] for row in rows if row["block"] == block}
+    """Each row's value by its labels. A pair of factors may stand in either order."""
+    own = (row for row in rows if row["block"] == block)
+    return {
+        (row["class"], row["item"], row["category"], frozenset((row["factor"], row["with"]))): row["value"]
+        for row in own
+    }
 
 
 def _are_near(shown: _Values, used: _Values) -> bool:

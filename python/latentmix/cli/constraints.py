@@ -1,0 +1,58 @@
+"""The commands that compare a model's constraints."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import latentmix as lm
+from latentmix.cli import output
+from latentmix.cli.fit import STRUCTURE, Classes, analyse_with
+from latentmix.cli.options import GROUPS, INDICES, OUTPUT, READING, SEARCH, VARY, File, taking
+
+SavedFit = Annotated[Path, Argument(help="A saved fit, such as the fit.json that --out writes.")]
+
+
+@taking(READING, SEARCH, INDICES, OUTPUT)
+def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes = "1-4", **options: Any) -> None:
+    """Latent profiles, CFA, and Clark et al.'s FMM-1 to FMM-4 in one table.
+
+    \b
+    Example: latentmix variants tests.csv --structure "f =~ x1:x6" --classes 2-3
+    """
+    analyse_with("variants", file, structure=structure, classes=classes, **options)
+
+
+@taking({"partial": GROUPS["partial"]}, VARY, READING, SEARCH, INDICES, OUTPUT)
+def invariance(
+    file: File,
+    structure: Annotated[str, STRUCTURE],
+    group: Annotated[str, Option(metavar="COL", help="The column of known groups.")],
+    classes: Annotated[int, Option(metavar="N", help="The number of latent classes in each group.")] = 1,
+    **options: Any,
+) -> None:
+    """Configural, metric, strong and strict invariance, each tested against the last.
+
+    \b
+    Example: latentmix invariance tests.csv --structure "f =~ x1:x6" --group school --partial "x3 ~ 1"
+    """
+    analyse_with("invariance", file, structure=structure, group=group, classes=classes, **options)
+
+
+def test(
+    smaller: SavedFit,
+    larger: SavedFit,
+    json: Annotated[bool, Option("--json", help="Print one JSON object and no tables.")] = False,
+) -> None:
+    """The likelihood-ratio test of a saved fit against one in which it is nested.
+
+    \b
+    Example: latentmix test metric/fit.json configural/fit.json
+    """
+    from latentmix.report.constraints import describe_test
+
+    result = lm.nested_test(lm.load(smaller), lm.load(larger))
+    if json:
+        output.print_json(result.to_dict())
+    else:
+        output.show(describe_test(result))

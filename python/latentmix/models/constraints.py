@@ -1,0 +1,69 @@
+"""What differs between classes and between groups: the options `vary`, `invariance` and `partial`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from latentmix.data import Dataset
+from latentmix.data.options import option
+from latentmix.errors import ModelError
+from latentmix.models.options import one_of, refuse_unused
+from latentmix.models.request import FACTOR_BLOCKS, LEVELS, Asked
+
+Invariance = Literal["configural", "metric", "strong", "strict"]
+Differences = str | Iterable[str] | None
+"""Blocks or single parameters, as a list or as in `"residuals, y3 ~ 1, f =~ y2"`."""
+
+BLOCKS = (*FACTOR_BLOCKS, "residual-cov", "regressions", "variances", "covariances")
+
+_ENTRY = re.compile(r"(?:`[^`]*`|[^,;])+")
+"""Up to the next comma or semicolon that is not part of a quoted name."""
+
+
+def differences(given: Differences) -> tuple[str, ...]:
+    """The blocks named, in the order of `BLOCKS`, and then the other entries, which the crate checks."""
+    if given is None:
+        return ()
+    texts = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    entries = [entry.strip() for text in texts for entry in _ENTRY.findall(str(text)) if entry.strip()]
+    words = {entry: entry.lower().replace("_", "-") for entry in entries}
+    blocks = [block for block in BLOCKS if block in words.values()]
+    return (*blocks, *(entry for entry, word in words.items() if word not in BLOCKS))
+
+
+def check_words(entries: Iterable[str]) -> None:
+    """Refuse an entry that is neither a block nor a statement, before there are data to fit."""
+    for entry in entries:
+        if "~" not in entry and entry not in BLOCKS:
+            raise ModelError(
+                f"What varies must be one of {', '.join(BLOCKS)}, or a parameter such as 'y3 ~ 1', not {entry!r}."
+            )
+
+
+def varying(vary: Differences, zero_intercepts: bool = False) -> tuple[str, ...]:
+    """What differs between classes."""
+    named = differences(vary)
+    if zero_intercepts and "intercepts" in named:
+        raise ModelError("Intercepts cannot both be zero and vary between classes.")
+    return named
+
+
+def varying_blocks(vary: Differences, zero_intercepts: bool = False) -> tuple[str, ...]:
+    """The same for a search, which knows no factors yet and so no single parameters."""
+    return tuple(one_of("What varies in a search", word, FACTOR_BLOCKS) for word in varying(vary, zero_intercepts))
+
+
+def constraints(data: Dataset, vary: tuple[str, ...], invariance: str | None, partial: Differences) -> Asked:
+    """What differs between classes and between the data's groups, which are strongly invariant by default."""
+    level = one_of("invariance", invariance or "strong", LEVELS)
+    freed = differences(partial)
+    if not data.schema.group:
+        given = {"invariance": invariance, "partial": freed or None}
+        refuse_unused(given, given, f"there are no groups; name their column with {option('group')}")
+        return Asked(vary)
+    if level == "configural":
+        reason = f"under configural invariance everything differs already; choose a level with {option('invariance')}"
+        refuse_unused({"partial": freed or None}, ["partial"], reason)
+    return Asked(vary, level, freed)

@@ -1,0 +1,54 @@
+"""Modification indices: score tests of what a model fixes or holds equal, each with the way to free it."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from latentmix import _core
+from latentmix.errors import EstimationError, ModelError
+from latentmix.models.bridge import Plain, in_sentences, prepared
+from latentmix.models.table import Row
+
+if TYPE_CHECKING:
+    from latentmix.models.fit import Fit
+
+COLUMNS = ("statement", "constraint", "group", "class", "chisq", "df", "p", "expected_change", "free_with")
+
+_UP_TO_RIGHT_SIDE = re.compile(r"(?:`[^`]*`|[^`~])*~+\s*")
+
+
+def modification_rows(fit: Fit) -> list[Row]:
+    """The indices under the user's labels, largest first."""
+    if fit.has_grades or fit.is_exploratory:
+        raise ModelError("GoM and EFA have no constraints to free, and so no modification indices.")
+    data = fit.data
+    if fit.has("degenerate"):
+        raise EstimationError("The solution is degenerate, so its scores test nothing.")
+    with in_sentences():
+        indices = _core.modification_indices(fit.values, prepared(data), fit.job)
+    return [_labelled(index, fit) for index in indices]
+
+
+def _labelled(index: Plain, fit: Fit) -> Row:
+    row = {column: index.get(column) for column in COLUMNS}
+    labels = fit.schema.group_labels
+    row["group"] = labels[index["group"]] if labels and index["group"] is not None else None
+    row["class"] = index["class"] + 1 if fit.values.classes > 1 and index["class"] is not None else None
+    row["free_with"] = _freeing_statement(row) if index["constraint"] == "fixed" else _freeing_option(index, fit)
+    return row
+
+
+def _freeing_statement(row: Row) -> str:
+    """What to add to the structure."""
+    statements = [_UP_TO_RIGHT_SIDE.sub(r"\g<0>NA*", row["statement"], count=1)]
+    if row["class"] is not None:
+        statements.insert(0, f"class: {row['class']}")
+    if row["group"] is not None:
+        statements.insert(0, f"group: {_core.quoted(row['group'])}")
+    return f'--structure "…; {"; ".join(statements)}"'
+
+
+def _freeing_option(index: Plain, fit: Fit) -> str:
+    option = {"classes": "--vary", "groups": "--partial"}.get(index["between"])
+    return f'{option} "{index["statement"]}"' if option else "remove its label"

@@ -1,0 +1,102 @@
+"""The likelihood-ratio test of one fit against another in which it is nested."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+
+from latentmix import _core
+from latentmix.display import Displayable
+from latentmix.errors import EstimationError, ModelError
+from latentmix.models.bridge import in_sentences
+from latentmix.models.fit import Fit
+from latentmix.models.table import Row
+
+NESTING = (
+    "The test holds only if the smaller model is the larger one with constraints; that is for you to make sure of."
+)
+SLACK = 0.001
+"""How far below the smaller model's log-likelihood a converged larger one may lie."""
+
+
+@dataclass(frozen=True, repr=False)
+class NestedTest(Displayable):
+    """A χ² difference test, plain and scaled as for Mplus's MLR. `notes` says why either is `None`."""
+
+    chisq: float | None
+    df: int
+    p: float | None
+    chisq_scaled: float | None
+    scaled_p: float | None
+    smaller: Row
+    """That model's `loglik`, `n_parameters` and `scaling_factor`."""
+    larger: Row
+    notes: tuple[str, ...] = ()
+
+    def to_dict(self) -> Row:
+        """The test as `--json` prints it."""
+        return asdict(self) | {"notes": list(self.notes)}
+
+
+def nested_test(smaller: Fit, larger: Fit) -> NestedTest:
+    """Test a fit against one with more parameters. Either may be a saved fit, and they may come in either order.
+
+    The scaled test needs fits with robust errors, the default. Under sampling weights it is the only valid one.
+    Whether the models are nested cannot be checked.
+
+    >>> from latentmix import cfa
+    >>> data, structure = datasets.holzinger(), "visual =~ x1:x3; speed =~ x7:x9"
+    >>> test = nested_test(cfa(data, structure).best(), cfa(data, structure + "; x7 ~~ x8").best())
+    >>> test.df, test.scaled_p < 0.001
+    (1, True)
+    """
+    _check_comparable(smaller, larger)
+    if smaller.n_parameters > larger.n_parameters:
+        smaller, larger = larger, smaller
+    if larger.loglik < smaller.loglik - SLACK:
+        raise EstimationError(
+            "The model with more parameters fits worse, so the two are not nested, or its search needs more starts."
+        )
+    null, alternative = _likelihood(smaller), _likelihood(larger)
+    with in_sentences():
+        test = _core.nested_test(null, alternative)
+
+    notes = [NESTING]
+    if smaller.has_sampling_weights:
+        test |= {"chisq": None, "p": None}
+        notes.append("Under sampling weights only the scaled test is valid.")
+    if smaller.scaling_factor is None or larger.scaling_factor is None:
+        notes.append("There is no scaled test: it needs both models fitted with robust standard errors.")
+    elif test["chisq_scaled"] is None:
+        notes.append("There is no scaled test: its scaling is not positive, as can happen in small samples.")
+    keys = ("loglik", "n_parameters", "scaling_factor")
+    return NestedTest(
+        **test,
+        smaller=dict(zip(keys, null, strict=True)),
+        larger=dict(zip(keys, alternative, strict=True)),
+        notes=tuple(notes),
+    )
+
+
+def _likelihood(fit: Fit) -> tuple[float, int, float | None]:
+    return fit.loglik, fit.n_parameters, fit.scaling_factor
+
+
+def _check_comparable(first: Fit, second: Fit) -> None:
+    for fit in (first, second):
+        if not isinstance(fit, Fit):
+            raise ModelError(f"A nested test takes two fits, such as fits.best(), not a {type(fit).__name__}.")
+        if fit.has_grades:
+            raise ModelError("GoM has no nested tests; compare tests it against latent classes, by the bootstrap.")
+        if fit.has("degenerate", "underidentified"):
+            raise EstimationError("A fit that is degenerate or not identified cannot be tested.")
+    if set(first.schema.items) != set(second.schema.items):
+        raise ModelError("These fits are of different items, so their likelihoods cannot be compared.")
+    digests = {first.data_digest, second.data_digest} - {None}
+    if first.n != second.n or len(digests) > 1:
+        raise ModelError("These fits are of different data, rows or weights, so their likelihoods cannot be compared.")
+    if first.values.classes != second.values.classes:
+        raise ModelError(
+            "These fits have different numbers of classes, where the χ² test does not hold; use the BLRT or VLMR."
+        )
+    if first.n_parameters == second.n_parameters:
+        raise ModelError(f"Both fits have {first.n_parameters} parameters, so neither is nested in the other.")
