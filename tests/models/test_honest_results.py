@@ -9,7 +9,8 @@ import pytest
 
 import latentmix as lm
 from latentmix.data import load
-from latentmix.models.fitting import Request, fit_each
+from latentmix.models.fitting import fit_each
+from latentmix.models.request import Request
 
 FIVE = "f =~ y1 + y2 + y3 + y4 + y5"
 
@@ -118,7 +119,7 @@ def test_an_option_that_would_do_nothing_is_refused(answers, model, options):
 
 def test_a_misspelt_key_of_a_spec_is_refused(answers):
     with pytest.raises(lm.ModelError, match="covarience"):
-        fit_each([Request("lca", {"lca": {"classes": 2, "covarience": {}}})], load(answers, kind="categorical"), {})
+        fit_each([Request("lca", {"mixture": {"classes": 2, "covarience": {}}})], load(answers, kind="categorical"), {})
 
 
 def test_every_sweep_is_run(answers):

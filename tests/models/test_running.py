@@ -107,3 +107,9 @@ def test_threads_compute_the_errors_of_different_fits_at_once():
     fits, meeting = lm.lca(lm.datasets.carcinoma(), "1-2"), threading.Barrier(2, timeout=30)
     with patch("latentmix._core.standard_errors", lambda *_: meeting.wait()), ThreadPoolExecutor(2) as pool:
         assert sorted(pool.map(lambda fit: fit.uncertainty, fits)) == [0, 1]
+
+
+def test_a_fit_lists_only_what_is_for_its_users():
+    (fit,) = FITS["cfa"]()
+    assert {"parameters", "modification_indices", "save"} <= set(dir(fit)) and "record" not in dir(fit)
+    assert all(hasattr(type(fit), name) for name in dir(fit))

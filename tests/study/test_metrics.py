@@ -79,6 +79,7 @@ def test_one_replication_has_no_monte_carlo_error(design):
         ({}, {"zero_intercepts": True}),
         ({}, {"structure": "b =~ y6 + y5 + y4; a =~ y3 + y1 + y2"}),
         ({}, {"vary": ["intercepts"]}),
+        ({}, {"structure": "a =~ y1:y3; b =~ y4:y6; y1 ~~ y4", "vary": ["y2 ~~ y2"]}),
         ({"loadings": [-0.8, 0.7, 0.6, 0.5, 0.7, 0.9], "shuffle": True}, {}),
         ({"means": [[1, 1], [4, 3]], "intercepts": 2}, {"vary": ["factor-cov", "residuals"]}),
         ({"set_loadings": [{"item": 2, "factor": 1, "value": 0.3, "class": 1}]}, {"vary": ["loadings", "residuals"]}),
@@ -95,7 +96,7 @@ def test_factor_order_sign_and_origin_leave_no_error(means, generator, analysis)
 def test_intervals_are_taken_at_the_class_that_the_fit_holds_at_zero():
     replication = replication_of(FMM | {"set_loadings": [{"item": 2, "factor": 1, "value": 0.3, "class": 1}]})
     fit = lm.fmm(replication.data, "a =~ y1 + y2 + y3; b =~ y4 + y5 + y6", 2, vary="loadings,residuals")[2]
-    values = fit.reordered([1, 0]).values
+    values = fit.values.reordered([1, 0])
     swapped = replace(fit, values=values, record=fit.record | {"parameters": values})
     assert assess(swapped, replication, coverage=True) == pytest.approx(assess(fit, replication, coverage=True))
 
