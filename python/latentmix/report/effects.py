@@ -34,7 +34,8 @@ def describe_effects(study: Study, questions: Sequence[Question]) -> Document:
             found[question] = study.anova(question.metric, where=question.where, order=question.order).to_dicts()
         except DesignError as error:
             refusal = Text(f"Some outcomes have no ANOVA. {error}")
-            document += [refusal] * (refusal not in document)
+            if refusal not in document:
+                document.append(refusal)
     tests = sum(row["p"] is not None for rows in found.values() for row in rows)
     full, largest = [], []
     for question, rows in found.items():
@@ -45,7 +46,7 @@ def describe_effects(study: Study, questions: Sequence[Question]) -> Document:
             body.append([*cells, p_value(row["p"]), p_value(adjusted), number(row["eta_squared"])])
             if adjusted is not None and adjusted < LEVEL and row["eta_squared"] >= LEAST_SHARE:
                 notable.append((-row["eta_squared"], [question.title, *body[-1]]))
-        note = f"Interactions of more than {question.order} factors join the residual." * bool(question.order)
+        note = f"Interactions of more than {question.order} factors join the residual." if question.order else ""
         full.append(Table(f"ANOVA: {question.title}", _HEADER, body, note=note, folded=True))
         largest += [cells for _, cells in sorted(notable)]
     note = (
@@ -54,4 +55,6 @@ def describe_effects(study: Study, questions: Sequence[Question]) -> Document:
     )
     summary = Table(f"Significant effects with η² ≥ {LEAST_SHARE}", ["outcome", *_HEADER], largest, 2, note)
     none = Text(f"No effect is significant with η² ≥ {LEAST_SHARE}. {note}")
-    return [*document, *[summary if largest else none] * bool(full), *full]
+    if full:
+        document.append(summary if largest else none)
+    return [*document, *full]

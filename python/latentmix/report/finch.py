@@ -61,7 +61,7 @@ def _table(rows: pl.DataFrame, metric: str, paper: list[dict[str, str]]) -> Tabl
     """One outcome of one generator at one number of groups, by each factor's levels."""
     generator, cells = (
         rows["generator"][0],
-        list(margins(rows, ["n", "ratio", "gap", "items"], "ours" * bool(paper))),
+        list(margins(rows, ["n", "ratio", "gap", "items"], "ours" if paper else "")),
     )
     present, source = {labels for labels, _, _ in cells}, ""
     for row in paper:

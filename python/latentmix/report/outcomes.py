@@ -57,5 +57,5 @@ def margins(rows: pl.DataFrame, factors: Sequence[str], span: str = "") -> Itera
     """Each method's mean at each level of each factor: † where no cell is identified, and ‡ where only some are."""
     for factor in factors:
         for level, method, value, mcse, share in averaged(rows, [factor, "method"]).iter_rows():
-            mark = "†" if share == 1 else "‡" * (share > 0)
+            mark = "†" if share == 1 else "‡" if share > 0 else ""
             yield (factor, str(level)), (span, method), entry(value, mcse) + mark

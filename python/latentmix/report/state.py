@@ -20,7 +20,7 @@ def replications(study: Study) -> int:
 
 
 def _first(title: str, rows: pl.DataFrame, labels: int) -> Table:
-    more = f" (the first {MAX_LISTED})" * (len(rows) > MAX_LISTED)
+    more = f" (the first {MAX_LISTED})" if len(rows) > MAX_LISTED else ""
     return listing(title + more, rows.head(MAX_LISTED).to_dicts(), labels)
 
 
@@ -45,7 +45,9 @@ def trouble(study: Study) -> Document:
     rows = outcomes(study).filter(pl.col("metric").is_in(list(CALM)))
     means = averaged(rows.filter(pl.col("metric").is_in(metrics(rows))), ["method", "metric"])
     cells = [((method,), metric, number(value)) for method, metric, value, *_ in means.iter_rows()]
-    return [pivot("Health of the fits", ["method"], cells, "Shares of replications, over all cells.")] * bool(cells)
+    if not cells:
+        return []
+    return [pivot("Health of the fits", ["method"], cells, "Shares of replications, over all cells.")]
 
 
 def _spelled(value: Any) -> str:

@@ -59,8 +59,10 @@ def _questions(study: Study) -> list[Question]:
 
 def describe_study(study: Study, *, details: bool = False) -> Document:
     """With `details`, also the health of the fits, the ANOVAs and the design."""
-    description = study.design["description"]
-    document: Document = [Heading(study.design["name"]), *[Text(description)] * bool(description), *state.status(study)]
+    document: Document = [Heading(study.design["name"])]
+    if description := study.design["description"]:
+        document.append(Text(description))
+    document += state.status(study)
     if state.replications(study):
         paper = paper_of(study)
         document += state.trouble(study) if details else []

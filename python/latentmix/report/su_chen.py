@@ -113,7 +113,7 @@ def tables(study: Study) -> Document:
     found, levels = values(study), study.design["factors"]["situation"]
     zero = ", ".join(name for name, own in study.design["analyses"].items() if own.get("zero_intercepts"))
     warning = f"Intercepts are held at zero in {zero}, so a mean away from zero is enough to find a second class."
-    document: Document = [Text(warning, True)] * bool(zero)
+    document: Document = [Text(warning, True)] if zero else []
     if any(PAPER in criteria for criteria in found.values()):
         document += [Text(published.credit(f"su-chen-{name}")) for name in ("selection", "recovery")]
     if len(published.unchanged_levels(study)["situation"]) < len(levels):
@@ -125,7 +125,10 @@ def tables(study: Study) -> Document:
     )
     for classes in sorted({len(own["means"]) for own in levels.values()}):
         part = {key: own for key, own in found.items() if len(levels[key[0]]["means"]) == classes}
-        heading = f"Table {classes + 2}. Recovery and classification with {classes} class{'es' * (classes > 1)}"
+        heading = (
+            f"Table {classes + 2}. Recovery and classification with {classes} {'classes' if classes > 1 else 'class'}"
+        )
         table = pivot(heading, ["situation", "analysis", "class"], _recovery(part, classes), note)
-        document += [table] * bool(table.rows)
+        if table.rows:
+            document.append(table)
     return document

@@ -54,7 +54,8 @@ def _head(table: Table) -> list[str]:
     spans, rules, first = [], "", 1
     for span, width in table.runs:
         spans.append(rf"\multicolumn{{{width}}}{{c}}{{{_tex(span)}}}")
-        rules += rf"\cmidrule(lr){{{first}-{first + width - 1}}}" * bool(span)
+        if span:
+            rules += rf"\cmidrule(lr){{{first}-{first + width - 1}}}"
         first += width
     return [r"\toprule", *([_line(spans), rules] if spans else []), _line(map(_tex, table.header)), r"\midrule"]
 
@@ -68,19 +69,16 @@ def _float(table: Table, marked: int | None) -> str:
     lines = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{_tex(table.title)}}}"]
     lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%", rf"\begin{{tabular}}{{{layout}}}"]
     lines += [*_head(table), *body, r"\bottomrule", r"\end{tabular}}"]
-    lines += [rf"\par\smallskip{{\raggedright\footnotesize {_tex(table.note)}\par}}"] * bool(table.note)
+    if table.note:
+        lines.append(rf"\par\smallskip{{\raggedright\footnotesize {_tex(table.note)}\par}}")
     return "\n".join([*lines, r"\end{table}", ""])
 
 
 def latex(table: Table) -> str:
     """A table to `\\input`, in the style of booktabs, scaled down if it is wider than the text."""
-    parts = [
-        _float(
-            replace(
-                table, title=table.title + " (continued)" * bool(start), rows=table.rows[start : start + PAGE_ROWS]
-            ),
-            None if table.marked is None else table.marked - start,
-        )
-        for start in range(0, len(table.rows), PAGE_ROWS)
-    ]
+    parts = []
+    for start in range(0, len(table.rows), PAGE_ROWS):
+        title = f"{table.title} (continued)" if start else table.title
+        page = replace(table, title=title, rows=table.rows[start : start + PAGE_ROWS])
+        parts.append(_float(page, None if table.marked is None else table.marked - start))
     return "% Needs \\usepackage{booktabs,graphicx}\n" + "\\clearpage\\addtocounter{table}{-1}\n".join(parts)

@@ -61,12 +61,10 @@ def _show_table(table: Table, out: Console) -> None:
             )
         for index, row in enumerate(table.rows[:MAX_ROWS]):
             chosen = index == table.marked
-            drawn.add_row(
-                *(literal(row[column] + " *" * (chosen and column == 0)) for column in columns),
-                style="bold green" if chosen else None,
-            )
+            cells = [f"{row[0]} *", *row[1:]] if chosen else row
+            drawn.add_row(*(literal(cells[column]) for column in columns), style="bold green" if chosen else None)
         out.print(drawn)
-    more = f"… and {len(table.rows) - MAX_ROWS:,} more rows. " * (len(table.rows) > MAX_ROWS)
+    more = f"… and {len(table.rows) - MAX_ROWS:,} more rows. " if len(table.rows) > MAX_ROWS else ""
     if more or table.note:
         out.print(literal(more + table.note, "dim"))
 

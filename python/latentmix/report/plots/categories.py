@@ -43,5 +43,7 @@ def _stacked(fit: Fit, items: tuple[Variable, ...]) -> Figure:
 
 def categories(fit: Fit) -> Picture:
     items = fit.schema.categorical
-    note = "Answers are stacked in their order." + f" The first {MAX_BARS} items are shown." * (len(items) > MAX_BARS)
+    note = "Answers are stacked in their order."
+    if len(items) > MAX_BARS:
+        note += f" The first {MAX_BARS} items are shown."
     return Picture("categories", "Probabilities of every answer", lambda: _stacked(fit, items[:MAX_BARS]), note)

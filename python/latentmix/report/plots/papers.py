@@ -49,13 +49,16 @@ def finch_figures(study: Study) -> list[Picture]:
             draw = partial(facets, own, x, ["method", "metric"], blank, _AXES[by])
             note += " The scale is logarithmic beyond 1."
         else:
-            title, truth = "{}, " + "gap " * (by == "gap") + "{}", groups if metric == "classes_retained" else None
+            title = "{}, gap {}" if by == "gap" else "{}, {}"
+            truth = groups if metric == "classes_retained" else None
             draw = partial(
                 facets, own, x, ["generator", by], Panel((), title=title, x=_AXES[x], y=outcome, level=truth)
             )
-        note += " Open markers: the design does not identify these groups." * own[UNIDENTIFIED].any()
+        if own[UNIDENTIFIED].any():
+            note += " Open markers: the design does not identify these groups."
         title = f"Figure {figure}. {outcome} by {_WORDS[x]} and {_WORDS[by]}, {groups} groups"
-        pictures += [Picture(f"figure-{figure}", title, draw, note)] * bool(len(own))
+        if len(own):
+            pictures.append(Picture(f"figure-{figure}", title, draw, note))
     return pictures
 
 

@@ -86,11 +86,13 @@ def _panels(fit: Fit, items: list[list[Slot]], blank: Panel, room: int) -> list[
     """Panels of up to `room` positions. Lines join items with one position each, or else an item's categories."""
     kept = _telling(items, MAX_POSITIONS)
     apart = any(len(item) > 1 for item in kept)
-    slots = [(text, rows, j * apart) for j, item in enumerate(kept) for text, rows in item]
+    slots = [(text, rows, j if apart else 0) for j, item in enumerate(kept) for text, rows in item]
     length, names, panels = ceil(len(slots) / ceil(len(slots) / room)), component_names(fit), []
     for start in range(0, len(slots), length):
         part = slots[start : start + length]
-        title = f"The {len(kept)} of {len(items)} items that differ most" * (len(kept) < len(items) and not start)
+        title = (
+            f"The {len(kept)} of {len(items)} items that differ most" if len(kept) < len(items) and not start else ""
+        )
         panels.append(replace(blank, ticks=[text for text, _, _ in part], series={}, title=blank.title or title))
         for position, (_, rows, run) in enumerate(part):
             for own, row in zip(names, rows, strict=True):
@@ -108,10 +110,12 @@ def _probabilities(fit: Fit, room: int) -> list[Panel]:
     shown = [own[1:] if len(own := item.categories or ()) == 2 else own for item in items]
     same = len(set(shown)) == 1 and len(shown[0]) == 1
     slots = [
-        [(item.name + f": {answer}" * (not same), found[item.name, answer]) for answer in answers]
+        [(item.name if same else f"{item.name}: {answer}", found[item.name, answer]) for answer in answers]
         for item, answers in zip(items, shown, strict=True)
     ]
-    return _panels(fit, slots, replace(blank, y=blank.y + f" of “{shown[0][0]}”" * same), room)
+    if same:
+        blank = replace(blank, y=f"Probability of “{shown[0][0]}”")
+    return _panels(fit, slots, blank, room)
 
 
 def _means(fit: Fit, room: int) -> list[Panel]:

@@ -29,7 +29,7 @@ def _of_metric(rows: pl.DataFrame, factors: list[str], metric: str, in_report: b
     level = 0.95 if metric.startswith("coverage_") else 0 if "bias" in metric.split("_") else None
     blank = Panel((), title=", ".join(f"{name} = {{}}" for name in panels), x=x, y=outcome, level=level)
     rest = ", ".join(name for name in others if name not in panels)
-    note = f"Means over {rest}. " * bool(rest) + INTERVALS
+    note = f"Means over {rest}. {INTERVALS}" if rest else INTERVALS
     return Picture(metric, f"{outcome} by {x}", partial(facets, rows, x, panels, blank), note, in_report)
 
 
