@@ -26,8 +26,7 @@ fn with_errors<S: Spec>(spec: &S, data: &Data) -> Result<Fit<S::Parameters>> {
 fn run(task: &str, responses: Responses, outcome: &[u8], [factors, draws, sweeps]: [usize; 3]) -> Result<()> {
     let (data, search) = (&Data::new(responses)?, &Search::default());
     let (fewer, classes, profiles) = (&Lca::new(2), &Lca::new(3), &Gom::new(3, GomMethod::Ml));
-    let mixture =
-        |classes| Fmm::new(LoadingPattern::blocks(factors, data.responses().values.columns() / factors), classes);
+    let mixture = |classes| Fmm::new(Structure::blocks(factors, data.responses().values.columns() / factors), classes);
     match task {
         "lca" | "lpa" => with_errors(classes, data).map(drop),
         "lca, diagnostics" => {

@@ -72,24 +72,21 @@ fn report(criterion: &mut Criterion, name: &str, per_pass: impl Fn() -> f64) {
 }
 
 fn kernels(criterion: &mut Criterion) {
-    let profiles =
-        |covariances| Lca { classes: 4, covariance: Covariance { variances: Sharing::Varying, covariances } };
-    let mixture = Fmm { vary: Vary::STRICT, ..Fmm::new(LoadingPattern::blocks(4, 5), 4) };
+    let profiles = Lca::new(4).vary("variances".parse().unwrap());
+    let full = Lca::new(4).covarying(true).vary("variances, covariances".parse().unwrap());
+    let mixture = Fmm::new(Structure::blocks(4, 5), 4).vary("factor-cov".parse().unwrap());
+    let constrained = mixture.clone().structure(Structure::blocks(4, 5).then("y1 ~~ y6; f4 ~ f1".parse().unwrap()));
     passes(criterion, "lca, binary", Lca::new(4), categorical(20, 2));
     passes(criterion, "lca, five categories", Lca::new(4), categorical(20, 5));
-    passes(
-        criterion,
-        "variational gom",
-        Gom { plain_starts: true, ..Gom::new(4, GomMethod::Variational) },
-        categorical(20, 2),
-    );
-    passes(criterion, "ml gom", Gom { plain_starts: true, ..Gom::new(2, GomMethod::Ml) }, categorical(20, 2));
+    passes(criterion, "variational gom", Gom::new(4, GomMethod::Variational).plain_starts(true), categorical(20, 2));
+    passes(criterion, "ml gom", Gom::new(2, GomMethod::Ml).plain_starts(true), categorical(20, 2));
     sweeps(criterion, categorical(20, 2));
-    passes(criterion, "profiles", profiles(None), continuous(false));
-    passes(criterion, "profiles, full covariances", profiles(Some(Sharing::Varying)), continuous(false));
-    passes(criterion, "profiles, full, missing answers", profiles(Some(Sharing::Varying)), continuous(true));
+    passes(criterion, "profiles", profiles, continuous(false));
+    passes(criterion, "profiles, full covariances", full.clone(), continuous(false));
+    passes(criterion, "profiles, full, missing answers", full, continuous(true));
     passes(criterion, "factor mixture", mixture.clone(), continuous(false));
     passes(criterion, "factor mixture, missing answers", mixture, continuous(true));
+    passes(criterion, "constrained factor mixture", constrained, continuous(false));
 }
 
 criterion_group! {

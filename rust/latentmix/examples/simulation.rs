@@ -4,8 +4,7 @@
 //! Run with `cargo run --release --example simulation`.
 
 use latentmix::{
-    Data, Fmm, FmmParameters, Gaussian, LoadingPattern, Matrix, Parameters, Rows, Search, Spread, best_assignment,
-    fit_all,
+    Data, Fmm, FmmParameters, Gaussian, Matrix, Parameters, Rows, Search, Spread, Structure, best_assignment, fit_all,
 };
 use rayon::prelude::*;
 
@@ -30,7 +29,7 @@ fn truth(distance: f64) -> FmmParameters {
 fn replicate(truth: &FmmParameters, seed: u64) -> latentmix::Result<Option<f64>> {
     let sample = truth.sample(Rows::Quota(ROWS), seed)?;
     let data = Data::new(sample.responses)?;
-    let specs = [1, 2, 3].map(|classes| Fmm::new(LoadingPattern::blocks(1, 5), classes));
+    let specs = [1, 2, 3].map(|classes| Fmm::new(Structure::blocks(1, 5), classes));
     let fits = fit_all(&specs, &data, &Search { seed, ..Search::default() });
     let best = fits.into_iter().flatten().min_by(|a, b| a.bic().total_cmp(&b.bic()));
     let Some(best) = best.filter(|fit| fit.parameters.class_proportions().len() == 2) else { return Ok(None) };

@@ -108,7 +108,7 @@ fn maximum_likelihood_recovers_the_generator() {
     assert!(distance(&fit.parameters, &truth) < 0.06);
     let Alpha0Interval { lower, upper } = alpha0_interval(&spec, &fit, &data, &starts(1)).unwrap();
     for end in [lower.unwrap(), upper.unwrap()] {
-        let held = Gom { alpha0: Some(end), ..spec }.fit(&data, &starts(2)).unwrap();
+        let held = spec.clone().fix(Key::ALPHA0, end).fit(&data, &starts(2)).unwrap();
         assert!((2.0 * (fit.loglik - held.loglik) - 3.841).abs() < 0.05 && (end - 0.6).abs() < 0.15);
     }
 }

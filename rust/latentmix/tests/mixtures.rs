@@ -10,7 +10,7 @@ fn large_samples_recover_the_generator() {
     let truth = lca(&[0.5, 0.3, 0.2], 9);
     assert!(distance(&Lca::new(3).fit(&data(&truth, 50_000), &starts(3)).unwrap().parameters, &truth) < 0.02);
     let truth = fmm(&[0.7, 0.3]);
-    let fit = Fmm::new(LoadingPattern::blocks(2, 3), 2).fit(&data(&truth, 50_000), &starts(2)).unwrap();
+    let fit = Fmm::new(Structure::blocks(2, 3), 2).fit(&data(&truth, 50_000), &starts(2)).unwrap();
     assert!(distance(&fit.parameters, &truth) < 0.05);
 }
 
@@ -20,15 +20,21 @@ fn the_likelihood_matches_plain_code() {
     let mut responses = draw(&truth, 300);
     responses.codes.iter_mut().step_by(11).for_each(|code| *code = MISSING);
     let fit = Lca::new(6).fit(&Data::new(responses.clone()).unwrap(), &starts(1)).unwrap();
-    let LcaParameters { membership, items } = &fit.parameters;
+    let value = |key: Key| fit.parameters.value(key).unwrap();
     let row = |codes: &[u8]| {
         let answered = || codes.iter().enumerate().filter(|(_, code)| **code != MISSING);
         let class = |class: usize| {
             answered()
-                .map(|(item, &code)| items.categorical.probabilities[(class, 2 * item + usize::from(code))])
+                .map(|(item, &code)| value(Block::ItemProbabilities.in_class(class).of_item(item).with(code.into())))
                 .product::<f64>()
         };
-        membership.proportions.iter().enumerate().map(|(index, share)| share * class(index)).sum::<f64>().ln()
+        fit.parameters
+            .class_proportions()
+            .iter()
+            .enumerate()
+            .map(|(index, share)| share * class(index))
+            .sum::<f64>()
+            .ln()
     };
     assert!((responses.codes.chunks(13).map(row).sum::<f64>() - fit.loglik).abs() < 1e-8);
 }
@@ -71,8 +77,11 @@ fn a_start_that_first_climbs_on_a_sample_reaches_the_top_of_all_rows() {
     let (truth, rows) = (fmm(&[0.7, 0.3]), 30_000);
     let covariates = Some(Matrix::from_fn(rows, 1, |row, _| 100.0 + (row % 10) as f64));
     let data = Data::new(Responses { covariates, ..draw(&truth, rows) }).unwrap();
-    let spec = Fmm::new(LoadingPattern::blocks(2, 3), 2);
-    let (own, given) = (spec.fit(&data, &starts(1)).unwrap(), spec.fit_from(&data, &starts(1), &[truth]).unwrap());
+    let spec = Fmm::new(Structure::blocks(2, 3), 2);
+    let (own, given) = (
+        spec.fit(&data, &starts(1)).unwrap(),
+        spec.fit_from(&data, &starts(1), &[(&truth).try_into().unwrap()]).unwrap(),
+    );
     assert!((own.loglik - given.loglik).abs() < 1e-4);
 }
 
@@ -101,7 +110,7 @@ fn weights_equal_repeated_rows() {
     }
     compare(Lca::new(2), draw(&lca(&[0.6, 0.4], 6), 400));
     compare(Gom::new(2, GomMethod::Ml), draw(&gom(&[0.5, 0.3], 10), 900));
-    compare(Fmm::new(LoadingPattern::blocks(2, 3), 2), draw(&fmm(&[0.6, 0.4]), 400));
+    compare(Fmm::new(Structure::blocks(2, 3), 2), draw(&fmm(&[0.6, 0.4]), 400));
 }
 
 #[test]
@@ -109,9 +118,8 @@ fn a_one_class_factor_mixture_equals_cfa() {
     // A covariate that cannot matter to one class keeps the mixture's pass over the rows, where CFA uses moments.
     let responses = draw(&fmm(&[1.0]), 300);
     let by_rows = Responses { covariates: Some(Matrix::from_fn(300, 1, |row, _| row as f64)), ..responses.clone() };
-    let [cfa, mixture] = [responses, by_rows].map(|responses| {
-        Fmm::new(LoadingPattern::blocks(2, 3), 1).fit(&Data::new(responses).unwrap(), &starts(1)).unwrap()
-    });
+    let [cfa, mixture] = [responses, by_rows]
+        .map(|responses| Fmm::new(Structure::blocks(2, 3), 1).fit(&Data::new(responses).unwrap(), &starts(1)).unwrap());
     assert!((cfa.loglik - mixture.loglik).abs() < 1e-6 && distance(&cfa.parameters, &mixture.parameters) < 1e-4);
     assert_eq!((cfa.n_parameters, cfa.indices.unwrap().df), (19, 8));
 }
@@ -154,7 +162,7 @@ fn bad_input_gives_typed_errors() {
     ];
     assert!(bad.into_iter().all(|responses| matches!(Data::new(responses), Err(Error::Data(_)))));
     let constant = Data::new(Responses::continuous(Matrix::filled(9, 3, 0.1))).unwrap();
-    assert_eq!(Lca::new(2).fit(&constant, &starts(1)).unwrap_err(), Error::Data("item 1 does not vary".into()));
+    assert_eq!(Lca::new(2).fit(&constant, &starts(1)).unwrap_err(), Error::Data("the item 'y1' does not vary".into()));
     let unbalanced = LcaParameters { membership: vec![0.5, 0.6].into(), items: patterned(2, 3) };
     assert!(matches!(unbalanced.sample(Rows::Random(5), 0), Err(Error::Model(_))));
 }
@@ -168,14 +176,16 @@ fn cancelled_work_stops() {
 
 #[test]
 fn only_identified_structures_pass() {
-    let passes = |factors: &[&[usize]], items| {
-        LoadingPattern(factors.iter().map(|items| items.to_vec()).collect()).check(items).is_ok()
+    let passes = |structure: &str, items: usize| {
+        let values = Matrix::from_fn(200, items, |row, item| ((row * (item + 2)) % 23) as f64);
+        let data = Data::new(Responses::continuous(values)).unwrap();
+        Fmm::new(structure.parse().unwrap(), 1).check(&data, &Search::default()).is_ok()
     };
-    assert!(passes(&[&[0, 1, 2]], 3) && passes(&[&[0, 1], &[2, 3]], 4));
+    assert!(passes("f =~ y1:y3", 3) && passes("f =~ y1 + y2; g =~ y3 + y4", 4));
     // One item of its own is enough for a factor whose other items share theirs.
-    assert!(passes(&[&[0, 1, 2, 3, 4], &[1, 2, 3, 4, 5]], 6));
-    assert!(!passes(&[&[0, 1]], 2) && !passes(&[&[0, 1, 2], &[3]], 4));
-    assert!(!passes(&[&[0, 1, 2, 3, 4, 5, 6, 7], &[4, 5, 6, 7]], 8));
+    assert!(passes("f =~ y1:y5; g =~ y6 + y2:y5", 6));
+    assert!(!passes("f =~ y1 + y2", 2) && passes("f =~ 1*y1 + 1*y2", 2));
+    assert!(!passes("f =~ y1:y8; g =~ y5:y8", 8) && passes("f =~ y1:y8; g =~ y5:y8; f ~~ 0*g", 8));
 }
 
 #[test]

@@ -36,8 +36,7 @@ fn check<S: Spec + std::fmt::Debug>(spec: S, responses: Responses) {
     let data = Data::new(responses).unwrap();
     let early = spec.fit(&data, &Search { starts: Some(1), max_iterations: 3, ..Search::default() }).unwrap();
     let Surface { model, point } = spec.surface(&data, &early.parameters).unwrap();
-    let mut step = Step::new(point.len());
-    let objective = model.improve(&point, &mut step);
+    let objective = model.improve(&point, &mut Step::new(point.len()));
     assert!(
         (objective + data.total_ln_jacobian() - early.loglik).abs() < 1e-6,
         "{spec:?}: the estimates lost their likelihood"
@@ -47,12 +46,15 @@ fn check<S: Spec + std::fmt::Debug>(spec: S, responses: Responses) {
     let total: f64 = data.used_rows().map(|(row, _, weight)| weight * rows[row]).sum();
     assert!((total - early.loglik).abs() < 1e-6, "{spec:?}: rows sum to {total}, not {}", early.loglik);
 
-    let (mut summed, mut own, width) = (vec![0.0; point.len()], step.clone(), model.stats(&point));
-    let stats = data.by_pattern(width, |tiles| model.row_stats(&point, tiles));
-    for pattern in 0..stats.rows() {
-        model.step_from(&point, stats.row(pattern), &mut own);
-        crate::numeric::vector::add_scaled(&mut summed, data.weight(pattern), &own.gradient);
+    let mut summed = vec![0.0; point.len()];
+    for (group, part) in data.parts().iter().enumerate() {
+        let stats = part.by_pattern(model.stats(), |tiles| model.row_stats(&point, group, tiles));
+        let score = model.scorer(&point, group);
+        for pattern in 0..stats.rows() {
+            crate::numeric::vector::add_scaled(&mut summed, part.weight(pattern), &score(stats.row(pattern)));
+        }
     }
+    let gradient = model.gradient(&point);
     let free = model.free(&point);
     assert_eq!(free.iter().filter(|&&free| free).count(), early.n_parameters, "{spec:?}: free coordinates");
     for index in (0..point.len()).filter(|&index| free[index]) {
@@ -62,7 +64,7 @@ fn check<S: Spec + std::fmt::Debug>(spec: S, responses: Responses) {
             model.improve(&moved, &mut Step::new(point.len()))
         });
         let difference = (high - low) / 2e-5;
-        for (name, slope) in [("gradient", step.gradient[index]), ("scores", summed[index])] {
+        for (name, slope) in [("gradient", gradient[index]), ("scores", summed[index])] {
             assert!(
                 (slope - difference).abs() < 1e-4 * (1.0 + difference.abs()),
                 "{spec:?}: {name} {index} is {slope}, not {difference}"
@@ -84,49 +86,77 @@ fn latent_classes() {
     check(Lca::new(3), with_covariates(responses(4, 2, true)));
 }
 
+fn written(structure: &str, classes: usize, vary: &str) -> Mixture {
+    Mixture::new(classes).structure(structure.parse().unwrap()).vary(vary.parse().unwrap())
+}
+
+fn in_groups(responses: Responses) -> Responses {
+    Responses { groups: Some((0..responses.rows()).map(|row| u8::from(row % 5 < 2)).collect()), ..responses }
+}
+
 #[test]
 fn latent_profiles() {
-    for variances in [Sharing::Equal, Sharing::Varying] {
-        for covariances in [None, Some(Sharing::Equal), Some(Sharing::Varying)] {
-            check(Lca { classes: 2, covariance: Covariance { variances, covariances } }, responses(0, 4, true));
-        }
+    for vary in ["", "variances", "y2 ~~ y2"] {
+        check(written("", 2, vary), responses(0, 4, true));
     }
+    for vary in ["", "variances", "covariances", "variances, covariances"] {
+        check(written("", 2, vary).covarying(true), responses(0, 4, true));
+    }
+    check(written("y3 ~~ y4; y5 ~ x1", 2, "y3 ~~ y4"), with_covariates(responses(2, 4, true)));
 }
 
 #[test]
 fn grades_of_membership() {
     check(Gom::new(2, GomMethod::Ml), responses(6, 0, true));
     check(Gom::new(4, GomMethod::Ml), responses(5, 0, false));
-    check(Gom { variances: Sharing::Varying, ..Gom::new(3, GomMethod::Ml) }, responses(2, 3, true));
+    check(Gom::new(3, GomMethod::Ml).variances(Variances::Varying), responses(2, 3, true));
 }
+
+const CROSS_LOADED: &str = "f =~ y1:y4; g =~ y4:y7";
 
 #[test]
 fn factor_mixtures() {
-    let structure = LoadingPattern(vec![vec![0, 1, 2, 3], vec![3, 4, 5, 6]]);
+    let blocks = ["factor-cov", "residuals", "intercepts", "loadings"];
     for kinds in 0..16 {
-        let [factor_cov, residuals, intercepts, loadings] = [1, 2, 4, 8].map(|bit| kinds & bit != 0);
-        let spec = Fmm { vary: Vary { factor_cov, residuals, intercepts, loadings }, ..Fmm::new(structure.clone(), 2) };
-        check(spec.clone(), responses(0, 7, kinds % 3 == 0));
-        if !intercepts {
-            check(Fmm { zero_intercepts: true, ..spec }, responses(0, 7, kinds % 3 != 0));
+        let vary: Vec<_> = (0..4).filter(|bit| kinds >> bit & 1 == 1).map(|bit| blocks[bit]).collect();
+        check(written(CROSS_LOADED, 2, &vary.join(",")), responses(0, 7, kinds % 3 == 0));
+        if !vary.contains(&"intercepts") {
+            let zero_intercepts = format!("{CROSS_LOADED}; y1:y7 ~ 0");
+            check(written(&zero_intercepts, 2, &vary.join(",")), responses(0, 7, kinds % 3 != 0));
         }
     }
-    check(Fmm::new(structure, 3), with_covariates(responses(0, 7, true)));
+    check(written(CROSS_LOADED, 3, ""), with_covariates(responses(0, 7, true)));
+}
+
+#[test]
+fn constrained_factor_mixtures() {
+    let models = [
+        ("f =~ y1 + a*y2 + a*y3; g =~ NA*y4 + y5 + 2*y6 + y7; g ~~ 1*g; y1 ~~ y5", "y2 ~ 1, f =~ y3"),
+        ("f =~ y1:y3; g =~ y4:y7; g ~ f + x1; y2 ~ x2", "regressions"),
+        ("f =~ y1:y3; g =~ y4:y5; h =~ y6:y7; top =~ f + g + h", "residuals"),
+        ("f =~ y1:y7; f ~~ 0*f", ""),
+        ("class: 1\n f =~ y1:y7\n class: 2\n f =~ y1:y3\n g =~ y4:y7", "intercepts, residuals"),
+    ];
+    for (structure, vary) in models {
+        for gaps in [false, true] {
+            check(written(structure, 2, vary), with_covariates(responses(0, 7, gaps)));
+        }
+    }
+    check(Growth::new(&["y1", "y2", "y3", "y4", "y5"]).degree(2).mixture(2).unwrap(), responses(0, 5, true));
 }
 
 #[test]
 fn known_groups() {
-    let grouped =
-        |gaps| Responses { groups: Some((0..150).map(|row| u8::from(row % 5 < 2)).collect()), ..responses(0, 6, gaps) };
-    for vary in [Vary::ALL, Vary::METRIC, Vary::STRONG, Vary::STRICT] {
-        check(Fmm { vary, ..Fmm::new(LoadingPattern::blocks(2, 3), 2) }, grouped(vary.intercepts));
+    let levels = [Invariance::Configural, Invariance::Metric, Invariance::Strong, Invariance::Strict];
+    for level in levels {
+        for classes in [1, 2] {
+            let gaps = level < Invariance::Strong;
+            check(Fmm::new(Structure::blocks(2, 3), classes).invariance(level), in_groups(responses(0, 6, gaps)));
+        }
     }
-    check(
-        Fmm {
-            structures: vec![LoadingPattern::blocks(1, 6), LoadingPattern::blocks(2, 3)],
-            vary: Vary::ALL,
-            ..Fmm::new(LoadingPattern(vec![]), 2)
-        },
-        grouped(false),
-    );
+    let partial = "y3 ~ 1, f1 =~ y2".parse().unwrap();
+    check(Fmm::new(Structure::blocks(2, 3), 2).partial(partial), in_groups(responses(0, 6, true)));
+    check(Lca::new(2).partial("y2, y5 ~ 1".parse().unwrap()), in_groups(with_covariates(responses(4, 2, true))));
+    let own = "group: 1\n f =~ y1:y6\n group: 2\n f =~ y1:y3\n g =~ y4:y6";
+    check(written(own, 1, "").invariance(Invariance::Configural), in_groups(responses(0, 6, false)));
 }

@@ -35,22 +35,26 @@ struct Uses {
 
 impl Structure {
     /// Matches the structure's names with a source's columns: exactly, or else in any case if that leaves no doubt.
-    /// A factor hides a column of the same name.
+    /// A factor hides a column of the same name. With no columns, names stand as they are written, and a range is a
+    /// mistake.
     ///
     /// # Errors
     /// [`Error::Model`](crate::Error::Model) shows a name that is unknown or stands where it cannot, or the place at
     /// which the structure grows too large.
     pub fn variables(&self, columns: &[String]) -> Result<Variables> {
-        let lookup = Lookup { columns: Index::of(columns), factors: Index::new(self.factor_names()?) };
+        let factors = Index::new(self.factor_names()?);
+        let columns = if columns.is_empty() { self.written_columns(&factors) } else { Index::of(columns) };
+        let lookup = Lookup { columns, factors };
+        let columns = lookup.columns.names.clone();
         let mut found = Variables { classes: self.numbered_classes(), ..Variables::default() };
         let mut roles = vec![Role::Unused; columns.len()];
         for (column, uses) in self.mentioned_columns(&lookup)? {
             if uses.is_predictor && !uses.is_outcome {
                 roles[column] = Role::Covariate(vec![found.covariates.len()]);
-                found.covariates.push(columns[column].clone());
+                found.covariates.push(columns[column].to_owned());
             } else {
                 roles[column] = Role::Continuous(found.items.len());
-                found.items.push(columns[column].clone());
+                found.items.push(columns[column].to_owned());
             }
         }
         found.factors = lookup.factors.names.iter().map(|&name| (name.to_owned(), Vec::new())).collect();
@@ -70,6 +74,18 @@ impl Structure {
             })?;
         }
         Ok(found)
+    }
+
+    /// The single names that are no factor's.
+    fn written_columns<'a>(&'a self, factors: &Index) -> Index<'a> {
+        let mut columns = Index::default();
+        for term in self.statements().flat_map(|(_, statement)| statement.left.iter().chain(&statement.right)) {
+            let is_range = matches!(&term.name, Name::Bare(name) if name.contains(':'));
+            if let Some(name) = term.single().filter(|name| !is_range && factors.exact(name).is_none()) {
+                columns.intern(name);
+            }
+        }
+        columns
     }
 
     /// The columns in the order of their first mention, each with its uses.
