@@ -45,7 +45,7 @@ def test_every_row_says_what_frees_it(pupils, classes):
 
 def test_an_intercept_that_differs_between_groups_is_found(pupils):
     fit = lm.cfa(pupils, ABILITIES, group="school", invariance="strong").best()
-    advice = fit.modification_indices.filter(constraint="equal")["free_with"]
+    advice = fit.modification_indices.filter(constraint="equal_in_groups")["free_with"]
     assert set(advice[:2]) == {'--partial "x3 ~ 1"', '--partial "x7 ~ 1"'}
 
 

@@ -221,12 +221,13 @@ class _Table:
 
     def add_factors(self, component: int) -> None:
         saved, places = self.matrices["factors"], self.places_of_factors(component)
-        means = _array(saved["means"], self.components, self.width)[component]
+        all_means = _array(saved["means"], self.components, self.width)
         covariances = _covariances(saved["spread"], self.components, self.width)[component]
         is_exploratory, varies = "rotation" in self.spec, self.varies("factor_cov")
+        is_origin = self.varies("intercepts") or component == np.abs(all_means).sum(axis=1).argmin()
         for column, factor in enumerate(places):
-            variance = covariances[column, column]
-            self.add("factor_means", component, means[column], factor=factor, is_fixed=not means.any())
+            mean, variance = all_means[component, column], covariances[column, column]
+            self.add("factor_means", component, mean, factor=factor, is_fixed=is_origin and mean == 0)
             self.add("factor_variances", component, variance, factor=factor, varies=varies, is_fixed=is_exploratory)
         for later, earlier in _pairs(len(places)):
             other, factor = sorted((places[later], places[earlier]))

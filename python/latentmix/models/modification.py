@@ -35,7 +35,7 @@ def _labelled(index: Plain, fit: Fit) -> Row:
     labels = fit.schema.group_labels
     row["group"] = labels[index["group"]] if labels and index["group"] is not None else None
     row["class"] = index["class"] + 1 if fit.values.classes > 1 and index["class"] is not None else None
-    row["free_with"] = _freeing_statement(row) if index["constraint"] == "fixed" else _freeing_option(index, fit)
+    row["free_with"] = _freeing_statement(row) if row["constraint"] == "fixed" else _freeing_option(row)
     return row
 
 
@@ -49,6 +49,6 @@ def _freeing_statement(row: Row) -> str:
     return f'--structure "…; {"; ".join(statements)}"'
 
 
-def _freeing_option(index: Plain, fit: Fit) -> str:
-    option = {"classes": "--vary", "groups": "--partial"}.get(index["between"])
-    return f'{option} "{index["statement"]}"' if option else "remove its label"
+def _freeing_option(row: Row) -> str:
+    option = {"equal_in_classes": "--vary", "equal_in_groups": "--partial"}.get(row["constraint"])
+    return f'{option} "{row["statement"]}"' if option else f"remove the label of {row['statement']}"

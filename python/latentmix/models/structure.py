@@ -50,8 +50,8 @@ class Structure:
 
         With the data's `columns`, names take their spelling, and ranges such as `y1:y5` run along them.
         """
-        if isinstance(given, Structure) and not columns:
-            return given
+        if isinstance(given, Structure | Mapping) and not columns:
+            return given if isinstance(given, Structure) else _pattern(given)
         return parsed(texts_of(given), tuple(columns))
 
     @classmethod
@@ -149,6 +149,8 @@ def texts_of(given: StructureLike) -> tuple[str, ...]:
 
 
 def _pattern(factors: Mapping[str, Sequence[str]]) -> Structure:
+    if not factors:
+        raise ModelError(NO_FACTOR)
     for name, items in factors.items():
         is_list = isinstance(items, Iterable) and not isinstance(items, str)
         if not is_list or not list(items) or not all(isinstance(item, str) for item in items):

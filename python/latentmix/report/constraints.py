@@ -24,7 +24,7 @@ def describe_modification_indices(fit: Fit) -> Document:
     body = [
         [
             row["free_with"],
-            row["constraint"],
+            row["constraint"].replace("_", " "),
             *(number(row[key]) or "all" for key in places),
             number(row["chisq"], 2),
             number(row["df"]),
