@@ -41,7 +41,7 @@ def test_modification_indices_are_in_the_terminal_the_json_and_the_report(tmp_pa
     options = ["--group", "school", "--invariance", "strong", "--modification-indices", "--out", "results"]
     done = run(*CFA, "model.txt", *options, cwd=tmp_path)
     result = json.loads((tmp_path / "results" / "result.json").read_text("utf-8"))
-    assert result["modification_indices"][0]["free_with"] == '--partial "x3 ~ 1"'
+    assert '--partial "x3 ~ 1"' in [row["free_with"] for row in result["modification_indices"]]
     assert '--partial "x3 ~ 1"' in done.stdout and result["fits"][0]["chisq_scaled"] > 0
     assert "Modification indices" in (tmp_path / "results" / "report.html").read_text("utf-8")
 

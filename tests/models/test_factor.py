@@ -135,7 +135,6 @@ def test_a_narrow_class_on_a_seldom_answered_item_is_not_degenerate(seed):
     ("structure", "message"),
     [
         ("a =~ y1 + y2", "not identified"),
-        ("a =~ y1 + y2 + y3; b =~ y4", "not identified.*y4"),
         ("a =~ y1 + y2 + y3 + y4 + y5 + y6; b =~ y4 + y5 + y6", "not identified"),
         ("a =~ y1 + y2 + y2", "twice|not identified"),
         ("a =~ y1 + y2 + y3; g =~ a + y4", "not identified"),

@@ -27,7 +27,10 @@ class Opened:
     def __init__(self, source: Source, options: ReadOptions) -> None:
         check_options(options)
         self.content = source if isinstance(source, Dataset) else read(source, options)
-        self.header = self.content.header if isinstance(self.content, Dataset) else tuple(self.content.names)
+
+    @property
+    def header(self) -> tuple[str, ...]:
+        return self.content.header if isinstance(self.content, Dataset) else tuple(self.content.names)
 
     @property
     def covariates(self) -> list[str]:

@@ -57,8 +57,9 @@ def varying_blocks(vary: Differences, zero_intercepts: bool = False) -> tuple[st
 
 def constraints(data: Dataset, vary: tuple[str, ...], invariance: str | None, partial: Differences) -> Asked:
     """What differs between classes and between the data's groups, which are strongly invariant by default."""
-    level = one_of("invariance", invariance or "strong", LEVELS)
-    freed = differences(partial)
+    if not data.schema.group and invariance is None and partial is None:
+        return Asked(vary)
+    level, freed = one_of("invariance", invariance or "strong", LEVELS), differences(partial)
     if not data.schema.group:
         given = {"invariance": invariance, "partial": freed or None}
         refuse_unused(given, given, f"there are no groups; name their column with {option('group')}")

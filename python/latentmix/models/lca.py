@@ -10,7 +10,7 @@ from latentmix.models.estimates import Errors
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_range
 from latentmix.models.options import FurtherMixtureOptions, MixtureOptions, Sizes, gathered, one_of, refuse_unused
-from latentmix.models.reading import Input, Kind, opened, read_structured
+from latentmix.models.reading import Input, Kind, opened, read, read_structured, with_third_step
 from latentmix.models.request import Asked, Mixture, Request
 from latentmix.models.structure import Structure, StructureLike
 
@@ -101,6 +101,8 @@ def request(kind: str, classes: int, variances: str = "equal", covariances: str 
 def check_spread(data: Dataset, variances: str, covariances: str = "zero") -> None:
     """Refuse variances and covariances that there are too few continuous items to have."""
     given = {"variances": variances != "equal", "covariances": covariances != "zero"}
+    if not any(given.values()):
+        return
     if not data.schema.continuous:
         refuse_unused(given, given, "no item is continuous")
     if len(data.schema.continuous) == 1:
@@ -108,9 +110,10 @@ def check_spread(data: Dataset, variances: str, covariances: str = "zero") -> No
 
 
 def _read(data: Source, kind: Kind, structure: StructureLike | None, options: MixtureOptions, **roles: Any) -> Input:
+    if structure is None:
+        return with_third_step(Input(read(data, kind, options, **roles)), options)
     source = opened(data, options)
-    structures = [] if structure is None else [Structure.of(structure, source.header)]
-    return read_structured(source, kind, structures, options, all_columns=True, **roles)
+    return read_structured(source, kind, [Structure.of(structure, source.header)], options, all_columns=True, **roles)
 
 
 def _fit(
@@ -123,8 +126,8 @@ def _fit(
     options: MixtureOptions,
 ) -> Fits:
     check_spread(given.data, variances, covariances)
-    if not given.data.schema.continuous and not given.structures:
-        refuse_unused({"vary": asked.vary or None}, ["vary"], "item probabilities always differ between classes")
+    if asked.vary and not given.data.schema.continuous and not given.structures:
+        refuse_unused({"vary": asked.vary}, ["vary"], "item probabilities always differ between classes")
     model = Mixture(
         kind,
         given.structures,

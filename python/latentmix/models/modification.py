@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 COLUMNS = ("statement", "constraint", "group", "class", "chisq", "df", "p", "expected_change", "free_with")
 
+_FIELDS = ("item", "factor", "other")
 _UP_TO_RIGHT_SIDE = re.compile(r"(?:`[^`]*`|[^`~])*~+\s*")
 
 
@@ -27,21 +28,29 @@ def modification_rows(fit: Fit) -> list[Row]:
         raise EstimationError("The solution is degenerate, so its scores test nothing.")
     with in_sentences():
         indices = _core.modification_indices(fit.values, prepared(data), fit.job)
-    return [_labelled(index, fit) for index in indices]
+    table = fit.values.table()
+    listed = set(zip(table["block"], *(table[field].tolist() for field in _FIELDS), strict=True))
+    return [_labelled(index, fit, _key(index) in listed) for index in indices]
 
 
-def _labelled(index: Plain, fit: Fit) -> Row:
+def _key(index: Plain) -> tuple[str | int, ...]:
+    """The parameter as the table's columns name it."""
+    key = index["key"]
+    return key["block"], *(-1 if key[field] is None else key[field] for field in _FIELDS)
+
+
+def _labelled(index: Plain, fit: Fit, has_row: bool) -> Row:
     row = {column: index.get(column) for column in COLUMNS}
     labels = fit.schema.group_labels
     row["group"] = labels[index["group"]] if labels and index["group"] is not None else None
     row["class"] = index["class"] + 1 if fit.values.classes > 1 and index["class"] is not None else None
-    row["free_with"] = _freeing_statement(row) if row["constraint"] == "fixed" else _freeing_option(row)
+    row["free_with"] = _freeing_statement(row, has_row) if row["constraint"] == "fixed" else _freeing_option(row)
     return row
 
 
-def _freeing_statement(row: Row) -> str:
-    """What to add to the structure."""
-    statements = [_UP_TO_RIGHT_SIDE.sub(r"\g<0>NA*", row["statement"], count=1)]
+def _freeing_statement(row: Row, has_row: bool) -> str:
+    """What to add to the structure. A parameter that has a fixed row already needs `NA*`."""
+    statements = [_UP_TO_RIGHT_SIDE.sub(r"\g<0>NA*", row["statement"], count=1) if has_row else row["statement"]]
     if row["class"] is not None:
         statements.insert(0, f"class: {row['class']}")
     if row["group"] is not None:

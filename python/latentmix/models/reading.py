@@ -62,8 +62,6 @@ def read_structured(
 
     Where the options name no items, `all_columns` makes an item of every column that has no other role.
     """
-    if not structures:
-        return _with_third_step(Input(read(source, kind, options, **roles)), options)
     options = options.copy()
     listed = source.select(options.get("items"))
     items = _union(listed, *(structure.items for structure in structures))
@@ -71,7 +69,7 @@ def read_structured(
         options["items"] = items
     named = _union(*(structure.covariates for structure in structures))
     if not named:
-        return _with_third_step(Input(read(source, kind, options, **roles), tuple(structures)), options)
+        return with_third_step(Input(read(source, kind, options, **roles), tuple(structures)), options)
 
     # The crate says what is wrong with an item on the right of ~.
     named = [name for name in named if name not in items]
@@ -79,14 +77,14 @@ def read_structured(
     options["covariates"] = _union(of_class, named, source.covariates)
     data = read(source, kind, options, **roles)
     of_class = [own.name for own in data.schema.covariates if own.name in of_class or own.name not in named]
-    return _with_third_step(Input(data, tuple(structures), tuple(of_class)), options)
+    return with_third_step(Input(data, tuple(structures), tuple(of_class)), options)
 
 
 def _union(*lists: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for names in lists for name in names))
 
 
-def _with_third_step(given: Input, options: MixtureOptions) -> Input:
+def with_third_step(given: Input, options: MixtureOptions) -> Input:
     """With the predictors of class taken out of the fit, if they are kept for a third step."""
     if not options.get("three_step"):
         return given

@@ -91,8 +91,11 @@ class Mixture:
         spec: Plain = {"classes": classes, "structure": list(texts)}
         if self.covariances != "zero":
             spec["covarying"] = True
-        spread = {"variances": self.variances, "covariances": self.covariances}
-        vary = [*asked.vary, *(block for block, how in spread.items() if how == "varying")]
+        vary = list(asked.vary)
+        if self.variances == "varying":
+            vary.append("variances")
+        if self.covariances == "varying":
+            vary.append("covariances")
         if vary:
             spec["vary"] = ", ".join(vary)
         if asked.invariance:

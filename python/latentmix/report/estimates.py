@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from latentmix.data.names import counted
 from latentmix.models.fit import Fit
+from latentmix.models.structure import Structure
 from latentmix.models.table import Row
 from latentmix.models.three_step import Relation
 from latentmix.report.document import (
@@ -87,8 +88,7 @@ def describe_fit(fit: Fit) -> Document:
     if fit.set_aside:
         document.append(Text(fit.set_aside))
     for structure in fit.structures:
-        first, *others = str(structure).splitlines()
-        document += [Text(f"Structure: {first}"), *(Text(line.expandtabs(4)) for line in others if line.strip())]
+        document += _structure(structure)
     document += [_alpha0(row) for row in rows if row["block"] == "alpha0"]
     if any(row.get("se") is not None for row in rows):
         kind = "posterior standard deviations" if "rhat" in rows[0] else f"{fit.se} standard errors"
@@ -98,6 +98,13 @@ def describe_fit(fit: Fit) -> Document:
     if fit.estimates["tests"]:
         document.append(listing("Wald tests of the covariates", fit.estimates["tests"]))
     return document
+
+
+def _structure(structure: Structure) -> list[Text]:
+    lines = [line.expandtabs(4) for line in str(structure).splitlines() if line.strip()]
+    if len(lines) == 1:
+        return [Text(f"Structure: {lines[0]}")]
+    return [Text("Structure:"), *(Text(f"  {line}") for line in lines)]
 
 
 def _alpha0(row: Row) -> Text:
@@ -117,7 +124,7 @@ def _confirmatory(fit: Fit) -> list[Table]:
     return parameter_tables(
         [row for row in rows if row["block"] not in left_out],
         "profile" if fit.has_grades else "class",
-        by_group=fit.schema.group is not None,
+        group=fit.schema.group.name if fit.schema.group else None,
         by_class=fit.values.classes > 1,
     )
 

@@ -47,16 +47,16 @@ _UNITLESS = {
 }
 _PREDICTING_FACTORS = ("factor_loadings", "factor_regressions", "factor_coefficients")
 _OF_RESIDUALS = {
-    "factor_means": "intercept",
-    "factor_variances": "residual variance",
-    "factor_covariances": "residual's",
-    "factor_correlations": "residual's",
+    "factor_means": "its intercept",
+    "factor_variances": "its residual variance",
+    "factor_covariances": "a covariance of its residual",
+    "factor_correlations": "a correlation of its residual",
 }
 """What these blocks hold for a factor that something predicts."""
 
 
-def parameter_tables(rows: Sequence[Row], unit: str, *, by_group: bool = False, by_class: bool = True) -> list[Table]:
-    """A column for each group, each class (which is called a `unit`), or each class of each group."""
+def parameter_tables(rows: Sequence[Row], unit: str, *, group: str | None = None, by_class: bool = True) -> list[Table]:
+    """A column for each class (which is called a `unit`), each label of the column `group`, or each pair of them."""
     by_title: dict[str, list[Row]] = {title: [] for title in _TITLES.values()}
     for row in rows:
         if row["block"] in _TITLES:
@@ -64,9 +64,11 @@ def parameter_tables(rows: Sequence[Row], unit: str, *, by_group: bool = False, 
     predicted = {row["factor"] for row in rows if row["block"] in _PREDICTING_FACTORS}
 
     def column(row: Row) -> str | tuple[str, str]:
-        if not by_group:
+        if group is None:
             return f"{unit} {row['class']}"
-        return (row["group"], f"{unit} {row['class']}") if by_class else str(row["group"])
+        # A bare number would not say what it numbers.
+        label: str = f"{group} = {row['group']}" if row["group"].isdigit() else row["group"]
+        return (label, f"{unit} {row['class']}") if by_class else label
 
     return [
         _side_by_side(title, own, [column(row) for row in own], _note(own, predicted))
@@ -111,5 +113,5 @@ def _cell(row: Row) -> str:
 def _note(rows: Sequence[Row], predicted: set[str]) -> str:
     meaning = _OF_RESIDUALS.get(rows[0]["block"])
     if meaning and any(row["factor"] in predicted or row["with"] in predicted for row in rows):
-        return f"For a factor that something predicts, this is its {meaning}."
+        return f"For a factor that something predicts, this is {meaning}."
     return ""
