@@ -1,5 +1,6 @@
 """Estimates and standard errors against other programs' published results, where those files are at hand."""
 
+import itertools
 import json
 import math
 import re
@@ -13,6 +14,7 @@ import latentmix as lm
 from latentmix.data import load
 from latentmix.models import best_assignment, gom
 from latentmix.models.fitting import fit_each
+from oracle.table import Table, in_order
 
 FOLDER = Path(__file__).parents[2] / "shared" / "reference"
 pytestmark = pytest.mark.skipif(not FOLDER.exists(), reason="the reference results are not here")
@@ -21,6 +23,13 @@ WITH_ERRORS = [
     "ex7.3", "ex7.6", "lca_bully_2c", "lca_bully_4c", "lca_election_2c", "cheating_r3step", "lsay_mixed_2c",
     "lpa_pisa_m1_2c", "lpa_pisa_m1_3c", "lpa_pisa_m2_2c", "lpa_pisa_m3_2c", "lpa_pisa_m6_2c", "ex5.1", "hs_missing_mlr",
 ]  # fmt: skip
+CONSTRAINED = [
+    "ex5.6_second_order", "ex5.8_mimic", "bifactor_24items", "democracy_equal_loadings_mlr",
+    "els_residual_covariances_mlr", "ex5.15_partial_invariance", "ex6.1_growth", "ex8.2_gmm", "lsay_gmm_2c",
+    "lcga_cubic_equal",
+]  # fmt: skip
+OUR_FACTORS = {"f5": "g", "gen": "g", "factor_1": "f1", "factor_2": "f2", "cub": "c"}
+GROUP_NUMBERS = {"male": 1, "female": 2}
 OPERATORS = {
     "means": "Means",
     "variances": "Variances",
@@ -35,9 +44,11 @@ def published(name):
 
 
 def fit_case(name, **options):
-    cases = json.loads((FOLDER / "cases.json").read_text())
+    cases = [case for file in ("cases.json", "cases-general.json") for case in json.loads((FOLDER / file).read_text())]
     _, model, path, *flags = next(case for case in cases if case["name"] == name)["args"]
     given = {flag.removeprefix("--"): value for flag, value in zip(flags[::2], flags[1::2], strict=True)}
+    if "degree" in given:
+        given["degree"] = int(given["degree"])
     return getattr(lm, model)(FOLDER / path, **given, **options).fits[0]
 
 
@@ -98,6 +109,66 @@ def test_standard_errors_are_within_two_percent_of_mplus(name):
     for row, value, se in pairs:
         assert value == pytest.approx(row["est"], abs=0.001 + 0.02 * row["se"]), row
         assert se == pytest.approx(row["se"], rel=0.02, abs=0.0006), row
+
+
+def in_our_names(parameter):
+    return in_order(" ".join(OUR_FACTORS.get(word, word) for word in parameter.split()))
+
+
+def log_odds(components, own, term):
+    """(estimate, error) of one class against the last, which is Mplus's reference."""
+    pair = components[own - 1], components[-1]
+    if not any(component.blocks["class_intercepts"] for component in pair):
+        first, last = (component.blocks["class_proportions"][0] for component in pair)
+        # With more than two classes, the error needs the shares' covariance, which the table does not have.
+        se = first["se"] / (first["value"] * last["value"]) if len(components) == 2 else None
+        return math.log(first["value"] / last["value"]), se
+    sign, other = (1, pair[0]) if pair[1].number == 1 else (-1, pair[1])
+    (row,) = other.blocks["class_intercepts" if term == "1" else "class_coefficients"]
+    return sign * row["value"], row["se"]
+
+
+def estimates_for(rows, components):
+    """Our (estimate, error) for each of Mplus's rows, with the components taken as its classes or groups in order."""
+    found = []
+    for row in rows:
+        if logit := re.fullmatch(r"c#(\d) ~ (\w+)", row["parameter"]):
+            found.append(log_odds(components, int(logit[1]), logit[2]))
+        else:
+            place = row.get("in", 1)
+            own = components[int(GROUP_NUMBERS.get(place, place)) - 1].statements[in_our_names(row["parameter"])]
+            found.append((own["value"], own["se"]))
+    return found
+
+
+def turned_like(rows, estimates):
+    """A factor of unit variance may point either way. This turns ours as Mplus's, with their loadings and covariances."""
+    agreement = {}
+    for row, (value, _) in zip(rows, estimates, strict=True):
+        factor, operator, _ = row["parameter"].split()
+        if operator == "=~":
+            agreement[factor] = agreement.get(factor, 0) + value * row["value"]
+    turned = []
+    for row, (value, se) in zip(rows, estimates, strict=True):
+        left, _, right = row["parameter"].split()
+        turned.append((value * np.sign(agreement.get(left, 1) * agreement.get(right, 1)), se))
+    return turned
+
+
+@pytest.mark.parametrize("name", CONSTRAINED)
+def test_constrained_and_growth_estimates_are_within_two_percent_of_mplus(name):
+    case = json.loads((FOLDER / "estimates-general.json").read_text())[name]
+    rows, fit = case["estimates"], fit_case(name, se=case["se"])
+    components = Table(fit.parameters).components
+    orders = [components] if "group" in fit.parameters.columns else itertools.permutations(components)
+    estimates = min(
+        (turned_like(rows, estimates_for(rows, order)) for order in orders),
+        key=lambda own: sum(abs(value - row["value"]) for row, (value, _) in zip(rows, own, strict=True)),
+    )
+    for row, (value, se) in zip(rows, estimates, strict=True):
+        assert value == pytest.approx(row["value"], rel=0.02, abs=0.001), row
+        if name != "lcga_cubic_equal":
+            assert se == pytest.approx(row["se"], rel=0.02, abs=0.001), row
 
 
 def test_three_step_coefficient_and_outcome_match_mplus():

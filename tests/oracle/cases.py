@@ -45,20 +45,28 @@ class Case:
     options: dict
     hardships: list
     gaps: str
+    constraints: object = None
+    """What the model fixes and ties, for the cases of `constrained.py`."""
 
     def __str__(self):
         options = {key: value for key, value in self.options.items() if key != "items"}
-        return f"case {self.number}: {self.model} {self.frame.shape} {self.hardships} {self.gaps} gaps {options}"
+        kind = "constrained case" if self.constraints else "case"
+        return f"{kind} {self.number}: {self.model} {self.frame.shape} {self.hardships} {self.gaps} gaps {options}"
 
 
-def continuous_answers(random, classes, items, factors, hardships):
-    """Items on some factors, in classes that differ in their means, made hard in each of the named ways."""
+def factor_answers(random, classes, items, factors, hardships):
+    """Items on some factors, in classes that differ in their means."""
     rows = len(classes)
     distance = 10.0 ** random.uniform(1.5, 5) if "far classes" in hardships else random.uniform(0, 3)
     centres = distance * random.normal(size=(classes.max() + 1, factors))
     traits = centres[classes] + random.normal(size=(rows, factors)) + 0.5 * random.normal(size=(rows, 1))
     loadings = random.uniform(0.3, 0.9, items) * random.choice([1, 1, 1, -1], items)
-    answers = loadings * traits[:, np.arange(items) * factors // items] + 0.6 * random.normal(size=(rows, items))
+    return loadings * traits[:, np.arange(items) * factors // items] + 0.6 * random.normal(size=(rows, items))
+
+
+def made_hard(random, answers, hardships, alike=False):
+    """Continuous answers, made hard in each of the named ways. Items that are `alike` get the same units."""
+    rows, items = answers.shape
     if "skew" in hardships:
         answers = np.exp((answers - answers.mean(axis=0)) / answers.std(axis=0))
     if "ceiling" in hardships:
@@ -71,7 +79,8 @@ def continuous_answers(random, classes, items, factors, hardships):
     if "outlier" in hardships:
         answers[0, random.integers(items)] = 10.0 ** random.uniform(1.2, 5) + 0.37
     if "units" in hardships:
-        answers = (answers + 10.0 ** random.uniform(0, 6, items)) * 10.0 ** random.uniform(-12, 12, items)
+        units = 1 if alike else items
+        answers = (answers + 10.0 ** random.uniform(0, 6, units)) * 10.0 ** random.uniform(-12, 12, units)
     return answers
 
 
@@ -94,14 +103,39 @@ def lost_answers(random, shape, gaps):
     return random.random(shape) < {"none": 0, "few": 0.05, "many": 0.35}[gaps]
 
 
+def frame_with_gaps(random, answers, categorical, continuous, gaps):
+    answers = np.where(lost_answers(random, answers.shape, gaps), np.nan, answers)
+    frame = pl.DataFrame(answers, schema=[*categorical, *continuous], orient="row", nan_to_null=True)
+    return frame.cast(dict.fromkeys(categorical, pl.Int64))
+
+
+def hardships_and_classes(random, possible):
+    """One to three hardships, and each row's true class."""
+    hardships = [str(name) for name in random.choice(possible, random.integers(1, 4), replace=False)]
+    rows = int(random.integers(20, 50) if "small n" in hardships else random.integers(80, 300))
+    shares = [0.7, 0.28, 0.02] if "tiny class" in hardships else random.dirichlet(np.full(random.integers(1, 4), 4))
+    return hardships, random.choice(len(shares), rows, p=shares)
+
+
+def weighted(random, frame, options, kind):
+    """The frame and the options, with weights of this kind."""
+    if kind == "none":
+        return frame, options
+    drawn = random.integers(0, 4, len(frame)) if kind == "frequency" else random.lognormal(0, 1, len(frame))
+    return frame.with_columns(w=drawn), options | {"weights": "w", "weight_kind": kind}
+
+
+def search(random):
+    """The default search takes another path than one with few starts, and a hundred times as long on such data."""
+    return {"starts": int(random.choice([1, 3, 8]))} if random.random() < 0.97 else {}
+
+
 def case(number):
     """Consecutive numbers go through all the combinations, in a scattered order."""
     random = np.random.default_rng([12, number])
     (model, options), gaps, weights = COMBINATIONS[number * 7919 % len(COMBINATIONS)]
-    hardships = [str(name) for name in random.choice(HARDSHIPS, random.integers(1, 4), replace=False)]
-    rows = int(random.integers(20, 50) if "small n" in hardships else random.integers(80, 300))
-    shares = [0.7, 0.28, 0.02] if "tiny class" in hardships else random.dirichlet(np.full(random.integers(1, 4), 4))
-    classes = random.choice(len(shares), rows, p=shares)
+    hardships, classes = hardships_and_classes(random, HARDSHIPS)
+    rows = len(classes)
 
     factors = int(random.integers(1, 3))
     categorical = {"lca": random.integers(3, 8), "gom": random.integers(3, 7), "mixed": 3, "mixed gom": 3}.get(model, 0)
@@ -110,11 +144,10 @@ def case(number):
     )
     names = [f"u{j}" for j in range(categorical)], [f"y{j}" for j in range(continuous)]
     parts = [categorical_answers(random, classes, categorical, hardships)] if categorical else []
-    parts += [continuous_answers(random, classes, continuous, factors, hardships)] if continuous else []
-    answers = np.hstack(parts)
-    answers[lost_answers(random, answers.shape, gaps)] = np.nan
-    items = [*names[0], *names[1]]
-    frame = pl.DataFrame(answers, schema=items, nan_to_null=True).cast(dict.fromkeys(names[0], pl.Int64))
+    if continuous:
+        parts.append(made_hard(random, factor_answers(random, classes, continuous, factors, hardships), hardships))
+    frame = frame_with_gaps(random, np.hstack(parts), *names, gaps)
+    items = frame.columns
 
     options = options | {"items": items, "seed": number}
     if "covariates" in options:
@@ -122,9 +155,7 @@ def case(number):
         frame = frame.with_columns(x=(classes == 0) * 1.0 if separates else classes + random.normal(size=rows))
     if "group" in options:
         frame = frame.with_columns(g=np.array(["a", "b"])[(classes + (random.random(rows) < 0.3)) % 2])
-    if weights != "none":
-        drawn = random.integers(0, 4, rows) if weights == "frequency" else random.lognormal(0, 1, rows)
-        frame, options = frame.with_columns(w=drawn), options | {"weights": "w", "weight_kind": weights}
+    frame, options = weighted(random, frame, options, weights)
     if model in ("fmm", "cfa"):
         options["structure"] = {f"f{k}": own.tolist() for k, own in enumerate(np.array_split(names[1], factors))}
     if model == "efa":
@@ -133,7 +164,5 @@ def case(number):
         options["classes"] = "1-3" if "gom" in model else "1-4"
     if "mixed" in model:
         options["continuous"] = names[1]
-    # The default search takes another path than one with few starts, and a hundred times as long on such data.
-    if random.random() < 0.97:
-        options["starts"] = int(random.choice([1, 3, 8]))
+    options |= search(random)
     return Case(number, {"mixed": "lca", "mixed gom": "gom"}.get(model, model), frame, items, options, hardships, gaps)

@@ -8,65 +8,74 @@ from scipy.linalg import solve_triangular
 from scipy.special import gammaln, logsumexp
 
 
-class Table:
-    """The rows of `Fit.parameters`, to look values up in."""
-
-    def __init__(self, parameters):
-        self.blocks = defaultdict(list)
-        for row in parameters.to_dicts():
-            self.blocks[row["block"], row["class"]].append(row)
-        self.classes = sorted(k for block, k in self.blocks if block == "class_proportions")
-
-    def values(self, block, k, *keys):
-        """A block's values in one class, by the given columns."""
-        return {tuple(row[key] for key in keys): row["value"] for row in self.blocks[block, k]}
-
-    def value(self, block, k):
-        return self.blocks[block, k][0]["value"]
+def matrix(rows, columns, entries):
+    filled = np.zeros((len(rows), len(columns)))
+    for (row, column), value in entries.items():
+        filled[rows.index(row), columns.index(column)] = value
+    return filled
 
 
 def symmetric(names, diagonal, pairs):
-    matrix = np.diag([diagonal[name,] for name in names])
-    for (a, b), value in pairs.items():
-        matrix[names.index(a), names.index(b)] = matrix[names.index(b), names.index(a)] = value
-    return matrix
+    half = matrix(names, names, pairs)
+    return np.diag([diagonal[name,] for name in names]) + half + half.T
 
 
-def normal_moments(table, k):
-    """A class's continuous items, their means and their covariance matrix."""
-    if means := table.values("means", k, "item"):
-        items = [name for (name,) in means]
-        variances, covariances = table.values("variances", k, "item"), table.values("covariances", k, "item", "with")
-        return items, np.array(list(means.values())), symmetric(items, variances, covariances)
+class Equations:
+    """A component's continuous items y = ν + Λη + Kx + ε and factors η = α + Bη + Γx + ζ, given the covariates x."""
 
-    intercepts, factor_means = table.values("intercepts", k, "item"), table.values("factor_means", k, "factor")
-    items, factors = [name for (name,) in intercepts], [name for (name,) in factor_means]
-    given = table.values("loadings", k, "item", "factor")
-    loadings = np.array([[given.get((item, factor), 0.0) for factor in factors] for item in items])
-    if not items:
-        return [], np.zeros(0), np.zeros((0, 0))
-    psi = symmetric(
-        factors, table.values("factor_variances", k, "factor"), table.values("factor_covariances", k, "factor", "with")
-    )
-    theta = symmetric(items, table.values("residual_variances", k, "item"), {})
-    means = np.array(list(intercepts.values())) + loadings @ np.array(list(factor_means.values()))
-    return items, means, loadings @ psi @ loadings.T + theta
+    def __init__(self, component):
+        values = component.values
+        intercepts = values("means", "item") | values("intercepts", "item")
+        factor_means = values("factor_means", "factor")
+        on_items, on_factors = (
+            values("item_coefficients", "item", "with"),
+            values("factor_coefficients", "factor", "with"),
+        )
+        self.items = items = [name for (name,) in intercepts]
+        self.covariates = sorted({name for _, name in on_items | on_factors})
+        factors = [name for (name,) in factor_means]
+
+        self.theta = symmetric(
+            items,
+            values("variances", "item") | values("residual_variances", "item"),
+            values("covariances", "item", "with") | values("residual_covariances", "item", "with"),
+        )
+        self.psi = symmetric(
+            factors, values("factor_variances", "factor"), values("factor_covariances", "factor", "with")
+        )
+        paths = matrix(factors, factors, values("factor_loadings", "factor", "with"))
+        paths += matrix(factors, factors, values("factor_regressions", "factor", "with"))
+        # The paths have no loops, so the series for (I − B)⁻¹ ends. Unlike an inverse, it is exact in any units.
+        reach = sum(np.linalg.matrix_power(paths, steps) for steps in range(len(factors) + 1))
+        effects = matrix(items, factors, values("loadings", "item", "factor")) @ reach
+
+        self.means = np.array(list(intercepts.values())) + effects @ np.array(list(factor_means.values()))
+        self.slopes = matrix(items, self.covariates, on_items) + effects @ matrix(factors, self.covariates, on_factors)
+        self.covariance = effects @ self.psi @ effects.T + self.theta
+
+    def deviations(self, frame):
+        """Rows × items: each answer less what is expected of that row."""
+        return numbers(frame, self.items) - self.means - numbers(frame, self.covariates) @ self.slopes.T
 
 
-def normal_densities(answers, means, covariance):
+def numbers(frame, columns):
+    return frame.select(columns).cast(float).to_numpy() if columns else np.zeros((len(frame), 0))
+
+
+def normal_densities(deviations, covariance):
     """Each row's log-density over the answers that it gives."""
-    densities, given = np.zeros(len(answers)), ~np.isnan(answers)
+    densities, given = np.zeros(len(deviations)), ~np.isnan(deviations)
     for seen in np.unique(given[given.any(axis=1)], axis=0):
         rows = (given == seen).all(axis=1)
         root = np.linalg.cholesky(covariance[np.ix_(seen, seen)])
-        white = solve_triangular(root, (answers[rows][:, seen] - means[seen]).T, lower=True)
+        white = solve_triangular(root, deviations[rows][:, seen].T, lower=True)
         densities[rows] = -0.5 * (white**2).sum(axis=0) - np.log(np.sqrt(2 * np.pi) * np.diag(root)).sum()
     return densities
 
 
-def category_densities(table, k, frame):
+def category_densities(component, frame):
     """For each categorical item, each row's log-probability; zero where it is missing."""
-    probabilities = table.values("item_probabilities", k, "item", "category")
+    probabilities = component.values("item_probabilities", "item", "category")
     with np.errstate(divide="ignore"):
         return [
             np.log([1.0 if answer is None else probabilities[item, str(answer)] for answer in frame[item]])
@@ -74,45 +83,45 @@ def category_densities(table, k, frame):
         ]
 
 
-def ln_priors(table, frame, group):
-    """Rows × classes: by known group, by the regression on covariates, or by the classes' shares."""
-    if group:
-        labels = [table.blocks["class_proportions", k][0]["group"] for k in table.classes]
-        return np.array([[0.0 if str(own) == label else -np.inf for label in labels] for own in frame[group]])
-    if not any(table.blocks["class_intercepts", k] for k in table.classes):
-        return np.tile(np.log([table.value("class_proportions", k) for k in table.classes]), (len(frame), 1))
-    logits = np.zeros((len(frame), len(table.classes)))
-    for k in table.classes[1:]:
-        logits[:, k - 1] = table.value("class_intercepts", k)
-        for (covariate,), slope in table.values("class_coefficients", k, "with").items():
-            logits[:, k - 1] += slope * frame[covariate].to_numpy()
+def ln_priors(classes, frame):
+    """Rows × a group's classes: by the regression on covariates, or by the classes' shares."""
+    if len(classes) == 1:
+        return np.zeros((len(frame), 1))
+    if not classes[1].blocks["class_intercepts"]:
+        with np.errstate(divide="ignore"):
+            return np.tile(np.log([own.value("class_proportions") for own in classes]), (len(frame), 1))
+    logits = np.zeros((len(frame), len(classes)))
+    for k, own in enumerate(classes[1:], 1):
+        logits[:, k] = own.value("class_intercepts")
+        for (covariate,), slope in own.values("class_coefficients", "with").items():
+            logits[:, k] += slope * frame[covariate].to_numpy()
     return logits - logsumexp(logits, axis=1, keepdims=True)
 
 
 def mixture(table, frame, group=None):
-    """Each row's log-likelihood and class probabilities under any model but GoM."""
-    joint = ln_priors(table, frame, group)
-    for k in table.classes:
-        items, means, covariance = normal_moments(table, k)
-        joint[:, k - 1] += sum(category_densities(table, k, frame))
-        if items:
-            joint[:, k - 1] += normal_densities(frame.select(items).cast(float).to_numpy(), means, covariance)
+    """Each row's log-likelihood and class probabilities under any model but GoM, given its group and covariates."""
+    joint = np.full((len(frame), table.components[-1].number), -np.inf)
+    for label, classes in table.groups.items():
+        members = (frame[group].cast(str) == label).to_numpy() if group else np.ones(len(frame), bool)
+        rows = frame.filter(members)
+        for own, ln_prior in zip(classes, ln_priors(classes, rows).T, strict=True):
+            equations = Equations(own)
+            continuous = normal_densities(equations.deviations(rows), equations.covariance) if equations.items else 0
+            joint[members, own.number - 1] = ln_prior + sum(category_densities(own, rows)) + continuous
     loglik = logsumexp(joint, axis=1)
     return loglik, np.exp(joint - loglik[:, None])
 
 
 def grades(table, frame):
     """Each row's log-likelihood and mean grades under GoM, summed exactly over which profile gave each answer."""
-    profiles = len(table.classes)
-    alpha = np.array([table.value("alpha", k) for k in table.classes] if profiles > 1 else [1.0])
+    profiles = len(table.components)
+    alpha = np.array([own.value("alpha") for own in table.components] if profiles > 1 else [1.0])
     by_profile = []
-    for k in table.classes:
-        items, means, covariance = normal_moments(table, k)
-        continuous = [
-            normal_densities(frame.select(item).cast(float).to_numpy(), means[[j]], covariance[[j]][:, [j]])
-            for j, item in enumerate(items)
-        ]
-        by_profile.append(category_densities(table, k, frame) + continuous)
+    for own in table.components:
+        equations = Equations(own)
+        deviations, variances = equations.deviations(frame), np.diag(equations.covariance)
+        continuous = [normal_densities(deviations[:, [j]], np.diag(variances[[j]])) for j in range(len(variances))]
+        by_profile.append(category_densities(own, frame) + continuous)
 
     # A missing answer has a likelihood of one in every profile, which leaves the sum as it is.
     ways = {(0,) * profiles: np.zeros(len(frame))}

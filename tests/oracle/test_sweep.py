@@ -1,11 +1,14 @@
-"""The quick sweep: every combination of model, options, missingness and weights, once."""
+"""The quick sweep: each plain combination of model, gaps and weights once, and each constrained model four times."""
 
 from dataclasses import replace
 
 import pytest
 
 import latentmix as lm
+from oracle import constrained
 from oracle.cases import COMBINATIONS, case
+from oracle.constraints import Constraints
+from oracle.table import Table
 from oracle.truths import agrees_with_oracle, check
 
 BATCH = 20
@@ -18,7 +21,14 @@ def test_every_truth_holds_on_hard_data(first):
     assert sum(count > 0 for count, _ in results.values()) > BATCH / 2
 
 
-@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601])
+@pytest.mark.parametrize("first", range(0, 4 * len(constrained.MODELS), BATCH))
+def test_every_truth_holds_under_constraints(first):
+    results = {str(own): check(own) for own in map(constrained.case, range(first, first + BATCH))}
+    assert {name: faults for name, (_, faults) in results.items() if faults} == {}
+    assert sum(count > 0 for count, _ in results.values()) > BATCH / 2
+
+
+@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601, 30848])
 def test_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(case(number))
     assert count > 0 and not faults
@@ -30,3 +40,19 @@ def test_the_oracle_notices_a_wrong_log_likelihood():
     assert not list(agrees_with_oracle(fit, own))
     wrong = replace(fit, record=fit.record | {"loglik": fit.loglik + 0.1})
     assert "is reported as" in next(agrees_with_oracle(wrong, own))
+
+
+@pytest.mark.parametrize(
+    ("claim", "fault"),
+    [
+        ({"count": lambda k: 13}, "12 parameters"),
+        ({"fixed": {"f =~ x5": 1}}, "is not fixed at 1"),
+        ({"tied": [("f =~ x5", "f =~ x6")]}, "are not equal"),
+        ({"by_class": ()}, "differs between classes"),
+    ],
+)
+def test_the_oracle_notices_a_broken_constraint(claim, fault):
+    fit = lm.fmm(lm.datasets.holzinger(), "f =~ x4:x6", 2, vary="x4 ~~ x4", starts=8)[2]
+    true = Constraints(lambda k: 12, by_class=("factor_means", "x4 ~~ x4"))
+    assert not list(true.broken_by(Table(fit.parameters), fit.n_parameters))
+    assert fault in next(replace(true, **claim).broken_by(Table(fit.parameters), fit.n_parameters))

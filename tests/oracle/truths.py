@@ -10,6 +10,7 @@ import polars as pl
 
 import latentmix as lm
 from oracle import likelihood
+from oracle.table import Table
 
 BARRED = ("degenerate", "underidentified")
 
@@ -47,7 +48,10 @@ def by_oracle(table, case, used):
 
 def agrees_with_oracle(fit, case):
     used, weights = rows_used(case)
-    table = likelihood.Table(pl.DataFrame(fit.to_dict(errors=False)["parameters"], infer_schema_length=None))
+    table = Table(pl.DataFrame(fit.to_dict(errors=False)["parameters"], infer_schema_length=None))
+    yield from indefinite(table)
+    if case.constraints:
+        yield from case.constraints.broken_by(table, fit.n_parameters)
     rows, posterior = by_oracle(table, case, used)
     if abs(fit.n - weights.sum()) > 1e-6:
         yield f"n is {fit.n}, not {weights.sum()}"
@@ -62,21 +66,38 @@ def agrees_with_oracle(fit, case):
             yield f"not at an optimum: the shares are {fit.class_proportions}, and the posteriors' means {sizes}"
 
 
+def indefinite(table):
+    """A covariance matrix of residuals or of factors in which some sum has a negative variance."""
+    for own in table.components:
+        equations = likelihood.Equations(own)
+        for name, matrix in (("residuals", equations.theta), ("factors", equations.psi)):
+            variances = np.diag(matrix)
+            varies = variances > 0
+            deviations = np.sqrt(variances[varies])
+            correlations = matrix[np.ix_(varies, varies)] / np.outer(deviations, deviations)
+            if matrix[~varies].any() or (np.linalg.eigvalsh(correlations) < -1e-8).any():
+                yield f"the covariance matrix of the {name} in class {own.number} is indefinite: {matrix.tolist()}"
+
+
 def twins(table):
-    """Two latent classes that no item tells apart."""
-    if "group" in table.blocks["class_proportions", 1][0]:
-        return
-    for a, b in itertools.combinations(table.classes, 2):
-        (_, means_a, spread_a), (_, means_b, spread_b) = (likelihood.normal_moments(table, k) for k in (a, b))
-        deviations = np.sqrt(np.diag(spread_a))
-        chances_a, chances_b = ([row["value"] for row in table.blocks["item_probabilities", k]] for k in (a, b))
-        gaps = [
-            *((means_a - means_b) / deviations),
-            *((spread_a - spread_b) / np.outer(deviations, deviations)).ravel(),
-            *np.subtract(chances_a, chances_b),
-        ]
-        if np.abs(gaps).max() < 2e-3:
-            yield f"classes {a} and {b} are the same, and the fit is admissible"
+    """Two latent classes that no item tells apart in any group."""
+    groups = list(table.groups.values())
+    for a, b in itertools.combinations(range(len(groups[0])), 2):
+        if max(distance(classes[a], classes[b]) for classes in groups) < 2e-3:
+            yield f"classes {a + 1} and {b + 1} are the same, and the fit is admissible"
+
+
+def distance(one, other):
+    """The largest difference between two components, in probabilities or in standard deviations."""
+    a, b = likelihood.Equations(one), likelihood.Equations(other)
+    deviations = np.sqrt(np.diag(a.covariance))
+    gaps = [
+        *((a.means - b.means) / deviations),
+        *((a.slopes - b.slopes) / deviations[:, None]).ravel(),
+        *((a.covariance - b.covariance) / np.outer(deviations, deviations)).ravel(),
+        *np.subtract(*([row["value"] for row in own.blocks["item_probabilities"]] for own in (one, other))),
+    ]
+    return np.abs(gaps).max()
 
 
 def never_worse(fits):
@@ -100,7 +121,7 @@ def is_usable(fits, case):
 
     columns = pl.selectors.starts_with("posterior_", "membership_")
     posterior = fit.posterior.select(columns).to_numpy()[used]
-    expected = by_oracle(likelihood.Table(fit.parameters), case, used)[1]
+    expected = by_oracle(Table(fit.parameters), case, used)[1]
     if case.options.get("method") != "variational" and not np.allclose(posterior, expected, atol=2e-3):
         yield f"the posteriors are off by {np.abs(posterior - expected).max()}"
     if len(fit.sample(7)) != 7 or "loglik" not in str(fits) or "parameters" not in str(fit):
@@ -108,5 +129,6 @@ def is_usable(fits, case):
     with tempfile.TemporaryDirectory() as folder:
         fit.save(Path(folder, "fit.json"))
         loaded = lm.load(Path(folder, "fit.json"))
-    if not np.allclose(loaded.predict(case.frame.filter(used)).select(columns).to_numpy(), posterior, atol=2e-3):
+    # Among fewer rows, a real answer can stand apart like a code for "missing", so every row is predicted.
+    if not np.allclose(loaded.predict(case.frame).select(columns).to_numpy()[used], posterior, atol=2e-3):
         yield "once saved and loaded, it predicts other posteriors"

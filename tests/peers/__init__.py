@@ -1,0 +1,1 @@
+"""Comparisons with other programs, which run where those are installed."""
