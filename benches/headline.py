@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from constrained import CONSTRAINED_CFA, CONSTRAINED_MIXTURES
 from generated import structure
 from tables import duration, head, row, times
 from timing import Timing, timed
@@ -31,6 +32,14 @@ class Case:
 
     def ours(self, **environment: str) -> Timing:
         return timed("latentmix", self.file, self.task | {"seeds": self.seeds}, environment=environment)
+
+
+def constrained(folder: Path) -> Iterator[Case]:
+    """Published models with constraints. Each side has one start, and both must reach the published optimum."""
+    for name, file, task in CONSTRAINED_CFA:
+        yield Case(f"CFA, {name}", folder / file, {"kind": "confirmatory", "sizes": [1]} | task, {"lavaan": 5})
+    for name, file, task in CONSTRAINED_MIXTURES:
+        yield Case(name, folder / file, {"sizes": [2], "starts": 1} | task, {"OpenMx": 3})
 
 
 def cases(data: Path) -> Iterator[Case]:
@@ -66,6 +75,8 @@ def cases(data: Path) -> Iterator[Case]:
     for covariance in ("diag", "tied", "full"):
         task = {"kind": "lpa", "sizes": [2, 3, 4], "starts": 1, "covariance": covariance}
         yield Case(f"Profiles, 4f3c, {covariance}", data / "fmm_4f3c.csv", task, {"sklearn": 20, "mclust": 1})
+    if (reference := data.parent / "reference" / "data").is_dir():
+        yield from constrained(reference)
 
 
 def run(data: Path, _: Path) -> None:

@@ -14,6 +14,7 @@ import latentmix as lm
 from latentmix.data import load
 from latentmix.models import best_assignment, gom
 from latentmix.models.fitting import fit_each
+from latentmix.models.model import Model
 from oracle.table import Table, in_order
 
 FOLDER = Path(__file__).parents[2] / "shared" / "reference"
@@ -215,7 +216,7 @@ def test_variational_gom_brackets_the_elbo_of_mixedmem_at_its_estimates(profiles
         "categorical": {"categories": categories, "probabilities": probabilities.tolist()},
         "continuous": {"means": none, "spread": {"variances": none}},
     }
-    start = {"gom": {"alpha": theirs["alpha"], "items": items}}
+    start = Model.of({"gom": {"alpha": theirs["alpha"], "items": items}}, data.schema).values
     requests = [
         replace(gom.request(profiles, "variational", plain_starts=plain), starts=(start,)) for plain in (True, False)
     ]

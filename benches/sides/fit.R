@@ -56,9 +56,29 @@ ml <- function(classes) {
   c(run$seconds, -run$value$ic$deviance / 2)
 }
 
+# A mixture of OpenMx models. A `covariate`, a definition variable in a matrix X, predicts the class.
+mixture_of <- function(models, rows, covariate = NULL) {
+  later <- function(name) mxMatrix("Full", 1, length(models), seq_along(models) > 1, 0, name = name)
+  logits <- if (is.null(covariate)) {
+    later("logits")
+  } else {
+    c(covariate, later("base"), later("slopes"), mxAlgebraFromString("base + X %*% slopes", name = "logits"))
+  }
+  mxModel(
+    "mixture", models, mxData(rows, "raw"), logits,
+    mxExpectationMixture(paste0("class", seq_along(models)), "logits", scale = "softmax"), mxFitFunctionML()
+  )
+}
+
+run_openmx <- function(model) {
+  mxOption(NULL, "Number of Threads", 1)
+  model <- mxOption(mxOption(model, "Calculate Hessian", "No"), "Standard Errors", "No")
+  run <- timed(mxRun(model, silent = TRUE))
+  c(run$seconds, -run$value$output$minimum / 2)
+}
+
 # Equal blocks of items on each factor; only the factor means differ between classes.
 fmm <- function(classes) {
-  mxOption(NULL, "Number of Threads", 1)
   items <- ncol(data)
   factors <- task$factors
   loads <- outer(ceiling(seq_len(items) * factors / items), seq_len(factors), "==")
@@ -79,14 +99,60 @@ fmm <- function(classes) {
       mxFitFunctionML(vector = TRUE)
     )
   }
-  model <- mxModel(
-    "mixture", lapply(seq_len(classes), class_model), mxData(data, "raw"),
-    mxMatrix("Full", 1, classes, seq_len(classes) > 1, 0, name = "logits"),
-    mxExpectationMixture(paste0("class", seq_len(classes)), "logits", scale = "softmax"), mxFitFunctionML()
-  )
-  model <- mxOption(mxOption(model, "Calculate Hessian", "No"), "Standard Errors", "No")
-  run <- timed(mxRun(model, silent = TRUE))
-  c(run$seconds, -run$value$output$minimum / 2)
+  run_openmx(mixture_of(lapply(seq_len(classes), class_model), data))
+}
+
+# One trait, and a method factor of the second three items. Their trait loadings, the method's variance and both
+# factors' means differ between classes.
+mtmm <- function(classes) {
+  spread <- mean(sapply(data, var)) / 2
+  class_model <- function(class) {
+    loadings <- cbind(1, rep(0:1, each = 3))
+    labels <- cbind(c(NA, "t2", "t3", paste0("t", 4:6, "_", class)), c(NA, NA, NA, NA, "m5", "m6"))
+    mxModel(
+      paste0("class", class),
+      mxMatrix("Full", 6, 2, !is.na(labels), loadings, labels, name = "L"),
+      mxMatrix("Diag", 2, 2, TRUE, spread * c(1, runif(1, 0.2, 0.8)), c("trait", paste0("method", class)), lbound = 0, name = "P"),
+      mxMatrix("Diag", 6, 6, TRUE, spread, paste0("theta", 1:6), lbound = 1e-4, name = "E"),
+      mxMatrix("Full", 1, 6, TRUE, colMeans(data), paste0("nu", 1:6), name = "N"),
+      mxMatrix("Full", 1, 2, class > 1, (class > 1) * rnorm(2, sd = 0.5), name = "A"),
+      mxAlgebraFromString("L %*% P %*% t(L) + E", name = "covariance"),
+      mxAlgebraFromString("N + A %*% t(L)", name = "mean"),
+      mxExpectationNormal("covariance", "mean", names(data)),
+      mxFitFunctionML(vector = TRUE)
+    )
+  }
+  run_openmx(mixture_of(lapply(seq_len(classes), class_model), data))
+}
+
+# Straight lines. Either a covariate predicts the intercept, the slope and the class, or the residual variances and
+# the covariance of intercept and slope differ between classes. The classes begin on either side of the mean line.
+growth <- function(classes) {
+  waves <- task$waves
+  count <- length(waves)
+  rows <- data[rowSums(!is.na(data[waves])) > 0, ]
+  time <- seq_len(count) - 1
+  line <- coef(lm(colMeans(rows[waves], na.rm = TRUE) ~ time))
+  spread <- var(rows[[waves[1]]], na.rm = TRUE)
+  predicted <- !is.null(task$covariates)
+  covariate <- if (predicted) list(mxMatrix("Full", 1, 1, FALSE, 0, paste0("data.", task$covariates), name = "X"))
+  class_model <- function(class) {
+    own <- if (is.null(task$vary)) "" else paste0("_", class)
+    shift <- (2 * class - classes - 1) * sqrt(spread) * c(0.5, 0.05) * runif(2, 0.5, 1.5)
+    slopes <- if (predicted) list(mxMatrix("Full", 1, 2, TRUE, 0, c("i_on_x", "s_on_x"), name = "G"), mxData(rows, "raw"))
+    mxModel(
+      paste0("class", class), c(covariate, slopes),
+      mxMatrix("Full", count, 2, FALSE, cbind(1, time), name = "L"),
+      mxMatrix("Symm", 2, 2, TRUE, spread * c(0.4, 0, 0.04), c("i", paste0("is", own), "s"), name = "P"),
+      mxMatrix("Diag", count, count, TRUE, spread / 3, paste0("theta", seq_len(count), own), lbound = 1e-4, name = "E"),
+      mxMatrix("Full", 1, 2, TRUE, line + shift, name = "A"),
+      mxAlgebraFromString("L %*% P %*% t(L) + E", name = "covariance"),
+      mxAlgebraFromString(if (predicted) "(A + X %*% G) %*% t(L)" else "A %*% t(L)", name = "mean"),
+      mxExpectationNormal("covariance", "mean", waves),
+      mxFitFunctionML(vector = TRUE)
+    )
+  }
+  run_openmx(mixture_of(lapply(seq_len(classes), class_model), rows, covariate))
 }
 
 missing <- if (anyNA(data)) "ml" else "listwise"
@@ -103,6 +169,15 @@ invariance <- function(level) {
   equal <- head(c("loadings", "intercepts", "residuals"), level)
   run <- timed(cfa(
     task$structure, data, group = task$group, group.equal = if (level > 0) equal else "", se = "none", missing = missing
+  ))
+  c(run$seconds, as.numeric(logLik(run$value)))
+}
+
+confirmatory <- function(size) {
+  equal <- if (is.null(task$group)) "" else c("loadings", "intercepts")
+  run <- timed(cfa(
+    task$structure, data, group = task$group, group.equal = equal, group.partial = if (is.null(task$partial)) "" else task$partial,
+    meanstructure = TRUE, se = "none", missing = missing
   ))
   c(run$seconds, as.numeric(logLik(run$value)))
 }

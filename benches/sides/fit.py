@@ -36,10 +36,12 @@ def latentmix(file: str, task: Task) -> Call:
     from latentmix.models.selection import bootstrap_test
 
     kind, structure = task["kind"], lm.Structure.of(task["structure"]) if "structure" in task else None
+    covariates = task.get("covariates")
     data = load(
         file,
         kind="categorical" if kind in ("lca", "blrt", "variational", "ml") else "continuous",
-        items=structure and structure.items,
+        items=task.get("waves") or (structure and structure.items),
+        covariates=covariates,
         group=task.get("group"),
     )
     search: Any = {key: task.get(key) for key in ("starts", "tolerance", "max_iterations")}
@@ -55,12 +57,17 @@ def latentmix(file: str, task: Task) -> Call:
             return float(bootstrap_test(null, larger, task["draws"], task["starts"])["blrt_p"])
 
         return test
+    groups: Any = {key: task[key] for key in ("invariance", "partial") if key in task}
+    growth: Any = {"items": task.get("waves"), "structure": task.get("regressions"), "vary": task.get("vary")}
     model: Any = {
         "lca": lm.lca,
         "variational": lambda data, size, **options: lm.gom(data, size, method="variational", **options),
         "ml": lm.gom,
         "lpa": lambda data, size, **options: lm.lpa(data, size, **PROFILES[task["covariance"]], **options),
         "fmm": lambda data, size, **options: lm.fmm(data, structure, size, **options),
+        "mtmm": lambda data, size, **options: lm.fmm(data, structure, size, vary=task["vary"], **options),
+        "growth": lambda data, size, **options: lm.growth(data, size, **growth, **options),
+        "confirmatory": lambda data, _, **options: lm.cfa(data, structure, **groups, **options),
         "efa_geomin": lm.efa,
         "invariance": lambda data, level, **options: lm.cfa(data, structure, invariance=INVARIANCE[level], **options),
     }[kind]

@@ -75,8 +75,11 @@ def indefinite(table):
             varies = variances > 0
             deviations = np.sqrt(variances[varies])
             correlations = matrix[np.ix_(varies, varies)] / np.outer(deviations, deviations)
-            if matrix[~varies].any() or (np.linalg.eigvalsh(correlations) < -1e-8).any():
-                yield f"the covariance matrix of the {name} in class {own.number} is indefinite: {matrix.tolist()}"
+            least = np.linalg.eigvalsh(correlations).min(initial=0)
+            if matrix[~varies].any():
+                yield f"the {name} in class {own.number} have a negative variance, or covary without one: {variances}"
+            elif least < -1e-8:
+                yield f"the correlations of the {name} in class {own.number} have an eigenvalue of {least:.3g}"
 
 
 def twins(table):

@@ -26,7 +26,10 @@ tests <- function(task) {
   difference <- lavTestLRT(smaller, robust(task$larger), method = "satorra.bentler.2001")
   measures <- fitMeasures(smaller, c("chisq", "df", "chisq.scaled", "scaling.factor.h0", "cfi", "rmsea"))
   indices <- modindices(fit_task(task, task$structure), information = "expected")
-  c(as.list(measures), list(difference = difference[2, "Chisq diff"], indices = as.data.frame(indices)))
+  c(
+    as.list(measures),
+    list(coefficients = length(coef(smaller)), difference = difference[2, "Chisq diff"], indices = as.data.frame(indices))
+  )
 }
 
 run <- function(task) suppressWarnings(if (is.null(task$larger)) likelihood(task) else tests(task))

@@ -1,6 +1,6 @@
 """Seeded random models in lavaan's syntax, each with regular data that it nearly fits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ ROWS_IN_GROUP = 500
 
 @dataclass(frozen=True)
 class RandomModel:
-    frame: pl.DataFrame
+    frame: pl.DataFrame = field(repr=False)
     structure: str
     groups: list
     invariance: str

@@ -76,7 +76,9 @@ def test_chi_squares_are_lavaans(own, tests):
     for key in ("chisq", "df", "cfi", "rmsea"):
         assert fit.statistics[key] == pytest.approx(theirs[key], abs=0.001, rel=1e-4), key
     assert fit.chisq_scaled == pytest.approx(theirs["chisq.scaled"], rel=0.001)
-    assert fit.scaling_factor == pytest.approx(theirs["scaling.factor.h0"], rel=0.001)
+    # Both factors are a trace over a count. Parameters that are equal count once here, and each for itself in lavaan.
+    trace = theirs["scaling.factor.h0"] * theirs["coefficients"]
+    assert fit.scaling_factor * fit.n_parameters == pytest.approx(trace, rel=0.001)
     assert lm.nested_test(fit, fitted(model, ADDED)).chisq_scaled == pytest.approx(theirs["difference"], rel=0.005)
 
 
