@@ -39,7 +39,7 @@ def constrained(folder: Path) -> Iterator[Case]:
     for name, file, task in CONSTRAINED_CFA:
         yield Case(f"CFA, {name}", folder / file, {"kind": "confirmatory", "sizes": [1]} | task, {"lavaan": 5})
     for name, file, task in CONSTRAINED_MIXTURES:
-        yield Case(name, folder / file, {"sizes": [2], "starts": 1} | task, {"OpenMx": 3})
+        yield Case(name, folder / file, {"sizes": [2], "starts": 1} | task, {"OpenMx": 5})
 
 
 def cases(data: Path) -> Iterator[Case]:

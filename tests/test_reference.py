@@ -216,7 +216,7 @@ def test_variational_gom_brackets_the_elbo_of_mixedmem_at_its_estimates(profiles
         "categorical": {"categories": categories, "probabilities": probabilities.tolist()},
         "continuous": {"means": none, "spread": {"variances": none}},
     }
-    start = Model.of({"gom": {"alpha": theirs["alpha"], "items": items}}, data.schema).values
+    start = Model.from_matrices({"gom": {"alpha": theirs["alpha"], "items": items}}, data.schema).values
     requests = [
         replace(gom.request(profiles, "variational", plain_starts=plain), starts=(start,)) for plain in (True, False)
     ]

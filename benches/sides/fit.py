@@ -35,13 +35,13 @@ def latentmix(file: str, task: Task) -> Call:
     from latentmix.data import load
     from latentmix.models.selection import bootstrap_test
 
-    kind, structure = task["kind"], lm.Structure.of(task["structure"]) if "structure" in task else None
-    covariates = task.get("covariates")
+    kind = task["kind"]
+    structure = lm.Structure.of(task["structure"], pl.read_csv(file, n_rows=0).columns) if "structure" in task else None
     data = load(
         file,
         kind="categorical" if kind in ("lca", "blrt", "variational", "ml") else "continuous",
         items=task.get("waves") or (structure and structure.items),
-        covariates=covariates,
+        covariates=task.get("covariates"),
         group=task.get("group"),
     )
     search: Any = {key: task.get(key) for key in ("starts", "tolerance", "max_iterations")}
@@ -59,6 +59,7 @@ def latentmix(file: str, task: Task) -> Call:
         return test
     groups: Any = {key: task[key] for key in ("invariance", "partial") if key in task}
     growth: Any = {"items": task.get("waves"), "structure": task.get("regressions"), "vary": task.get("vary")}
+    growth["covariates"] = task.get("covariates")
     model: Any = {
         "lca": lm.lca,
         "variational": lambda data, size, **options: lm.gom(data, size, method="variational", **options),
