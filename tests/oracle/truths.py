@@ -133,5 +133,8 @@ def is_usable(fits, case):
         fit.save(Path(folder, "fit.json"))
         loaded = lm.load(Path(folder, "fit.json"))
     # Among fewer rows, a real answer can stand apart like a code for "missing", so every row is predicted.
-    if not np.allclose(loaded.predict(case.frame).select(columns).to_numpy()[used], posterior, atol=2e-3):
+    # A row of zero weight may hold a category that the fit never saw.
+    categorical = [item.name for item in fit.schema.categorical]
+    frame = case.frame.with_columns(pl.when(pl.Series(used)).then(name).alias(name) for name in categorical)
+    if not np.allclose(loaded.predict(frame).select(columns).to_numpy()[used], posterior, atol=2e-3):
         yield "once saved and loaded, it predicts other posteriors"
