@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 SOURCE = Path(__file__).parents[1] / "rust" / "latentmix" / "src"
-LAYERS = ["numeric", "data", "estimate", "models", "inference"]
+LAYERS = ["numeric", "data", "estimate", "parameters", "families", "latent", "kernels", "models", "inference"]
 
 
 def code(path):

@@ -110,12 +110,14 @@ def fit_range(
     if tests:
         fewest = max((structure.classes or 1 for structure in requests[counts[0]].structures), default=1)
         requests = {count - 1: request(count - 1) for count in counts if count > fewest} | requests
+    elif not correction and auxiliary is None:
+        return fit_all(list(requests.values()), data, options)
     fitted = sorted(requests)
     results = dict(zip(fitted, fit_each([requests[count] for count in fitted], data, options), strict=True))
     notes: list[str] = []
     for count in counts:
         fit = results[count]
-        if isinstance(fit, Fit) and (tests or correction or auxiliary is not None):
+        if isinstance(fit, Fit):
             found = _test(results.get(count - 1), fit, tests, options, notes) if count > 1 else {}
             results[count] = replace(fit, tests=found, auxiliary=auxiliary, correction=correction)
     return collect([requests[count] for count in counts], [results[count] for count in counts], data, options, notes)

@@ -95,6 +95,8 @@ def refuse_errors(options: Mapping[str, Any], reason: str) -> None:
 
 def refuse_unused_draws(options: Mapping[str, Any]) -> None:
     """Refuse the settings of a bootstrap that will not be run."""
+    if options.get("draws") is None and options.get("blrt_starts") is None:
+        return
     if not options.get("blrt") and check_criterion(options.get("criterion") or "bic") != "blrt":
         refuse_unused(options, ["blrt_starts"], "no BLRT was asked for")
         if str(options.get("se")).strip().lower() != "bootstrap":
@@ -117,6 +119,8 @@ def refuse_test_criterion(options: Options) -> None:
 
 def sizes(given: Sizes, name: str = "classes", most: int = MAX_CLASSES) -> list[int]:
     """The distinct counts, rising."""
+    if isinstance(given, int):
+        return [whole(f"The number of {name}", given, 1, most)]
     counts: Iterable[object]
     if isinstance(given, str):
         counts = _counts_in(given, name, most)
