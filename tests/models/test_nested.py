@@ -38,7 +38,8 @@ def test_every_row_says_what_frees_it(pupils, classes):
     (fit,) = lm.fmm(pupils, **given)
     for advice in fit.modification_indices["free_with"]:
         if advice.startswith("--"):
-            change = {advice[2:].split()[0]: quoted_in(advice).replace("…", structure)}
+            rest = structure.replace("0.5*x1", "x1") if "f =~ NA*x1" in advice else structure
+            change = {advice[2:].split()[0]: quoted_in(advice).replace("…", rest)}
             (freed,) = lm.fmm(pupils, **given | change | {"starts": 1, "max_iterations": 1})
             assert freed.n_parameters > fit.n_parameters, advice
 
@@ -47,6 +48,13 @@ def test_an_intercept_that_differs_between_groups_is_found(pupils):
     fit = lm.cfa(pupils, ABILITIES, group="school", invariance="strong").best()
     advice = fit.modification_indices.filter(constraint="equal_in_groups")["free_with"]
     assert set(advice[:2]) == {'--partial "x3 ~ 1"', '--partial "x7 ~ 1"'}
+
+
+def test_a_categorical_item_is_freed_by_its_name(answers):
+    halves = answers.with_columns(half=np.arange(len(answers)) % 2)
+    fit = lm.lca(halves, 2, group="half")[2]
+    advice = fit.modification_indices.filter(constraint="equal_in_groups")["free_with"][0]
+    assert lm.lca(halves, 2, group="half", partial=quoted_in(advice))[2].n_parameters == fit.n_parameters + 2
 
 
 def test_fits_without_constraints_or_data_have_no_indices(pupils, answers, tmp_path):

@@ -41,6 +41,12 @@ def test_the_variants_stand_beside_profiles_and_the_cfa(scores):
         fits["FMM-1", 3]
 
 
+def test_a_covariate_of_the_factor_predicts_no_class_in_any_variant(scores):
+    fits = lm.variants(scores, ONE + "; f ~ y5", 2, starts=4)
+    assert [fit for fit in fits.to_dict()["fits"] if "covariate_tests" in fit] == []
+    assert fits["lpa", 2].loglik == pytest.approx(lm.lpa(scores, 2, items="y1:y4")[2].loglik)
+
+
 def test_the_first_variant_has_no_factor_variance_and_begins_at_one_class(scores):
     fits = lm.fmm(scores, ONE, "1-2", variant="fmm1", vlmr=True)
     assert fits[1].loglik == pytest.approx(lm.lpa(scores, 1, items="y1:y4")[1].loglik)

@@ -30,7 +30,7 @@ Zero = Annotated[
     bool, Option("--zero-intercepts", help="Hold the intercepts at zero. Only if a class's means are zero.")
 ]
 STRUCTURE = Option(metavar="SYNTAX", help="lavaan's syntax, as in 'f =~ y1:y5; y1 ~~ y2; f ~ x', or a file of it.")
-ADDED = {"structure": (str, "SYNTAX", "Further statements in lavaan's syntax, as in 'y1 ~ x', or a file of them.")}
+ADDED = {"structure": (str, "SYNTAX", "More on continuous items in lavaan's syntax, as in 'y1 ~ x', or a file.")}
 
 
 def analyse_with(model: str, file: Path, **options: Any) -> None:

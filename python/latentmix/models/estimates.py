@@ -62,7 +62,8 @@ def scaling_of(fit: Fit) -> Row:
 def _covariate_tests(fit: Fit, columns: Plain) -> list[Row]:
     """The Wald test of each covariate that predicts class."""
     names = [covariate.name for covariate in fit.schema.covariates]
-    of_class = fit.spec.get("mixture", {}).get("class_covariates", names)
+    owners, rows = fit.schema.covariate_of_each_term, zip(columns["block"], columns["other"], strict=True)
+    of_class = {owners[term] for block, term in rows if block == "class_coefficients"}
     return [row for row in test_rows(names, columns["tests"], columns["note"]) if row["test"] in of_class]
 
 

@@ -41,9 +41,10 @@ def lca(
     """Fit latent class models, one for each number of `classes` (by default 1 to 6).
 
     Items are categorical, with any labels, except those in `continuous`; `variances` and `covariances` say how
-    those may differ between classes. `structure` adds statements in lavaan's syntax, such as `u1 ~ x`, and `vary`
-    lets their parameters differ between classes. Each known `group` has its own class shares; under `strong`
-    `invariance`, the default, groups share the item probabilities, apart from what `partial` names.
+    those may differ between classes. `structure` adds statements in lavaan's syntax on the continuous items, such as
+    `y1 ~~ y2` or `y1 ~ x`, and `vary` lets their parameters differ between classes. Each known `group` has its own
+    class shares; under `strong` `invariance`, the default, groups share the items' probabilities and means, apart
+    from those that `partial` names.
 
     `covariates` predict class. docs/reference.md lists the `further` options: of reading, tests and the third step.
 

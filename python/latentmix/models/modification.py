@@ -44,18 +44,29 @@ def _labelled(index: Plain, fit: Fit, has_row: bool) -> Row:
     labels = fit.schema.group_labels
     row["group"] = labels[index["group"]] if labels and index["group"] is not None else None
     row["class"] = index["class"] + 1 if fit.values.classes > 1 and index["class"] is not None else None
-    row["free_with"] = _freeing_statement(row, has_row) if row["constraint"] == "fixed" else _freeing_option(row)
+    if index["key"]["block"] == "item_probabilities":
+        # An item's probabilities are freed together, by its name.
+        row["statement"] = _core.quoted(fit.schema.items[index["key"]["item"]].name)
+    row["free_with"] = _freeing_statement(row, fit, has_row) if row["constraint"] == "fixed" else _freeing_option(row)
     return row
 
 
-def _freeing_statement(row: Row, has_row: bool) -> str:
+def _freeing_statement(row: Row, fit: Fit, has_row: bool) -> str:
     """What to add to the structure. A parameter that has a fixed row already needs `NA*`."""
-    statements = [_UP_TO_RIGHT_SIDE.sub(r"\g<0>NA*", row["statement"], count=1) if has_row else row["statement"]]
+    statement = _UP_TO_RIGHT_SIDE.sub(r"\g<0>NA*", row["statement"], count=1) if has_row else row["statement"]
     if row["class"] is not None:
-        statements.insert(0, f"class: {row['class']}")
-    if row["group"] is not None:
-        statements.insert(0, f"group: {_core.quoted(row['group'])}")
-    return f'--structure "…; {"; ".join(statements)}"'
+        statement = f"class: {row['class']}; {statement}"
+    elif row["group"] is not None:
+        statement = f"group: {_core.quoted(row['group'])}; {statement}"
+    advice = f'--structure "…; {statement}"'
+    return f"{advice}, in place of any value" if has_row and _may_fix_values(fit) else advice
+
+
+def _may_fix_values(fit: Fit) -> bool:
+    """Whether the user's own syntax has modifiers, which a further statement must not contradict."""
+    texts = [text for structure in fit.structures for text in structure.syntax]
+    own_texts = texts[1:] if fit.asked.waves else texts
+    return any("*" in text for text in own_texts)
 
 
 def _freeing_option(row: Row) -> str:
