@@ -197,11 +197,12 @@ def check_agreement(document: Plain, model: Model) -> None:
 
 def _values(rows: list[Row], block: str) -> _Values:
     """Each row's value by its labels. A pair of factors may stand in either order."""
-    own = (row for row in rows if row["block"] == block)
-    return {
-        (row["class"], row["item"], row["category"], frozenset((row["factor"], row["with"]))): row["value"]
-        for row in own
-    }
+    values: _Values = {}
+    for row in rows:
+        if row["block"] == block:
+            pair = frozenset((row["factor"], row["with"]))
+            values[row.get("group"), row["class"], row["item"], row["category"], pair] = row["value"]
+    return values
 
 
 def _are_near(shown: _Values, used: _Values) -> bool:
