@@ -263,12 +263,12 @@ impl Data {
 /// Each row's pattern and each pattern's first row. Only purely categorical rows are worth comparing.
 ///
 /// Patterns rise in their number of missing continuous answers, so that complete rows share tiles, and the rest
-/// share theirs with rows that need as much work.
+/// share theirs with rows that need as much work, and mostly lack the same answers.
 fn find_patterns(responses: &Responses) -> (Vec<u32>, Vec<usize>) {
     let collapse = responses.values.columns() == 0 && responses.covariates.is_none() && responses.groups.is_none();
     let mut rows: Vec<usize> = (0..responses.rows()).filter(|&row| responses.is_usable(row)).collect();
     if responses.values.values().iter().fold(false, |any, value| any | value.is_nan()) {
-        rows.sort_by_cached_key(|&row| responses.gaps(row));
+        rows.sort_by_cached_key(|&row| (responses.gaps(row), gap_bits(responses.values.row(row))));
     }
     let mut seen: FxHashMap<&[u8], u32> = FxHashMap::default();
     seen.reserve(if collapse { rows.len() } else { 0 });
@@ -280,4 +280,9 @@ fn find_patterns(responses: &Responses) -> (Vec<u32>, Vec<usize>) {
         fresh
     });
     (pattern_of, rows)
+}
+
+/// A bit for each missing answer. Beyond 64 items, several share a bit.
+fn gap_bits(values: &[f64]) -> u64 {
+    values.iter().fold(0, |bits: u64, value| bits.rotate_left(1) | u64::from(value.is_nan()))
 }

@@ -10,7 +10,8 @@
 //!
 //! Where covariates x predict the items, μ is linear in them, and the statistics are the moments of (d, x).
 //!
-//! Each row's block is gathered into its lane, so that all sixteen are inverted at once.
+//! Each row's block is gathered into its lane, so that all sixteen are inverted at once. Where a tile's rows all lack
+//! the same answers, whole tiles are moved instead of lanes, and V is kept for the next such tile.
 
 use std::cell::OnceCell;
 
@@ -18,7 +19,8 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::density::add_moments;
-use crate::numeric::{LN_2PI, Lanes, Matrix, ROWS, Sums, Tile, invert_lanes, packed, triangle};
+use super::gaps::Gaps;
+use crate::numeric::{LN_2PI, Lanes, Matrix, Sums, Tile, invert_lanes, packed, triangle};
 
 /// One covariance matrix.
 struct Shape<S: Simd> {
@@ -39,9 +41,7 @@ pub(crate) struct Joint<'a, S: Simd> {
     shapes: Vec<Shape<S>>,
     /// Per class: y − μ, with missing answers at their conditional means, and then any covariates that predict them.
     deviations: Vec<Tile<S>>,
-    /// Each row's missing items in the tile in hand, and the most that any row has.
-    gaps: [Vec<usize>; ROWS],
-    most: usize,
+    gaps: Gaps,
     /// Pd, and a value per missing item.
     weighted: Vec<Tile<S>>,
     spare: Vec<Tile<S>>,
@@ -66,8 +66,7 @@ impl<'a, S: Simd> Joint<'a, S> {
             slopes,
             shapes: covariances.iter().map(shape).collect::<Option<_>>()?,
             deviations: vec![zero; classes * (items + slopes.first().map_or(0, Matrix::columns))],
-            gaps: Default::default(),
-            most: 0,
+            gaps: Gaps::default(),
             weighted: vec![zero; items],
             spare: vec![zero; items],
         })
@@ -94,13 +93,9 @@ impl<'a, S: Simd> Joint<'a, S> {
         complete: bool,
         ln_joint: &mut [Tile<S>],
     ) {
-        let (items, width, mut absent) = (values.len(), self.width(), [0.0; ROWS]);
-        for (row, gaps) in self.gaps.iter_mut().enumerate() {
-            gaps.clear();
-            gaps.extend((0..if complete { 0 } else { items }).filter(|&item| values[item].0[row].is_nan()));
-            absent[row] = gaps.len() as f64;
-        }
-        self.most = self.gaps.iter().map(Vec::len).max().unwrap_or(0);
+        let (items, width) = (values.len(), self.width());
+        let has_changed = self.gaps.find(values, complete);
+        let most = self.gaps.most();
         for (class, ln_joint) in ln_joint.iter_mut().enumerate() {
             let set = class.min(self.shapes.len() - 1);
             let (deviations, predictors) = self.deviations[class * width..][..width].split_at_mut(items);
@@ -117,12 +112,12 @@ impl<'a, S: Simd> Joint<'a, S> {
                 }
             }
             let mut misfit = Tile::zero(simd);
-            if self.most > 0 {
-                if set == class {
-                    self.shapes[set].condition(simd, &self.gaps, &mut self.spare[..self.most]);
+            if most > 0 {
+                if set == class && has_changed {
+                    self.shapes[set].condition(simd, &self.gaps, &mut self.spare[..most]);
                 }
                 self.fill_gaps(simd, class, set);
-                misfit = Tile::load(simd, &absent).scale_add(-LN_2PI, self.shapes[set].ln_determinant);
+                misfit = Tile::load(simd, &self.gaps.counts).scale_add(-LN_2PI, self.shapes[set].ln_determinant);
             }
             misfit += self.shapes[set].squares(simd, &self.deviations[class * width..][..items]);
             *ln_joint += misfit.scale_add(-0.5, misfit.filled(self.shapes[set].constant));
@@ -135,13 +130,19 @@ impl<'a, S: Simd> Joint<'a, S> {
         let (shape, items, zero) = (&self.shapes[set], self.weighted.len(), Tile::zero(simd));
         let first = class * self.width();
         let deviations = &mut self.deviations[first..][..items];
-        for (a, weighted) in self.weighted.iter_mut().enumerate() {
-            *weighted = zero.combine_many(deviations, shape.precision().row(a));
-        }
-        let gathered = &mut self.spare[..self.most];
-        gathered.fill(zero);
-        for (row, gaps) in self.gaps.iter().enumerate() {
-            gathered.iter_mut().zip(gaps).for_each(|(slot, &item)| slot.set(row, self.weighted[item].get(row)));
+        let gathered = &mut self.spare[..self.gaps.most()];
+        if let Some(gaps) = self.gaps.common() {
+            for (slot, &item) in gathered.iter_mut().zip(gaps) {
+                *slot = zero.combine_many(deviations, shape.precision().row(item));
+            }
+        } else {
+            for (a, weighted) in self.weighted.iter_mut().enumerate() {
+                *weighted = zero.combine_many(deviations, shape.precision().row(a));
+            }
+            gathered.fill(zero);
+            for (row, gaps) in self.gaps.by_row() {
+                gathered.iter_mut().zip(gaps).for_each(|(slot, &item)| slot.set(row, self.weighted[item].get(row)));
+            }
         }
         for a in 0..gathered.len() {
             let mut mean = zero;
@@ -150,7 +151,10 @@ impl<'a, S: Simd> Joint<'a, S> {
             }
             self.weighted[a] = -mean;
         }
-        for (row, gaps) in self.gaps.iter().enumerate() {
+        if let Some(gaps) = self.gaps.common() {
+            return self.weighted.iter().zip(gaps).for_each(|(&mean, &item)| deviations[item] = mean);
+        }
+        for (row, gaps) in self.gaps.by_row() {
             self.weighted.iter().zip(gaps).for_each(|(mean, &item)| deviations[item].set(row, mean.get(row)));
         }
     }
@@ -163,14 +167,23 @@ impl<'a, S: Simd> Joint<'a, S> {
             let at = first + class * triangle(1 + width);
             add_moments(&self.deviations[class * width..][..width], weight, sums, at);
             members += weight;
-            if self.most == 0 || (self.shapes.len() == 1 && class + 1 < posterior.len()) {
+            if self.gaps.most() == 0 || (self.shapes.len() == 1 && class + 1 < posterior.len()) {
                 continue;
             }
             let uncertainty = &self.shapes[class.min(self.shapes.len() - 1)].uncertainty;
-            for (row, (gaps, weight)) in self.gaps.iter().zip(members.to_array()).enumerate() {
+            let products = at + 1 + width;
+            if let Some(gaps) = self.gaps.common() {
                 for (a, &item) in gaps.iter().enumerate() {
-                    for (entry, &other) in uncertainty[triangle(a)..].iter().zip(&gaps[..=a]) {
-                        sums.add_to_row(at + 1 + width + packed(item, other), row, weight * entry.get(row));
+                    for (&entry, &other) in uncertainty[triangle(a)..].iter().zip(&gaps[..=a]) {
+                        sums.add_product(products + packed(item, other), members, entry);
+                    }
+                }
+            } else {
+                for ((row, gaps), weight) in self.gaps.by_row().zip(members.to_array()) {
+                    for (a, &item) in gaps.iter().enumerate() {
+                        for (entry, &other) in uncertainty[triangle(a)..].iter().zip(&gaps[..=a]) {
+                            sums.add_to_row(products + packed(item, other), row, weight * entry.get(row));
+                        }
                     }
                 }
             }
@@ -204,14 +217,14 @@ impl<S: Simd> Shape<S> {
 
     /// Finds each row's V. `spare` has a place for each of the most missing items.
     #[inline(always)]
-    fn condition(&mut self, simd: S, gaps: &[Vec<usize>; ROWS], spare: &mut [Tile<S>]) {
+    fn condition(&mut self, simd: S, gaps: &Gaps, spare: &mut [Tile<S>]) {
         let mut blocks = std::mem::take(&mut self.uncertainty);
         blocks.clear();
         blocks.resize(triangle(spare.len()), Tile::zero(simd));
         for a in 0..spare.len() {
             blocks[packed(a, a)] = Tile::splat(simd, 1.0);
         }
-        for (row, gaps) in gaps.iter().enumerate() {
+        for (row, gaps) in gaps.by_row() {
             for (a, &item) in gaps.iter().enumerate() {
                 let precision = self.precision().row(item);
                 for (entry, &other) in blocks[triangle(a)..].iter_mut().zip(&gaps[..=a]) {

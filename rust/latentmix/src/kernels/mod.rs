@@ -6,6 +6,7 @@
 mod density;
 pub(crate) mod direct;
 pub(crate) mod factor_space;
+mod gaps;
 mod joint;
 mod powers;
 

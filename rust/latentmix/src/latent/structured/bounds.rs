@@ -119,10 +119,25 @@ impl CovarianceBlock {
         true
     }
 
+    /// Adds the trifle to the free variances that makes a block on its edge positive definite. A cut's rounding error
+    /// would otherwise show as a correlation beyond one, next to a variance that has all but vanished.
+    fn lift(&self, point: &mut [f64]) {
+        let variances = || self.entries.iter().filter(|(a, b, _)| a == b).map(|(.., entry)| entry);
+        let before: Vec<_> =
+            variances().filter_map(|entry| Some((entry.coordinate?, point[entry.coordinate?]))).collect();
+        for trifle in [0.0, 1e-14, 1e-13, 1e-12, 1e-11, 1e-10, 1e-9, 1e-8, 1e-7] {
+            before.iter().for_each(|&(coordinate, variance)| point[coordinate] = variance + trifle);
+            if self.matrix(point).cholesky().is_some() {
+                return;
+            }
+        }
+        before.iter().for_each(|&(coordinate, variance)| point[coordinate] = variance);
+    }
+
     /// The block's last variable, if some combination of several has no variance.
     pub fn singular_variable(&self, point: &[f64]) -> Option<Place> {
         let matrix = self.matrix(point);
-        let varying: Vec<usize> = (0..self.order).filter(|&a| matrix[(a, a)] > 1e-14).collect();
+        let varying: Vec<usize> = (0..self.order).filter(|&a| matrix[(a, a)] > 1e-9).collect();
         let least =
             *matrix.pick(&varying, &varying).correlations().eigenvalues().filter(|_| varying.len() > 1)?.first()?;
         let last = self.entries.iter().rfind(|(a, b, _)| a == b)?;
@@ -135,9 +150,10 @@ impl StructuredForm<'_> {
         // Blocks may share coordinates, so mending one may break another.
         for _ in 0..4 {
             if !self.blocks.iter().fold(false, |moved, block| block.project(point) | moved) {
-                return;
+                break;
             }
         }
+        self.blocks.iter().filter(|block| block.order > 1).for_each(|block| block.lift(point));
     }
 
     pub(super) fn is_in_range(&self, point: &[f64]) -> bool {

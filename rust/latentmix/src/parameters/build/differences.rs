@@ -36,7 +36,7 @@ pub struct Differences<'a> {
     pub differs: Vec<Axes<bool>>,
     /// The factors that are defined only inside blocks.
     pub local: Axes<FactorSet>,
-    invariance: Invariance,
+    pub invariance: Invariance,
 }
 
 impl<'a> Differences<'a> {

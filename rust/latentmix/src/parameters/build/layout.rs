@@ -1,5 +1,6 @@
 //! Lists every parameter that the structure may give a component, and every place where the text mentions one.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::ensure_size;
@@ -53,6 +54,8 @@ pub struct Layout<'a> {
     pub factors: usize,
     /// Whether every pair of items covaries.
     pub covarying: bool,
+    /// In a model with factors, the items that are predicted and are no factor's indicators. Their residuals covary.
+    pub outcomes: Vec<usize>,
 }
 
 impl<'a> Layout<'a> {
@@ -69,13 +72,20 @@ impl<'a> Layout<'a> {
             ensure_size(shape, items.len().saturating_mul(items.len()) / 2)?;
             targets.extend(pairs(Block::ResidualCovariances, items.clone()));
         }
+        let outcomes = if factors == 0 { Vec::new() } else { outcomes(&mentions) };
+        ensure_size(shape, outcomes.len().saturating_mul(outcomes.len()) / 2)?;
+        for (place, &first) in outcomes.iter().enumerate() {
+            targets.extend(
+                outcomes[..place].iter().map(|&second| Target::pair(Block::ResidualCovariances, first, second)),
+            );
+        }
         for block in [Block::FactorMeans, Block::FactorVariances] {
             targets.extend((0..factors).map(|factor| Target::single(block, factor)));
         }
         targets.extend(pairs(Block::FactorCovariances, 0..factors));
         targets.sort_unstable();
         targets.dedup();
-        Ok(Self { targets, mentions, items, factors, covarying: mixture.covarying })
+        Ok(Self { targets, mentions, items, factors, covarying: mixture.covarying, outcomes })
     }
 
     /// Where the targets of one kind lie.
@@ -96,6 +106,19 @@ impl<'a> Layout<'a> {
 
 fn pairs(block: Block, among: Range<usize>) -> impl Iterator<Item = Target> {
     among.clone().flat_map(move |first| (among.start..first).map(move |second| Target::pair(block, first, second)))
+}
+
+fn outcomes(mentions: &[Mention]) -> Vec<usize> {
+    let items = |are_indicators: bool| -> BTreeSet<usize> {
+        let own = mentions.iter().filter(|mention| mention.is_indicator == are_indicators);
+        own.filter_map(|Mention { target, .. }| match target.block {
+            Block::Loadings => Some(target.second),
+            Block::ItemCoefficients => Some(target.first),
+            _ => None,
+        })
+        .collect()
+    };
+    items(false).difference(&items(true)).copied().collect()
 }
 
 fn mentions<'a>(

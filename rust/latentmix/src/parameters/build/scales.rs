@@ -4,8 +4,8 @@ use super::differences::Differences;
 use super::grid::{Grid, components};
 use super::layout::Layout;
 use super::template::{Cell, State};
-use crate::parameters::Block;
 use crate::parameters::paths::{FactorSet, Paths};
+use crate::parameters::{Block, Invariance};
 
 /// Fixes each marker at 1, unless `vary` or `partial` names it and the first class or group sets its factor's unit.
 pub fn settle_markers(grid: &mut Grid, differences: &Differences) {
@@ -50,7 +50,8 @@ fn is_shared(one: &Cell, other: &Cell) -> bool {
     one.state == State::Free && other.state == State::Free && one.id == other.id
 }
 
-/// Fixes each unwritten factor mean at 0, unless the factor has its origin from an earlier class or group.
+/// Fixes each unwritten factor mean at 0, unless the factor has its origin from an earlier class, or from an
+/// earlier group under strong invariance.
 pub fn settle_factor_means(grid: &mut Grid, differences: &Differences) {
     let layout = grid.layout;
     if layout.factors == 0 {
@@ -66,7 +67,7 @@ pub fn settle_factor_means(grid: &mut Grid, differences: &Differences) {
             from_class = with_shared_origin(layout, own, earlier).without(local.class);
         }
         let mut from_group = FactorSet::default();
-        if group > 0 {
+        if group > 0 && differences.invariance >= Invariance::Strong {
             let earlier = [grid.component(0, class), grid.component(group - 1, class)];
             from_group = with_shared_origin(layout, own, earlier).without(local.group);
         }

@@ -125,11 +125,17 @@ fn add_defaults(layout: &Layout, cells: &mut [Cell], present: FactorSet) {
     let exogenous = present.without(indicators).without(regressed);
     let purely_dependent = regressed.without(indicators).without(predictors);
 
+    let is_outcome = |item: usize| layout.outcomes.binary_search(&item).is_ok();
+
     for (target, cell) in layout.targets.iter().zip(cells).filter(|(_, cell)| cell.state == State::Absent) {
         let is_among = |factors: FactorSet| target.factors().is_within(factors);
         cell.state = match target.block {
             Block::Intercepts | Block::ResidualVariances => State::Free,
-            Block::ResidualCovariances if layout.covarying => State::Free,
+            Block::ResidualCovariances
+                if layout.covarying || (is_outcome(target.first) && is_outcome(target.second)) =>
+            {
+                State::Free
+            }
             Block::FactorMeans if is_among(present) => State::DefaultMean,
             Block::FactorVariances if is_among(present) => State::Free,
             Block::FactorCovariances if is_among(exogenous) || is_among(purely_dependent) => State::Free,
