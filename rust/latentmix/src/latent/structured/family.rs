@@ -69,16 +69,18 @@ impl Family for StructuredForm<'_> {
 
     fn read_rows(&self, _: &ParameterTable, values: &[f64]) -> Vec<f64> {
         let mut point = self.point_of(|_, entry| entry.unit.standardize(values[entry.row]));
+        self.to_own_units(&mut point);
         self.recentre(&mut point, 1.0);
         point
     }
 
-    fn write_rows(&self, point: &[f64], _: &ParameterTable, values: &mut [f64]) {
+    fn write_rows(&self, point: &[f64], table: &ParameterTable, values: &mut [f64]) {
         let mut point = point.to_vec();
         self.recentre(&mut point, -1.0);
+        self.to_markers_units(&mut point);
         // Tied rows take the value of the first, to the last digit.
         let mut in_units = vec![None; self.len];
-        for entry in self.entries.iter().flatten() {
+        for entry in self.entries.iter().flatten().filter(|entry| table.rows()[entry.row].1.id().is_some()) {
             if let Some(coordinate) = entry.coordinate {
                 values[entry.row] =
                     *in_units[coordinate].get_or_insert_with(|| entry.unit.restore(entry.value(&point)));
@@ -109,6 +111,7 @@ impl Family for StructuredForm<'_> {
 
     fn free(&self, point: &[f64]) -> Vec<bool> {
         let (vanished, mut free) = (self.vanished(point), vec![true; self.len]);
+        self.largest_loadings(point).for_each(|coordinate| free[coordinate] = false);
         for (component, entries) in self.entries.iter().enumerate() {
             for entry in entries {
                 let (gone, a, b) = match entry.place {

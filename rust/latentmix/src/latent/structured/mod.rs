@@ -6,6 +6,7 @@
 
 mod bounds;
 mod family;
+mod markers;
 mod means;
 mod rank;
 mod scoring;
@@ -16,6 +17,7 @@ mod units;
 use std::sync::OnceLock;
 
 use bounds::CovarianceBlock;
+use markers::SpareUnit;
 use scoring::Terms;
 use solve::LinkedSets;
 use units::Unit;
@@ -59,6 +61,7 @@ pub(crate) struct StructuredForm<'a> {
     covariate_means: Vec<f64>,
     /// Whether the coordinates' intercepts are those at the covariates' means.
     is_centred: bool,
+    spare_units: Vec<SpareUnit>,
     sets: LinkedSets,
     blocks: Vec<CovarianceBlock>,
     /// The point that fits the whole sample with all classes alike.
@@ -72,7 +75,8 @@ impl<'a> StructuredForm<'a> {
             Model,
             "a model with these constraints may have at most {MAX_JOINT_ITEMS} continuous items"
         );
-        let (entries, len) = entries(table, data);
+        let (mut entries, mut len) = entries(table, data);
+        let spare_units = markers::release(table, &mut entries, &mut len);
         let zeros = Equations::zeros(table);
         let terms: Vec<Terms> = entries.iter().map(|entries| Terms::new(entries, &zeros)).collect();
         let has_factors = !table.shape().factors.is_empty();
@@ -88,6 +92,7 @@ impl<'a> StructuredForm<'a> {
             covariate_means: covariates.iter().map(|scale| scale.centre / scale.spread).collect(),
             is_centred: true,
             pooled: OnceLock::new(),
+            spare_units,
             entries,
             terms,
             zeros,

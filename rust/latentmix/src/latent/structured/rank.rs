@@ -50,6 +50,8 @@ impl StructuredForm<'_> {
             ));
         }
 
+        self.markers().for_each(|coordinate| information.hold(coordinate));
+
         let mut is_open = vec![false; self.len];
         for (members, matrix) in self.sets.members.iter().zip(&information.matrices) {
             flat_coordinates(matrix).into_iter().for_each(|place| is_open[members[place]] = true);

@@ -74,6 +74,16 @@ impl<'a> Information<'a> {
         }
     }
 
+    /// Takes a coordinate out, so that a step leaves it where it is.
+    pub fn hold(&mut self, coordinate: usize) {
+        let (set, place) = self.sets.places[coordinate];
+        let matrix = &mut self.matrices[set];
+        for other in 0..matrix.rows() {
+            (matrix[(place, other)], matrix[(other, place)]) = (0.0, 0.0);
+        }
+        matrix[(place, place)] = 1e30;
+    }
+
     /// Adds the information `between` the basis columns of every two of some linked terms.
     pub fn add(&mut self, terms: &[Term], between: impl Fn((usize, usize), (usize, usize)) -> f64) {
         let Some(first) = terms.first() else { return };
@@ -98,7 +108,8 @@ impl<'a> Information<'a> {
 
 impl StructuredForm<'_> {
     /// Fills in the step from the gradient. Where a bound holds the step back, it takes that part of the gradient away.
-    pub(super) fn solve(&self, information: Information, part: Part) {
+    pub(super) fn solve(&self, mut information: Information, part: Part) {
+        self.largest_loadings(part.point).for_each(|coordinate| information.hold(coordinate));
         let is_coefficient = self.coefficients();
         part.next.copy_from_slice(part.point);
         for (set, (members, matrix)) in self.sets.members.iter().zip(information.matrices).enumerate() {
