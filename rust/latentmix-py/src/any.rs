@@ -94,6 +94,11 @@ impl Spec for AnySpec {
         }
     }
 
+    fn start_from(&self, other: &Self, estimates: &AnyParameters) -> Option<AnyParameters> {
+        let (Self::Efa(spec), Self::Efa(other)) = (self, other) else { return None };
+        spec.start_from(other, &Kind::of(estimates).ok()?)?.to_any().ok()
+    }
+
     fn estimate(
         &self,
         data: &Data,

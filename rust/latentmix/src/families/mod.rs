@@ -70,6 +70,11 @@ pub(crate) trait Family: Send + Sync {
         vec![true; point.len()]
     }
 
+    /// The least standard deviation of an item that its arithmetic tells from zero, in standard units.
+    fn least_deviation(&self) -> f64 {
+        LEAST_DEVIATION
+    }
+
     /// The variances that have reached zero.
     fn vanished(&self, _point: &[f64]) -> Vanished {
         Vanished::default()

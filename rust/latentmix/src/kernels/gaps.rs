@@ -4,6 +4,8 @@ use crate::numeric::{Lanes, ROWS};
 
 #[derive(Default)]
 pub(super) struct Gaps {
+    /// For each item, a bit for each row that lacks it. It is empty for a complete tile.
+    rows: Vec<u64>,
     /// Each row's missing items. If all rows lack the same, only the first row's are kept.
     items: [Vec<usize>; ROWS],
     are_alike: bool,
@@ -17,19 +19,25 @@ impl Gaps {
     #[inline(always)]
     pub fn find(&mut self, values: &[Lanes], is_complete: bool) -> bool {
         let values = if is_complete { &[] } else { values };
-        let count = |lanes: &Lanes| lanes.0.iter().map(|value| usize::from(value.is_nan())).sum::<usize>();
-        let missing = |row: usize| (0..values.len()).filter(move |&item| values[item].0[row].is_nan());
-        let are_alike = values.iter().all(|lanes| count(lanes) % ROWS == 0);
-        if are_alike && self.are_alike && missing(0).eq(self.items[0].iter().copied()) {
+        let mut is_same = self.rows.len() == values.len();
+        self.rows.resize(values.len(), 0);
+        for (rows, lanes) in self.rows.iter_mut().zip(values) {
+            let bits = (0..ROWS).fold(0, |bits, row| bits | u64::from(lanes.0[row].is_nan()) << row);
+            is_same &= std::mem::replace(rows, bits) == bits;
+        }
+        if is_same {
             return false;
         }
-        for (row, items) in self.items.iter_mut().enumerate() {
-            items.clear();
-            if row == 0 || !are_alike {
-                items.extend(missing(row));
+
+        self.are_alike = self.rows.iter().all(|rows| rows.count_ones() as usize % ROWS == 0);
+        self.items.iter_mut().for_each(Vec::clear);
+        for (item, &rows) in self.rows.iter().enumerate() {
+            let mut rest = if self.are_alike { rows & 1 } else { rows };
+            while rest != 0 {
+                self.items[rest.trailing_zeros() as usize].push(item);
+                rest &= rest - 1;
             }
         }
-        self.are_alike = are_alike;
         self.counts = std::array::from_fn(|row| self.of_row(row).len() as f64);
         self.most = self.items.iter().map(Vec::len).max().unwrap_or(0);
         true

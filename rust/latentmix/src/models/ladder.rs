@@ -12,7 +12,23 @@ type Fitted<S> = Result<Fit<<S as Spec>::Parameters>>;
 
 /// Fits several models in parallel. One that fails leaves the others standing.
 pub fn fit_all<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Fitted<S>> {
-    if search.is_thorough() { up_ladders(specs, data, search) } else { side_by_side(specs, data, search) }
+    let mut fits = if search.is_thorough() { up_ladders(specs, data, search) } else { side_by_side(specs, data, search) };
+    for index in by_rising_size(&fits) {
+        let Ok(fit) = &fits[index] else { continue };
+        let others = specs.iter().zip(&fits).filter_map(|(spec, other)| Some((spec, other.as_ref().ok()?)));
+        let better = others.filter(|(_, other)| !other.collapsed && gain(other, fit) < -SAME);
+        let starts: Vec<_> = better.filter_map(|(spec, other)| specs[index].start_from(spec, &other.parameters)).collect();
+        if !starts.is_empty() {
+            fits[index] = specs[index].estimate(data, search, &starts, None);
+        }
+    }
+    fits
+}
+
+fn by_rising_size<P>(fits: &[Result<Fit<P>>]) -> Vec<usize> {
+    let mut order: Vec<usize> = (0..fits.len()).collect();
+    order.sort_by_key(|&index| fits[index].as_ref().map_or(0, |fit| fit.n_parameters));
+    order
 }
 
 /// Fits one model from the given starts, and then from its own.
@@ -86,9 +102,7 @@ fn side_by_side<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Fitte
         specs.par_iter().rev().with_max_len(1).map(|spec| fit_one(spec, data, search, &[])).collect();
     fits.reverse();
 
-    let mut rising: Vec<usize> = (0..specs.len()).collect();
-    rising.sort_by_key(|&index| fits[index].as_ref().map_or(0, |fit| fit.n_parameters));
-    for index in rising {
+    for index in by_rising_size(&fits) {
         let neighbour = specs[index].smaller(data).and_then(|smaller| specs.iter().position(|spec| *spec == smaller));
         let (Some(Ok(smaller)), Ok(fit)) = (neighbour.map(|neighbour| &fits[neighbour]), &fits[index]) else {
             continue;

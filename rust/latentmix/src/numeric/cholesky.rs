@@ -35,9 +35,10 @@ impl Matrix {
     /// `None` unless the matrix is positive definite. Reads the lower triangle.
     pub(crate) fn cholesky(&self) -> Option<Cholesky> {
         if self.rows() > LARGE {
-            let factor = self.view().llt(Side::Lower).ok()?;
-            let factor = Self::from_fn(self.rows(), self.rows(), |row, column| factor.L()[(row, column)]);
-            return factor.is_finite().then_some(Cholesky(factor));
+            let mut factor = Self::zeros(self.rows(), self.rows());
+            factor.view_mut().copy_from_triangular_lower(self.view().llt(Side::Lower).ok()?.L());
+            // A value that is not finite reaches its row's pivot.
+            return (0..self.rows()).all(|row| factor[(row, row)].is_finite()).then_some(Cholesky(factor));
         }
         self.factor(|rest| (rest > 0.0 && rest.is_finite()).then(|| rest.sqrt())).map(Cholesky)
     }

@@ -71,6 +71,13 @@ impl ParameterTable {
         (classes..self.shape().components()).any(|own| !self.share(block, own, own - classes))
     }
 
+    /// Whether two groups have any free parameter of this kind in common.
+    pub(crate) fn groups_share_any(&self, block: Block) -> bool {
+        let mut first_groups = vec![None; self.ids()];
+        let mut free = self.block(block).iter().filter_map(|(key, slot)| Some((key.group, slot.id()?)));
+        free.any(|(group, id)| *first_groups[id].get_or_insert(group) != group)
+    }
+
     /// Whether the classes of each group have one covariance matrix of their continuous items.
     pub(crate) fn shares_spread(&self) -> bool {
         !SPREAD.iter().any(|&block| self.differs_by_class(block))

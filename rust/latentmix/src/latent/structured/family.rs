@@ -12,6 +12,8 @@ use crate::{Gaussian, Items, ParameterTable, Spread};
 
 /// A variance has vanished if it is under this share of the variance of every item that it reaches.
 const NEGLIGIBLE: f64 = 1e-9;
+/// An implied variance is a sum of terms that may cancel, so it has half the digits of one that is a coordinate.
+const LEAST_IMPLIED_DEVIATION: f64 = 3e-6;
 
 impl StructuredForm<'_> {
     fn class_stats(&self) -> usize {
@@ -125,6 +127,10 @@ impl Family for StructuredForm<'_> {
             }
         }
         free
+    }
+
+    fn least_deviation(&self) -> f64 {
+        LEAST_IMPLIED_DEVIATION
     }
 
     fn vanished(&self, point: &[f64]) -> Vanished {

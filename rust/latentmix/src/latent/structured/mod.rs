@@ -57,6 +57,7 @@ pub(crate) struct StructuredForm<'a> {
     zeros: Equations,
     /// Whether all classes of a group have one covariance matrix.
     shares_spread: bool,
+    groups_share_loadings: bool,
     /// Each covariate's mean in its standard deviations; none if covariates predict no item or factor.
     covariate_means: Vec<f64>,
     /// Whether the coordinates' intercepts are those at the covariates' means.
@@ -89,6 +90,7 @@ impl<'a> StructuredForm<'a> {
             // Without factors Θ is the items' own covariance matrix, and the likelihood keeps it positive definite.
             blocks: if has_factors { CovarianceBlock::all(&entries, &zeros) } else { Vec::new() },
             shares_spread: table.shares_spread(),
+            groups_share_loadings: table.groups_share_any(Block::Loadings),
             covariate_means: covariates.iter().map(|scale| scale.centre / scale.spread).collect(),
             is_centred: true,
             pooled: OnceLock::new(),

@@ -19,7 +19,7 @@ pub(super) struct Term {
     pub columns: (usize, usize),
 }
 
-/// A component's derivatives of Σ, and of M.
+/// A component's derivatives of Σ, and of M, in the order of their coordinates.
 pub(super) struct Terms {
     pub spread: Vec<Term>,
     pub mean: Vec<Term>,
@@ -30,14 +30,17 @@ impl Terms {
         let ((items, factors), terms) = (sizes.loadings.shape(), sizes.item_terms.columns());
         let (total, covariance, factor_mean) =
             (|f: usize| items + f, |f: usize| items + factors + f, |f: usize| terms + f);
+        let is_mean = |entry: &&Entry| matches!(entry.place, Place::FactorTerm(..));
+        // Loadings and paths move no mean while all the factors' means are zero.
+        let has_means = entries.iter().filter(is_mean).any(|entry| entry.coordinate.is_some() || entry.offset != 0.0);
         let (mut spread, mut mean) = (Vec::new(), Vec::new());
         for entry in entries {
             let Some(coordinate) = entry.coordinate else { continue };
             let (of_spread, of_mean) = match entry.place {
                 Place::ItemTerm(item, term) => (None, Some((item, term))),
                 Place::FactorTerm(factor, term) => (None, Some((total(factor), term))),
-                Place::Loading(item, factor) => (Some((item, covariance(factor))), Some((item, factor_mean(factor)))),
-                Place::Path(to, from) => (Some((total(to), covariance(from))), Some((total(to), factor_mean(from)))),
+                Place::Loading(item, factor) => (Some((item, covariance(factor))), has_means.then_some((item, factor_mean(factor)))),
+                Place::Path(to, from) => (Some((total(to), covariance(from))), has_means.then_some((total(to), factor_mean(from)))),
                 Place::Residual(a, b) => (Some((a, b)), None),
                 Place::Disturbance(a, b) => (Some((total(a), total(b))), None),
             };
@@ -45,6 +48,8 @@ impl Terms {
             spread.extend(of_spread.map(|(a, b)| term(if a == b { 0.5 } else { 1.0 }, (a, b))));
             mean.extend(of_mean.map(|columns| term(1.0, columns)));
         }
+        spread.sort_by_key(|term| term.coordinate);
+        mean.sort_by_key(|term| term.coordinate);
         Self { spread, mean }
     }
 }
@@ -190,16 +195,20 @@ impl StructuredForm<'_> {
                 add_spread_information(&self.terms[group].spread, &in_basis, weight, &mut information);
             }
         }
-        information.matrices.pop()
+        information.matrices.pop().map(Matrix::mirrored)
     }
 }
 
 fn add_mean_information(terms: &[Term], precision: &Matrix, gram: &Matrix, information: &mut Information) {
-    information.add(terms, |(a, s), (b, t)| precision[(a, b)] * gram[(s, t)]);
+    information.add(terms, |(a, s)| {
+        let (of_items, of_terms) = (precision.row(a), gram.row(s));
+        move |(b, t)| of_items[b] * of_terms[t]
+    });
 }
 
 fn add_spread_information(terms: &[Term], precision: &Matrix, weight: f64, information: &mut Information) {
-    information.add(terms, |(a, b), (c, d)| {
-        weight * (precision[(a, c)] * precision[(b, d)] + precision[(a, d)] * precision[(b, c)])
+    information.add(terms, |(a, b)| {
+        let (with_a, with_b) = (precision.row(a), precision.row(b));
+        move |(c, d)| weight * (with_a[c] * with_b[d] + with_a[d] * with_b[c])
     });
 }

@@ -60,7 +60,7 @@ impl LinkedSets {
     }
 }
 
-/// A matrix for each set.
+/// A matrix for each set, in its lower triangle.
 pub(super) struct Information<'a> {
     sets: &'a LinkedSets,
     pub matrices: Vec<Matrix>,
@@ -84,23 +84,22 @@ impl<'a> Information<'a> {
         matrix[(place, place)] = 1e30;
     }
 
-    /// Adds the information `between` the basis columns of every two of some linked terms.
-    pub fn add(&mut self, terms: &[Term], between: impl Fn((usize, usize), (usize, usize)) -> f64) {
+    /// Adds the information of every two of some linked terms. `between` takes one's basis columns, and then the other's.
+    pub fn add<F: Fn((usize, usize)) -> f64>(&mut self, terms: &[Term], between: impl Fn((usize, usize)) -> F) {
         let Some(first) = terms.first() else { return };
-        let (places, of_pair) =
-            (&self.sets.places, |a: &Term, b: &Term| a.weight * b.weight * between(a.columns, b.columns));
+        let places = &self.sets.places;
         if self.sets.is_alone[first.coordinate] {
-            terms.iter().for_each(|term| self.matrices[places[term.coordinate].0][(0, 0)] += 2.0 * of_pair(term, term));
+            for term in terms {
+                let own = term.weight * term.weight * between(term.columns)(term.columns);
+                self.matrices[places[term.coordinate].0][(0, 0)] += 2.0 * own;
+            }
             return;
         }
         let matrix = &mut self.matrices[places[first.coordinate].0];
-        for (index, term) in terms.iter().enumerate() {
-            let row = places[term.coordinate].1;
-            matrix[(row, row)] += of_pair(term, term);
-            for earlier in &terms[..index] {
-                let (column, value) = (places[earlier.coordinate].1, of_pair(term, earlier));
-                matrix[(row, column)] += value;
-                matrix[(column, row)] += value;
+        for term in terms {
+            let (row, with) = (matrix.row_mut(places[term.coordinate].1), between(term.columns));
+            for other in terms.iter().take_while(|other| other.coordinate <= term.coordinate) {
+                row[places[other.coordinate].1] += term.weight * other.weight * with(other.columns);
             }
         }
     }

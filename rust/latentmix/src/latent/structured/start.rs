@@ -35,11 +35,14 @@ struct Guess<'a> {
 
 impl<'a> Guess<'a> {
     /// With a `stream`, each factor follows one of its indicators at random rather than all of them.
-    fn new(form: &'a StructuredForm, entries: &[Entry], mut stream: Option<&mut Stream>) -> Self {
+    fn new(form: &'a StructuredForm, component: usize, mut stream: Option<&mut Stream>) -> Self {
+        let entries = &form.entries[component];
+        // Groups that share loadings must agree on each factor's direction, so they follow the same correlations.
+        let own = (!form.groups_share_loadings).then(|| form.data.parts()[component / form.classes].correlations());
         let (items, factors) = form.zeros.loadings.shape();
         let of_items = (0..items).map(|item| Some(Proxy { weights: vec![(item, 1.0)], deviation: 1.0 }));
         let mut guess = Self {
-            correlations: form.data.correlations(),
+            correlations: own.filter(|own| own.is_finite()).unwrap_or_else(|| form.data.correlations()),
             proxies: of_items.chain(vec![None; factors]).collect(),
             explained: vec![0.0; items + factors],
             loadings: Vec::new(),
@@ -201,8 +204,8 @@ impl StructuredForm<'_> {
     /// A start from the items' correlations. A `stream` varies it.
     pub(super) fn guess(&self, stream: Option<&mut Stream>) -> Vec<f64> {
         // Every component follows the same random indicators, or their shared loadings would average out.
-        let guess_of = |entries: &Vec<Entry>| Guess::new(self, entries, stream.as_deref().cloned().as_mut());
-        let guesses: Vec<Guess> = self.entries.iter().map(guess_of).collect();
+        let guess_of = |component: usize| Guess::new(self, component, stream.as_deref().cloned().as_mut());
+        let guesses: Vec<Guess> = (0..self.entries.len()).map(guess_of).collect();
         let mut point = self.point_of(|component, entry| guesses[component].value(entry));
         self.project_into_range(&mut point);
         self.move_means(&mut point, |_, means| means.column(0).map(|mean| -mean).collect());

@@ -145,6 +145,20 @@ impl Spec for Efa {
         super::memory::check(data, search, 1, items * (2 + factors))
     }
 
+    /// The smaller model's estimates, with one more factor that has next to no loadings.
+    fn start_from(&self, other: &Self, estimates: &FmmParameters) -> Option<FmmParameters> {
+        if other.factors + 1 != self.factors {
+            return None;
+        }
+        let loadings = estimates.loadings[0].times(&estimates.factors.covariance_matrix(0).root());
+        let loading = |item: usize, factor: usize| {
+            let trifle = 1e-3 * estimates.residual_variances[(0, item)].sqrt() * (item as f64).cos();
+            loadings.get(item, factor).unwrap_or(trifle)
+        };
+        let start = orthogonal(Matrix::from_fn(loadings.rows(), self.factors, loading), estimates.residual_variances.clone());
+        Some(FmmParameters { intercepts: estimates.intercepts.clone(), ..start })
+    }
+
     fn estimate(
         &self,
         data: &Data,

@@ -76,6 +76,16 @@ impl Rotation {
         let covariance = mix.cross(&mix).cholesky().ok_or_else(singular)?.inverse();
         let pattern = unrotated.times(&mix).map(|_, factor, loading| loading * covariance[(factor, factor)].sqrt());
 
+        // A rotation that stretches an empty factor makes it a copy of another, and their difference is rounding error.
+        let explained = pattern.times(&covariance.correlations());
+        let keeps_communality = |item: usize| {
+            let communality = inner(standardized.row(item), standardized.row(item));
+            (inner(explained.row(item), pattern.row(item)) - communality).abs() < 1e-7 * (1.0 - communality) + 1e-12
+        };
+        if !(0..pattern.rows()).all(keeps_communality) {
+            return Err(singular());
+        }
+
         let mut order: Vec<usize> = (0..factors).collect();
         if self != Self::None {
             let home = |item: usize| argmax(pattern.row(item).iter().map(|loading| loading.abs()));

@@ -3,6 +3,7 @@
 use super::grid::Grid;
 use super::layout::{Layout, Scope};
 use super::template::State;
+use crate::error::ensure;
 use crate::parameters::lookup::{Variable, suggestion};
 use crate::parameters::mentions::{Role, TermCount, Vocabulary};
 use crate::parameters::paths::FactorSet;
@@ -11,6 +12,12 @@ use crate::parameters::syntax::{Entry, Place, Term, shown};
 use crate::parameters::target::Target;
 use crate::parameters::{Block, Invariance, Mixture, Selection};
 use crate::{Error, Result};
+
+/// The kinds of parameter that a model has only if its structure writes them.
+const OPTIONAL_BLOCKS: [(&str, &[Block]); 2] = [
+    ("the items' covariances", &[Block::ResidualCovariances]),
+    ("regressions", &[Block::FactorRegressions, Block::FactorCoefficients, Block::ItemCoefficients]),
+];
 
 /// Something for each of the two ways in which components differ.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,6 +35,8 @@ pub struct Named<'a> {
     items: Vec<usize>,
     /// The positions that statements name one by one, with where they do.
     singles: Vec<(usize, Place<'a>)>,
+    /// The blocks that it names as a whole.
+    blocks: &'a [Block],
 }
 
 pub struct Differences<'a> {
@@ -85,13 +94,23 @@ impl<'a> Differences<'a> {
         Ok(())
     }
 
-    /// Refuses a statement whose parameter no component has.
+    /// Refuses a statement whose parameter no component has, and a word for regressions or covariances that it lacks.
     pub fn refuse_absent(&self, grid: &Grid) -> Result<()> {
         for named in [&self.named.class, &self.named.group] {
             for &(position, place) in &named.singles {
                 if grid.states(position).all(|state| state == State::Absent) {
                     return Err(lacking(named.option, place));
                 }
+            }
+            for (kind, blocks) in OPTIONAL_BLOCKS {
+                let mut positions = blocks.iter().flat_map(|&block| grid.layout.span(block));
+                let is_present = positions.any(|position| grid.states(position).any(|state| state != State::Absent));
+                let option = named.option;
+                ensure!(
+                    is_present || grid.layout.covarying || !named.blocks.contains(&blocks[0]),
+                    Model,
+                    "{option} names {kind}, but the model has none: they must be added to the structure"
+                );
             }
         }
         Ok(())
@@ -125,7 +144,7 @@ impl<'a> Named<'a> {
             targets[layout.span(block)].fill(true);
         }
         items.sort_unstable();
-        Ok(Self { option, targets, items, singles })
+        Ok(Self { option, targets, items, singles, blocks: &selection.blocks })
     }
 }
 
