@@ -5,7 +5,7 @@ BIN := .venv/bin
 DATA := python/latentmix/datasets
 RUST := Cargo.toml Cargo.lock $(shell find rust -name '*.rs' -path '*/src/*' -o -name Cargo.toml)
 
-.PHONY: build demo test sweep lint bench
+.PHONY: build demo test test-rust test-python sweep lint bench
 
 build: .venv/built
 
@@ -31,8 +31,12 @@ demo: build
 	$(BIN)/latentmix simulate gom-vs-lca --reps 10 --where items=10 --where n=200,800 --where ratio=0.5/0.5 --where gap=0.3 --out runs/demo/gom-vs-lca
 	$(BIN)/latentmix simulate fmm-procedures --reps 5 --where situation=A2,C2,K3 --out runs/demo/fmm-procedures
 
-test: .venv/built .venv/dev
+test: test-rust test-python
+
+test-rust: .venv/built .venv/dev
 	cargo test --release --locked
+
+test-python: .venv/built .venv/dev
 	$(BIN)/pytest -q
 
 sweep: .venv/built .venv/dev

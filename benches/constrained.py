@@ -36,6 +36,8 @@ MTMM = {
     "kind": "mtmm",
     "structure": "t =~ s1 + s2 + s3 + p1 + p2 + p3; m =~ p1 + p2 + p3; t ~~ 0*m",
     "vary": "t =~ p1 + p2 + p3, m ~~ m",
+    # It has two optima, and one start of either program reaches the better about half the time.
+    "starts": 4,
 }
 PREDICTED_GROWTH = {"kind": "growth", "waves": ["y1", "y2", "y3", "y4"], "regressions": "i + s ~ x", "covariates": "x"}
 VARYING_GROWTH = {"kind": "growth", "waves": [f"sci{grade}" for grade in range(7, 13)], "vary": "residuals, i ~~ s"}

@@ -35,7 +35,7 @@ class Case:
 
 
 def constrained(folder: Path) -> Iterator[Case]:
-    """Published models with constraints. Each side has one start, and both must reach the published optimum."""
+    """Published models with constraints. Both sides have the same number of starts, and reach the same optimum."""
     for name, file, task in CONSTRAINED_CFA:
         yield Case(f"CFA, {name}", folder / file, {"kind": "confirmatory", "sizes": [1]} | task, {"lavaan": 5})
     for name, file, task in CONSTRAINED_MIXTURES:

@@ -143,7 +143,7 @@ def estimates_for(rows, components):
 
 
 def turned_like(rows, estimates):
-    """A factor of unit variance may point either way. This turns ours as Mplus's, with their loadings and covariances."""
+    """A factor of unit variance may point either way. This turns ours, in loadings and covariances, as Mplus's."""
     agreement = {}
     for row, (value, _) in zip(rows, estimates, strict=True):
         factor, operator, _ = row["parameter"].split()

@@ -122,7 +122,8 @@ mtmm <- function(classes) {
       mxFitFunctionML(vector = TRUE)
     )
   }
-  run_openmx(mixture_of(lapply(seq_len(classes), class_model), data))
+  runs <- replicate(task$starts, run_openmx(mixture_of(lapply(seq_len(classes), class_model), data)))
+  c(sum(runs[1, ]), max(runs[2, ]))
 }
 
 # Straight lines. Either a covariate predicts the intercept, the slope and the class, or the residual variances and
