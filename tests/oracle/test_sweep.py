@@ -34,6 +34,12 @@ def test_cases_on_which_the_wide_sweep_found_faults(number):
     assert count > 0 and not faults
 
 
+@pytest.mark.parametrize("number", [192, 278, 353, 374, 467, 750])
+def test_constrained_cases_on_which_the_wide_sweep_found_faults(number):
+    count, faults = check(constrained.case(number))
+    assert count > 0 and not faults
+
+
 def test_the_oracle_notices_a_wrong_log_likelihood():
     own = next(own for own in map(case, range(100)) if own.model == "lpa")
     fit = lm.lpa(own.frame, **own.options)[1]
