@@ -12,15 +12,23 @@ type Fitted<S> = Result<Fit<<S as Spec>::Parameters>>;
 
 /// Fits several models in parallel. One that fails leaves the others standing.
 pub fn fit_all<S: Spec>(specs: &[S], data: &Data, search: &Search) -> Vec<Fitted<S>> {
-    let mut fits = if search.is_thorough() { up_ladders(specs, data, search) } else { side_by_side(specs, data, search) };
+    let mut fits =
+        if search.is_thorough() { up_ladders(specs, data, search) } else { side_by_side(specs, data, search) };
     for index in by_rising_size(&fits) {
         let Ok(fit) = &fits[index] else { continue };
         let others = specs.iter().zip(&fits).filter_map(|(spec, other)| Some((spec, other.as_ref().ok()?)));
-        let better = others.filter(|(_, other)| !other.collapsed && gain(other, fit) < -SAME);
-        let starts: Vec<_> = better.filter_map(|(spec, other)| specs[index].start_from(spec, &other.parameters)).collect();
-        if !starts.is_empty() {
-            fits[index] = specs[index].estimate(data, search, &starts, None);
-        }
+        let mut better = others.filter(|(_, other)| !other.collapsed && gain(other, fit) < -SAME);
+        let start_from = |(spec, other): (&S, &Fit<S::Parameters>)| {
+            Some((specs[index].start_from(spec, &other.parameters)?, other.clone()))
+        };
+        let Some((start, smaller)) = better.find_map(start_from) else { continue };
+        fits[index] = specs[index].estimate(data, search, std::slice::from_ref(&start), None).map(|again| {
+            if gain(&smaller, &again) < -SAME {
+                stand_in(&smaller, again, start, "factor", "an empty factor")
+            } else {
+                again
+            }
+        });
     }
     fits
 }
@@ -140,15 +148,17 @@ fn no_worse_than<P: Parameters>(smaller: &Fit<P>, larger: Fit<P>) -> Fit<P> {
     let uncertainty = (1.0 - smaller.entropy.unwrap_or(1.0)) * (shares.len() as f64).ln() + shares[0] * 2f64.ln();
     let entropy = larger.entropy.map(|_| (1.0 - uncertainty / ((shares.len() + 1) as f64).ln()).clamp(0.0, 1.0));
 
-    let cause = match &larger.set_aside {
-        Some(why) => format!(
-            "no admissible solution is better than one class fewer (in the best start that was set aside, {why})"
-        ),
-        None => "no admissible solution is better than one class fewer".into(),
-    };
+    Fit { entropy, ..stand_in(smaller, larger, parameters, "class", "a class doubled") }
+}
+
+/// The smaller fit in the larger one's place, with `parameters` that have one more of a `part` by some idle `addition`.
+fn stand_in<P: Clone>(smaller: &Fit<P>, larger: Fit<P>, parameters: P, part: &str, addition: &str) -> Fit<P> {
+    let mut cause = format!("no admissible solution is better than one {part} fewer");
+    if let Some(why) = &larger.set_aside {
+        cause += &format!(" (in the best start that was set aside, {why})");
+    }
     let mut fit = Fit {
         parameters,
-        entropy,
         n_parameters: larger.n_parameters,
         replications: 0,
         indices: None,
@@ -157,6 +167,6 @@ fn no_worse_than<P: Parameters>(smaller: &Fit<P>, larger: Fit<P>) -> Fit<P> {
         set_aside: larger.set_aside,
         ..smaller.clone()
     };
-    fit.flag(FlagKind::Degenerate, Some(format!("{cause}, so this is that model with a class doubled")));
+    fit.flag(FlagKind::Degenerate, Some(format!("{cause}, so this is that model with {addition}")));
     fit
 }

@@ -39,8 +39,12 @@ impl Terms {
             let (of_spread, of_mean) = match entry.place {
                 Place::ItemTerm(item, term) => (None, Some((item, term))),
                 Place::FactorTerm(factor, term) => (None, Some((total(factor), term))),
-                Place::Loading(item, factor) => (Some((item, covariance(factor))), has_means.then_some((item, factor_mean(factor)))),
-                Place::Path(to, from) => (Some((total(to), covariance(from))), has_means.then_some((total(to), factor_mean(from)))),
+                Place::Loading(item, factor) => {
+                    (Some((item, covariance(factor))), has_means.then_some((item, factor_mean(factor))))
+                }
+                Place::Path(to, from) => {
+                    (Some((total(to), covariance(from))), has_means.then_some((total(to), factor_mean(from))))
+                }
                 Place::Residual(a, b) => (Some((a, b)), None),
                 Place::Disturbance(a, b) => (Some((total(a), total(b))), None),
             };

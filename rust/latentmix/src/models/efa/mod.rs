@@ -155,8 +155,10 @@ impl Spec for Efa {
             let trifle = 1e-3 * estimates.residual_variances[(0, item)].sqrt() * (item as f64).cos();
             loadings.get(item, factor).unwrap_or(trifle)
         };
-        let start = orthogonal(Matrix::from_fn(loadings.rows(), self.factors, loading), estimates.residual_variances.clone());
-        Some(FmmParameters { intercepts: estimates.intercepts.clone(), ..start })
+        let start =
+            orthogonal(Matrix::from_fn(loadings.rows(), self.factors, loading), estimates.residual_variances.clone());
+        let factors = Gaussian { spread: Spread::Covariances(vec![Matrix::identity(self.factors)]), ..start.factors };
+        Some(FmmParameters { intercepts: estimates.intercepts.clone(), factors, ..start })
     }
 
     fn estimate(
