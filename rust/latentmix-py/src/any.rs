@@ -60,10 +60,10 @@ impl Kind for GomParameters {
     }
 }
 
-/// An EFA's estimates become a table, from which it takes no starts.
+/// An EFA's estimates are kept as a table.
 impl Kind for FmmParameters {
-    fn of(_: &AnyParameters) -> Result<Self> {
-        Err(Error::Model("an EFA has neither given starts nor standard errors".into()))
+    fn of(any: &AnyParameters) -> Result<Self> {
+        any.mixture()?.as_factor_models().and_then(|mut groups| groups.pop()).ok_or_else(other_kind)
     }
 
     fn to_any(&self) -> Result<AnyParameters> {

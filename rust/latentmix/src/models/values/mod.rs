@@ -135,7 +135,7 @@ impl MixtureParameters {
     }
 
     /// Each group as matrices, if the model has factors, independent residuals, and no other items or regressors.
-    pub(crate) fn as_factor_models(&self) -> Option<Vec<FmmParameters>> {
+    pub fn as_factor_models(&self) -> Option<Vec<FmmParameters>> {
         let shape = self.shape();
         let is_plain = shape.categories.is_empty() && !self.table.has_regressors();
         if !is_plain || shape.factors.is_empty() || self.table.has(Block::ResidualCovariances) {
