@@ -64,7 +64,7 @@ fn run(task: &str, responses: Responses, outcome: &[u8], [factors, draws, sweeps
         "gom, gibbs" => {
             Gibbs { sweeps, ..Gibbs::default() }.run(&profiles.fit(data, search)?.parameters, data, search).map(drop)
         }
-        "efa" => Efa { factors: 2, rotation: Rotation::Geomin }.fit(data, search).map(drop),
+        "efa" => Efa::new(2).fit(data, search).map(drop),
         "cfa" => with_errors(&mixture(1), data).map(drop),
         "fmm" => with_errors(&mixture(3), data).map(drop),
         _ => std::process::exit(0),

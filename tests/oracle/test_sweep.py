@@ -28,7 +28,7 @@ def test_every_truth_holds_under_constraints(first):
     assert sum(count > 0 for count, _ in results.values()) > BATCH / 2
 
 
-@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601, 30848])
+@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601, 30848, 33197, 34289, 35354])
 def test_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(case(number))
     assert count > 0 and not faults
@@ -38,6 +38,17 @@ def test_cases_on_which_the_wide_sweep_found_faults(number):
 def test_constrained_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(constrained.case(number))
     assert count > 0 and not faults
+
+
+@pytest.mark.parametrize("number", [467, 468])
+def test_a_growth_class_that_stalls_on_a_ceiling_is_never_admissible(number):
+    own = constrained.case(number)
+    fits = [fit for fit in lm.growth(own.frame, **own.options) if not fit.has("degenerate")]
+    spread = own.frame.select(own.items).var().to_numpy()[0]
+    for fit in fits:
+        for component in Table(fit.parameters).components:
+            assert (Equations(component).covariance.diagonal() > 1e-3 * spread).all()
+    assert len(fits) > 1
 
 
 def test_the_oracle_notices_a_wrong_log_likelihood():

@@ -40,6 +40,9 @@ pub struct Responses {
 
 impl Responses {
     /// Categorical items, each with as many categories as its highest code implies.
+    ///
+    /// # Errors
+    /// [`Error::Data`](crate::Error::Data) if the rows differ in length.
     pub fn categorical(rows: &[impl AsRef<[u8]>]) -> Result<Self> {
         let items = rows.first().map_or(0, |row| row.as_ref().len());
         ensure!(rows.iter().all(|row| row.as_ref().len() == items), Data, "the rows differ in length");

@@ -29,7 +29,7 @@ impl Gaps {
             return false;
         }
 
-        self.are_alike = self.rows.iter().all(|rows| rows.count_ones() as usize % ROWS == 0);
+        self.are_alike = self.rows.iter().all(|rows| (rows.count_ones() as usize).is_multiple_of(ROWS));
         self.items.iter_mut().for_each(Vec::clear);
         for (item, &rows) in self.rows.iter().enumerate() {
             let mut rest = if self.are_alike { rows & 1 } else { rows };

@@ -54,7 +54,7 @@ impl FmmParameters {
     }
 
     /// The same distribution of answers, as a latent profile model with full covariance matrices.
-    pub(crate) fn as_profiles(&self) -> LcaParameters {
+    pub fn as_profiles(&self) -> LcaParameters {
         let means = self.intercepts.map(|class, item, _| self.item_mean(class, item));
         let covariance =
             |class: usize| {

@@ -5,7 +5,7 @@
 //! likelihood is sound, so it competes with the others, but it is flagged if it wins.
 
 use crate::numeric::vector::add_scaled;
-use crate::numeric::{Matrix, lower};
+use crate::numeric::{Matrix, ROWS, lower};
 use crate::{Block, Data, Gaussian, Items, ParameterTable, Spread, Weights};
 
 /// An item is a linear function of the others once they leave less than this share of its variance.
@@ -14,6 +14,9 @@ pub(super) const COLLINEAR: f64 = 1e-8;
 const ONE_VALUE: f64 = 0.03;
 /// In a class narrower than this share of that step, about two thirds of the answers are the same.
 const MOSTLY_ONE_VALUE: f64 = 0.52;
+/// A class with less variance than this, in standard units, is checked for whether nearly all its answers are the same.
+const VERY_NARROW: f64 = 1e-3;
+const NEARLY_ALL: f64 = 0.9;
 /// Two classes coincide when no probability or correlation differs by this much, and no mean or standard deviation
 /// by this share of their standard deviation.
 const COINCIDENT: f64 = 0.01;
@@ -48,6 +51,20 @@ pub(super) fn rows_needed(table: &ParameterTable) -> usize {
 /// arithmetic holds standard deviations at or above `floor`.
 pub(super) fn collapsed_variance(data: &Data, item: usize, variance: f64, floor: f64) -> Option<String> {
     (variance.sqrt() < 3.0 * floor || allows_one_value(data, item, variance))
+        .then(|| format!("the variance of {} collapsed within a class", name(data, item)))
+}
+
+/// A message if a very narrow class lies on one tied answer to an item, such as a ceiling, and reaches hardly any other.
+/// Where its variance is implied by other parameters, a climb may stall on the way to zero.
+pub(super) fn on_one_answer(data: &Data, item: usize, mean: f64, variance: f64) -> Option<String> {
+    if variance > VERY_NARROW {
+        return None;
+    }
+    let answers = (0..data.patterns.len()).map(|pattern| data.values(pattern / ROWS)[item].0[pattern % ROWS]);
+    let mut near: Vec<f64> = answers.filter(|answer| (answer - mean).powi(2) < 9.0 * variance).collect();
+    near.sort_unstable_by(f64::total_cmp);
+    let most = near.chunk_by(|a, b| a == b).map(<[f64]>::len).max()?;
+    (most >= ROWS_FOR_VARIANCES && most as f64 >= NEARLY_ALL * near.len() as f64)
         .then(|| format!("the variance of {} collapsed within a class", name(data, item)))
 }
 

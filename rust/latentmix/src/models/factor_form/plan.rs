@@ -161,8 +161,7 @@ fn place_of<T: PartialEq>(list: &mut Vec<T>, value: T) -> usize {
 /// `None` unless the fixed loadings only set units: one item and one value wherever a factor has one unit. Otherwise,
 /// whether every unit is set so.
 fn are_markers(table: &ParameterTable, unit_sets: &[Vec<usize>]) -> Option<bool> {
-    let mut markers: Vec<Vec<Option<(Option<usize>, f64)>>> =
-        unit_sets.iter().map(|sets| vec![None; sets.len()]).collect();
+    let mut markers = vec![vec![None; table.shape().components()]; unit_sets.len()];
     for (key, slot) in table.block(Block::Loadings) {
         let (Some(factor), Some(value)) = (key.factor, slot.fixed()) else { continue };
         let first = unit_sets[factor][table.shape().component(key)];

@@ -12,7 +12,7 @@ use super::mixture::Measurement;
 use super::seeds::Clustering;
 use super::starts::{ClassChange, StartKind};
 use crate::estimate::Part;
-use crate::families::{Family, GroupStats, NominalForm, NormalForm, Vanished};
+use crate::families::{Family, GroupStats, LEAST_DEVIATION, NominalForm, NormalForm, Vanished};
 use crate::kernels::direct;
 use crate::latent::StructuredForm;
 use crate::numeric::Detail;
@@ -108,7 +108,13 @@ impl<'a> ItemForm<'a> {
         let floor = self.families.iter().map(|placed| placed.family.least_deviation()).fold(0.0, f64::max);
         let of_variance = |class: usize| {
             let variance = |item: usize| normals.covariance(class, item, item).max(0.0);
-            (0..items).find_map(|item| degeneracy::collapsed_variance(self.data, item, variance(item), floor))
+            let is_implied = floor > LEAST_DEVIATION;
+            (0..items).find_map(|item| {
+                let on_one_answer =
+                    || degeneracy::on_one_answer(self.data, item, normals.means[(class, item)], variance(item));
+                degeneracy::collapsed_variance(self.data, item, variance(item), floor)
+                    .or_else(|| is_implied.then(on_one_answer)?)
+            })
         };
         (0..classes).find_map(of_variance).or_else(|| {
             let (Spread::Covariances(matrices), all) = (&normals.spread, Vec::from_iter(0..items)) else { return None };

@@ -53,7 +53,7 @@ impl ItemForm<'_> {
 
     /// A random way to split a class of these items.
     pub fn choose_split(&self, items: &Items, stream: &mut Stream) -> Split {
-        let own_variances = self.data.scales.len() > 0 && !self.shares_spread;
+        let own_variances = !self.data.scales.is_empty() && !self.shares_spread;
         Split::choose(self.data, own_variances, |pattern| self.misfit(items, pattern), stream)
     }
 
