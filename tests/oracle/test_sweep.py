@@ -8,6 +8,7 @@ import latentmix as lm
 from oracle import constrained
 from oracle.cases import COMBINATIONS, case
 from oracle.constraints import Constraints
+from oracle.likelihood import Equations
 from oracle.table import Table
 from oracle.truths import agrees_with_oracle, check
 
