@@ -2,6 +2,7 @@
 
 use super::information::Information;
 use crate::data::Baselines;
+use crate::numeric::{LN_2PI, triangle};
 use crate::{
     Block, Control, Data, Error, Fit, FlagKind, Invariance, Likelihood, Matrix, Mixture, MixtureParameters, Names,
     ParameterTable, Responses, Result, Search, Spec, Surface,
@@ -46,6 +47,9 @@ pub(crate) fn baselines(data: &Data, regressors: &[usize], scaled: bool, search:
 }
 
 fn fit_baselines(data: &Data, regressors: &[usize], scaled: bool, search: &Search) -> Result<Option<Baselines>> {
+    if let Some(baselines) = (!scaled && regressors.is_empty()).then(|| of_complete_rows(data)).flatten() {
+        return Ok(Some(baselines));
+    }
     let normal = |data: &Data, covarying: bool| -> Result<(Likelihood, Fit<MixtureParameters>)> {
         let spec = Mixture { covarying, invariance: Invariance::Configural, ..Mixture::new(1) };
         let fit = spec.estimate(data.condensed(), search, &[], None)?;
@@ -77,6 +81,41 @@ fn fit_baselines(data: &Data, regressors: &[usize], scaled: bool, search: &Searc
         means: fit.parameters.item_moments().0,
         covariances,
     }))
+}
+
+/// With no answer missing, the estimates are the groups' own moments. `None` if answers are missing, or if some group's
+/// items are so nearly collinear that the rule for degeneracy must judge them.
+fn of_complete_rows(data: &Data) -> Option<Baselines> {
+    if data.complete.contains(&false) {
+        return None;
+    }
+    let (items, groups, scales) = (data.scales.len(), data.groups(), &data.scales);
+    let likelihood = |parameters_each: usize| Likelihood {
+        loglik: data.total_ln_jacobian() - 0.5 * data.n() * items as f64 * (1.0 + LN_2PI),
+        n_parameters: groups * parameters_each,
+        scaling_factor: None,
+    };
+    let mut baselines = Baselines {
+        saturated: likelihood(items + triangle(items)),
+        independent: likelihood(2 * items),
+        means: Matrix::zeros(groups, items),
+        covariances: Vec::new(),
+    };
+    for (group, part) in data.condensed().parts().iter().enumerate() {
+        let (weight, means, covariance) = part.moments(&Vec::from_iter(0..part.patterns.len()));
+        let covariance = covariance.corner(items);
+        let factor = covariance.cholesky()?;
+        if (factor.unexplained_shares().iter().enumerate()).any(|(a, share)| share * covariance[(a, a)] < 0.01) {
+            return None;
+        }
+        baselines.saturated.loglik -= 0.5 * weight * factor.ln_determinant();
+        for (item, scale) in scales.iter().enumerate() {
+            baselines.independent.loglik -= 0.5 * weight * covariance[(item, item)].ln();
+            baselines.means[(group, item)] = scale.inverse().apply(means[item]);
+        }
+        baselines.covariances.push(covariance.map(|a, b, value| value * scales[a].spread * scales[b].spread));
+    }
+    Some(baselines)
 }
 
 /// The rows used, with their first `items` and then the `regressors` as continuous items.
