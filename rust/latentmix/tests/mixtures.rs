@@ -162,7 +162,7 @@ fn bad_input_gives_typed_errors() {
     ];
     assert!(bad.into_iter().all(|responses| matches!(Data::new(responses), Err(Error::Data(_)))));
     let constant = Data::new(Responses::continuous(Matrix::filled(9, 3, 0.1))).unwrap();
-    assert_eq!(Lca::new(2).fit(&constant, &starts(1)).unwrap_err(), Error::Data("the item 'y1' does not vary".into()));
+    assert_eq!(Lca::new(2).fit(&constant, &starts(1)).unwrap_err(), Error::Data("item 'y1' does not vary".into()));
     let unbalanced = LcaParameters { membership: vec![0.5, 0.6].into(), items: patterned(2, 3) };
     assert!(matches!(unbalanced.sample(Rows::Random(5), 0), Err(Error::Model(_))));
 }

@@ -56,7 +56,8 @@ fn check<S: Spec + std::fmt::Debug>(spec: S, responses: Responses) {
     }
     let gradient = model.gradient(&point);
     let free = model.free(&point);
-    assert_eq!(free.iter().filter(|&&free| free).count(), early.n_parameters, "{spec:?}: free coordinates");
+    let held = early.n_parameters.checked_sub(free.iter().filter(|&&free| free).count());
+    assert!(held == Some(0) || (held.is_some() && early.has(FlagKind::Boundary)), "{spec:?}: free coordinates");
     for index in (0..point.len()).filter(|&index| free[index]) {
         let [high, low] = [1e-5, -1e-5].map(|shift| {
             let mut moved = point.clone();

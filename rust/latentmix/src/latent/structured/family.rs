@@ -13,7 +13,7 @@ use crate::{Gaussian, Items, ParameterTable, Spread};
 /// A variance has vanished if it is under this share of the variance of every item that it reaches.
 const NEGLIGIBLE: f64 = 1e-9;
 /// An implied variance is a sum of terms that may cancel, so it has half the digits of one that is a coordinate.
-const LEAST_IMPLIED_DEVIATION: f64 = 3e-6;
+pub(super) const LEAST_IMPLIED_DEVIATION: f64 = 3e-6;
 
 impl StructuredForm<'_> {
     fn class_stats(&self) -> usize {

@@ -5,6 +5,7 @@
 //! *term basis* [I, the factors' means′]. So with P = Σ⁻¹ written in those bases, each entry of the information is a
 //! few look-ups.
 
+use super::family::LEAST_IMPLIED_DEVIATION;
 use super::solve::Information;
 use super::{Entry, StructuredForm};
 use crate::latent::{Equations, Place};
@@ -123,7 +124,8 @@ impl StructuredForm<'_> {
     }
 
     /// Adds the gradient, and the information if it is wanted, for each component's moments. Gives the log-likelihood
-    /// of those moments, less its constant; `None` if a covariance matrix is not positive definite.
+    /// of those moments, less its constant; `None` if a covariance matrix is not positive definite, or a variance is
+    /// too small to be computed.
     pub(super) fn score(
         &self,
         point: &[f64],
@@ -135,7 +137,11 @@ impl StructuredForm<'_> {
         let mut loglik = 0.0;
         for first in (0..self.entries.len()).step_by(sharers) {
             let mut equations = self.equations(first, point);
-            let (factor, basis) = (equations.item_covariances().cholesky()?, ItemBasis::new(&equations));
+            let covariances = equations.item_covariances();
+            if (0..covariances.rows()).any(|item| covariances[(item, item)] < LEAST_IMPLIED_DEVIATION.powi(2)) {
+                return None;
+            }
+            let (factor, basis) = (covariances.cholesky()?, ItemBasis::new(&equations));
             let precision = factor.inverse();
             let in_basis = information.is_some().then(|| basis.both_sides(&precision));
             let (mut weight, mut scatter) = (0.0, Matrix::zeros(precision.rows(), precision.rows()));

@@ -30,7 +30,8 @@ pub(super) fn suits_lookup(data: &Data) -> bool {
 impl Integral<'_> {
     pub fn stats(&self) -> usize {
         let (profiles, items) = self.parameters.items.continuous.means.shape();
-        1 + profiles * (2 + self.parameters.items.categorical.probabilities.columns() + 1 + 3 * items)
+        let moments = if items == 0 { 0 } else { 1 + 3 * items };
+        1 + profiles * (2 + self.parameters.items.categorical.probabilities.columns() + moments)
     }
 
     pub fn likelihoods(self, tiles: Range<usize>) -> Option<Vec<f64>> {

@@ -96,7 +96,9 @@ fn a_factor_defined_in_blocks_is_absent_elsewhere() {
 #[test]
 fn a_list_names_only_free_parameters_of_the_model() {
     let table = |vary| varying("f =~ y1 + 2*y2 + y3; g =~ y4; f ~~ 0*f", vary, "").table_for(&names(4, 0, 1), &[]);
-    assert!(table("regressions, f ~ 1, f =~ y1").is_ok());
+    assert!(table("factor-cov, f ~ 1, f =~ y1").is_ok());
+    assert_refused(table("regressions"), "must be added to the structure");
+    assert_refused(table("residual-cov"), "must be added to the structure");
     assert_refused(table("y1 ~~ y2"), "must be added to the structure");
     assert_refused(table("f ~~ g"), "must be added to the structure");
     assert_refused(table("f =~ y2"), "is fixed");
