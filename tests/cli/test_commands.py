@@ -162,3 +162,10 @@ def test_nothing_heavy_is_imported_until_it_is_used(arguments, unused):
     )
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported and not imported & unused
+
+
+def test_results_are_written_though_the_reader_closes_the_pipe(tmp_path):
+    arguments = ["fit", "lca", CARCINOMA, "--classes", "2", "--out", tmp_path / "out"]
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        process.stdout.close()
+    assert (tmp_path / "out" / "fit.json").exists()

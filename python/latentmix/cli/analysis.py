@@ -57,14 +57,17 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
 
     if fit and fit.classes == 1 and (options.get("distal") or options.get("three_step")):
         output.say("With one class there is no third step.")
-    if as_json:
-        output.print_json(summary)
-    else:
-        output.show(document)
-    if out:
-        with watching(None, options.get("threads")):
-            export.write(out, earlier, result, fit, summary, describe_reading(result.reading) + document)
-        output.say(f"Wrote the results to {out}.")
+    try:
+        if as_json:
+            output.print_json(summary)
+        else:
+            output.show(document)
+    finally:
+        # A reader that closes the pipe early, as `head` does, must not cost the results.
+        if out:
+            with watching(None, options.get("threads")):
+                export.write(out, earlier, result, fit, summary, describe_reading(result.reading) + document)
+            output.say(f"Wrote the results to {out}.")
 
 
 def _shown(result: Fits | Exploration) -> Fit | None:
