@@ -240,3 +240,21 @@ def test_a_file_that_is_no_syntax_is_refused(pupils, tmp_path):
     for name, message in (("model.bin", "UTF-8"), ("large.txt", "too large"), ("", "Cannot read the structure")):
         with pytest.raises(lm.ModelError, match=message):
             lm.cfa(pupils, tmp_path / name)
+
+
+def test_a_sample_has_its_categorical_covariates_as_labels(pupils):
+    bands = pl.col("x8").cut([5, 6], labels=["low", "middle", "high"]).cast(pl.String)
+    rows = pupils.with_columns(band=bands, quick=(pl.col("x7") > 4).cast(pl.Int64))
+    fit = lm.cfa(rows, "f =~ x4:x6; f ~ x9 + band + school + quick").best()
+    drawn = fit.sample(50_000)
+    for name in ("band", "school", "quick"):
+        shares = [frame[name].value_counts(normalize=True).sort(name)["proportion"] for frame in (rows, drawn)]
+        assert shares[1].to_list() == pytest.approx(shares[0].to_list(), abs=0.02)
+    by_band = [frame.group_by("band").agg(pl.col("x9").mean()).sort("band")["x9"] for frame in (rows, drawn)]
+    assert by_band[1].to_list() == pytest.approx(by_band[0].to_list(), abs=0.05)
+    assert fit.predict(drawn)["score_f"].null_count() == 0
+
+
+def test_a_star_for_a_plus_does_not_drop_an_item(pupils):
+    with pytest.raises(lm.ModelError, match="'x5' is a column"):
+        lm.cfa(pupils, "f =~ x3 + x4 + x5 * x6")

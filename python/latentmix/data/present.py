@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from latentmix.data.cells import cell_text, parse_number
-from latentmix.data.dataset import MISSING, Codes, Dataset, Variable
+from latentmix.data.dataset import MISSING, Codes, Dataset, Floats, Variable
 from latentmix.data.names import counted
 
 if TYPE_CHECKING:
@@ -51,18 +51,30 @@ def _left_out(dataset: Dataset) -> list[str]:
 
 
 def to_frame(dataset: Dataset) -> pl.DataFrame:
-    """The items, the covariates' terms and the group under the user's labels, null where missing."""
+    """The items, the covariates and the group under the user's labels, null where missing."""
     import polars as pl
 
     schema = dataset.schema
     columns = [_labelled(variable, dataset.codes[:, j]) for j, variable in enumerate(schema.categorical)]
     columns += [pl.Series(v.name, dataset.values[:, j], nan_to_null=True) for j, v in enumerate(schema.continuous)]
     if dataset.covariates is not None:
-        terms = zip(schema.covariate_terms, dataset.covariates.T, strict=True)
-        columns += [pl.Series(term, values, nan_to_null=True) for term, values in terms]
+        owners = np.array(schema.covariate_of_each_term)
+        columns += [
+            _covariate(variable, dataset.covariates[:, owners == variable.name]) for variable in schema.covariates
+        ]
     if schema.group and dataset.groups is not None:
         columns.append(_labelled(schema.group, dataset.groups))
     return pl.DataFrame(columns)
+
+
+def _covariate(variable: Variable, terms: Floats) -> pl.Series:
+    """A covariate from its (rows, terms) columns."""
+    import polars as pl
+
+    if variable.categories is None:
+        return pl.Series(variable.name, terms[:, 0], nan_to_null=True)
+    codes = terms @ np.arange(1, len(variable.categories))
+    return _labelled(variable, np.nan_to_num(codes.round(), nan=MISSING).astype(np.uint8))
 
 
 def _labelled(variable: Variable, codes: Codes) -> pl.Series:

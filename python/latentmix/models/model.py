@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from latentmix import _core
 from latentmix.caching import cached
-from latentmix.data import Dataset, ReadOptions, Schema, Source, Variable, limits, load_like, to_frame
+from latentmix.data import Dataset, ReadOptions, Schema, Source, limits, load_like, to_frame
 from latentmix.data.dataset import Floats
 from latentmix.errors import ModelError
 from latentmix.models.bridge import Plain, in_sentences, prepared
@@ -235,9 +235,7 @@ class Model:
         with in_sentences():
             drawn = _core.sample(self.values, n, quota, Job.of({"seed": seed}))
         groups = None if drawn["groups"] is None else drawn["groups"].astype(np.uint8)
-        # Covariates are drawn as normal variables, so a categorical one's indicators are numbers and not labels.
-        terms = () if drawn["covariates"] is None else self.schema.covariate_terms
-        schema = replace(self.schema, covariates=tuple(map(Variable, terms)))
+        schema = replace(self.schema, covariates=()) if drawn["covariates"] is None else self.schema
         data = Dataset(schema, drawn["codes"], drawn["values"], drawn["covariates"], groups)
         classes = drawn["groups"].astype(np.int64) if self.groups_are_classes else drawn["classes"]
         return Sample(data, classes, self)

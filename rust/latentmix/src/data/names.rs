@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The names of a table's variables. Where a list is empty, items are y1, y2, …, covariates x1, x2, … and groups 1, 2, ….
+/// The names of a table's variables. Where a list is empty, items are y1, y2, …, covariates are x1, x2, … and groups
+/// are 1, 2, ….
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Names {
@@ -12,7 +13,8 @@ pub struct Names {
     pub covariates: Vec<String>,
     /// The known groups' labels.
     pub groups: Vec<String>,
-    /// The source's columns in their own order, which a range such as `y1:y5` follows. By default, items and covariates.
+    /// The source's columns in their own order, which a range such as `y1:y5` follows. By default they are the
+    /// items and then the covariates.
     pub columns: Vec<String>,
 }
 

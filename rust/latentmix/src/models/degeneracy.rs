@@ -54,8 +54,8 @@ pub(super) fn collapsed_variance(data: &Data, item: usize, variance: f64, floor:
         .then(|| format!("the variance of {} collapsed within a class", name(data, item)))
 }
 
-/// A message if a very narrow class lies on one tied answer to an item, such as a ceiling, and reaches hardly any other.
-/// Where its variance is implied by other parameters, a climb may stall on the way to zero.
+/// A message if a very narrow class lies on one tied answer to an item, such as a ceiling, and reaches hardly any
+/// other. Where its variance is implied by other parameters, a climb may stall on the way to zero.
 pub(super) fn on_one_answer(data: &Data, item: usize, mean: f64, variance: f64) -> Option<String> {
     if variance > VERY_NARROW {
         return None;

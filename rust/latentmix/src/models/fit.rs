@@ -119,7 +119,8 @@ impl<P> Fit<P> {
         fit
     }
 
-    /// Flags what is wrong with latent classes that have these shares and answer like this in each group, in standard units.
+    /// Flags what is wrong with latent classes that have these shares and answer like this in each group, in
+    /// standard units.
     pub(super) fn flag_classes(&mut self, groups: &[Items], shares: &[f64], data: &Data) {
         if self.collapsed {
             return;

@@ -77,7 +77,8 @@ pub trait Spec: Clone + PartialEq + Sync {
         None
     }
 
-    /// A start that is as good as the estimates of another model, if that is a smaller one that `smaller` does not give.
+    /// A start that is as good as the estimates of another model, if that is a smaller one that `smaller` does not
+    /// give.
     #[doc(hidden)]
     fn start_from(&self, _other: &Self, _its_estimates: &Self::Parameters) -> Option<Self::Parameters> {
         None

@@ -1,8 +1,9 @@
 //! Sets the intercepts and factor means so that the items have given means.
 //!
 //! That is also how covariates are centred. With a covariate far from zero, every slope and loading trades off against
-//! the intercepts, which slows the climb and blurs the information. Where the free intercepts can absorb the covariates'
-//! means, the model is therefore fitted at those means, and its intercepts are moved to zero only when reported.
+//! the intercepts, which slows the climb and blurs the information. Where the free intercepts can absorb the
+//! covariates' means, the model is therefore fitted at those means, and its intercepts are moved to zero only when
+//! reported.
 
 use super::StructuredForm;
 use crate::latent::Place;

@@ -84,7 +84,8 @@ impl<'a> Information<'a> {
         matrix[(place, place)] = 1e30;
     }
 
-    /// Adds the information of every two of some linked terms. `between` takes one's basis columns, and then the other's.
+    /// Adds the information of every two of some linked terms. `between` takes one's basis columns, and then the
+    /// other's.
     pub fn add<F: Fn((usize, usize)) -> f64>(&mut self, terms: &[Term], between: impl Fn((usize, usize)) -> F) {
         let Some(first) = terms.first() else { return };
         let places = &self.sets.places;

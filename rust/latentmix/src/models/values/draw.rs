@@ -1,6 +1,7 @@
 //! Draws rows from a mixture: groups and covariates, then classes, factors and answers.
 
 use super::MixtureParameters;
+use super::covariates::CovariateSampler;
 use crate::error::ensure;
 use crate::latent::Equations;
 use crate::numeric::random::{Purpose, Stream, choose, stream};
@@ -69,17 +70,19 @@ impl MixtureParameters {
         Ok(covariates.filter(|_| self.table.has_regressors()).cloned())
     }
 
-    /// Normal covariates with each group's moments, if items need them. Where they predict the classes too, each row's
+    /// Covariates with each group's moments, if items need them. Where they predict the classes too, each row's
     /// class is drawn again, unless the classes' sizes are a `quota`.
     fn draw_covariates(&self, components: &mut [usize], quota: bool, stream: &mut Stream) -> Option<Matrix> {
         let (shape, population) = (self.table.has_regressors().then(|| self.shape())?, &self.population);
-        let spread = Spread::Covariances(population.covariate_covariances.clone());
-        let normals = Gaussian { means: population.covariate_means.clone(), spread };
-        let (sampler, mut covariates) = (normals.sampler(), Matrix::zeros(components.len(), shape.covariates));
+        let sampler = |group: usize| {
+            CovariateSampler::new(population.covariate_means.row(group), &population.covariate_covariances[group])
+        };
+        let samplers: Vec<_> = (0..shape.groups).map(sampler).collect();
+        let mut covariates = Matrix::zeros(components.len(), shape.covariates);
         let memberships: Vec<_> = (0..shape.groups).map(|group| self.membership(group)).collect();
         for (row, component) in components.iter_mut().enumerate() {
             let group = *component / shape.classes;
-            sampler.draw(|_| group, covariates.row_mut(row), stream);
+            samplers[group].draw(covariates.row_mut(row), stream);
             if self.table.has(Block::ClassIntercepts) && !quota {
                 *component = group * shape.classes + choose(&memberships[group].priors(covariates.row(row)), stream);
             }

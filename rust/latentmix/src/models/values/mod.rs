@@ -1,6 +1,7 @@
 //! A mixture's parameters: its table, with a value in every row.
 
 mod conventions;
+mod covariates;
 mod draw;
 mod matrices;
 mod predict;

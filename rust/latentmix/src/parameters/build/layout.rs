@@ -1,6 +1,6 @@
 //! Lists every parameter that the structure may give a component, and every place where the text mentions one.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::ensure_size;
@@ -61,6 +61,7 @@ pub struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn new(mixture: &'a Mixture, vocabulary: &Vocabulary, shape: &Shape, names: &Names) -> Result<Self> {
         let mentions = mentions(&mixture.structure, vocabulary, shape, names)?;
+        refuse_columns_as_labels(&mentions, vocabulary)?;
         let (items, factors) = (shape.categories.len()..names.items.len(), shape.factors.len());
 
         let mut targets = Vec::with_capacity(mentions.len() + 2 * items.len() + factors * (factors + 3) / 2);
@@ -106,6 +107,22 @@ impl<'a> Layout<'a> {
 
 fn pairs(block: Block, among: Range<usize>) -> impl Iterator<Item = Target> {
     among.clone().flat_map(move |first| (among.start..first).map(move |second| Target::pair(block, first, second)))
+}
+
+/// A label that is a column's name and ties nothing is a slip of `*` for `+`, which would drop that item in silence.
+fn refuse_columns_as_labels(mentions: &[Mention], vocabulary: &Vocabulary) -> Result<()> {
+    let mut uses: BTreeMap<&str, Vec<Place>> = BTreeMap::new();
+    for mention in mentions {
+        if let [Modifier::Label(label)] = mention.modifiers {
+            uses.entry(label).or_default().push(mention.place);
+        }
+    }
+    match uses.iter().find(|(label, places)| places.len() == 1 && vocabulary.lookup.columns.exact(label).is_some()) {
+        Some((label, places)) => {
+            Err(places[0].mistake(format!("{} is a column: write + for *, or choose another label", shown(label))))
+        }
+        None => Ok(()),
+    }
 }
 
 fn outcomes(mentions: &[Mention]) -> Vec<usize> {
