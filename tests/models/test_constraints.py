@@ -243,7 +243,7 @@ def test_a_file_that_is_no_syntax_is_refused(pupils, tmp_path):
 
 
 def test_a_sample_has_its_categorical_covariates_as_labels(pupils):
-    bands = pl.col("x8").cut([5, 6], labels=["low", "middle", "high"]).cast(pl.String)
+    bands = pl.col("x8").floor().clip(4, 6).replace_strict({4: "low", 5: "middle", 6: "high"})
     rows = pupils.with_columns(band=bands, quick=(pl.col("x7") > 4).cast(pl.Int64))
     fit = lm.cfa(rows, "f =~ x4:x6; f ~ x9 + band + school + quick").best()
     drawn = fit.sample(50_000)

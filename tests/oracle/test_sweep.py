@@ -35,7 +35,7 @@ def test_cases_on_which_the_wide_sweep_found_faults(number):
     assert count > 0 and not faults
 
 
-@pytest.mark.parametrize("number", [192, 278, 353, 374, 467, 750, 50099, 50124, 50187])
+@pytest.mark.parametrize("number", [192, 278, 353, 374, 467, 750, 50099, 50124, 50187, 70168])
 def test_constrained_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(constrained.case(number))
     assert count > 0 and not faults

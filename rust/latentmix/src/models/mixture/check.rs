@@ -60,7 +60,7 @@ pub(super) fn table(table: &Arc<ParameterTable>, data: &Data, search: &Search) -
     }
 
     let mut names: Vec<String> = Vec::new();
-    for row in StructuredForm::new(table, data)?.unidentified_rows()? {
+    for row in unidentified_rows(table, data)? {
         let name = table.rows()[row].0.statement(own, data.names());
         if !names.contains(&name) {
             names.push(name);
@@ -80,6 +80,21 @@ pub(super) fn table(table: &Arc<ParameterTable>, data: &Data, search: &Search) -
             names.join(", ")
         ))),
     }
+}
+
+/// An outlier can make one item's unit so unlike the others' that rounding hides the rank. So a table that lacks rank
+/// in the data's units is tried again with one unit for all items.
+fn unidentified_rows(table: &ParameterTable, data: &Data) -> Result<Vec<usize>> {
+    let rows = StructuredForm::new(table, data)?.unidentified_rows()?;
+    if rows.is_empty() {
+        return Ok(rows);
+    }
+    let unit = data.scales.iter().map(|scale| scale.spread).fold(f64::INFINITY, f64::min);
+    let two_rows = |columns: usize, unit: f64| Matrix::from_fn(2, columns, |row, _| [-unit, unit][row]);
+    let covariates = Some(data.covariate_scales.len()).filter(|&count| count > 0).map(|count| two_rows(count, 1.0));
+    let alike = Data::new(Responses { covariates, ..Responses::continuous(two_rows(data.scales.len(), unit)) })?;
+    let has_rank = StructuredForm::new(table, &alike)?.unidentified_rows().is_ok_and(|rows| rows.is_empty());
+    Ok(if has_rank { Vec::new() } else { rows })
 }
 
 /// Refuses a start of another size than the table.
