@@ -29,7 +29,7 @@ def test_every_truth_holds_under_constraints(first):
     assert sum(count > 0 for count, _ in results.values()) > BATCH / 2
 
 
-@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601, 30848, 33197, 34289, 35354])
+@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601, 30848, 33197, 34289, 35354, 100314])
 def test_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(case(number))
     assert count > 0 and not faults

@@ -12,6 +12,10 @@ use crate::latent::{Equations, Place};
 use crate::numeric::vector::inner;
 use crate::numeric::{Matrix, packed};
 
+/// The least share of an item's variance that the others must leave. The rounding error of filling in missing answers
+/// grows with the cube of its inverse.
+const LEAST_UNEXPLAINED: f64 = 2e-10;
+
 /// A free row's derivative: `weight` times the product of two basis columns, for one coordinate.
 #[derive(Clone, Copy)]
 pub(super) struct Term {
@@ -138,11 +142,11 @@ impl StructuredForm<'_> {
         for first in (0..self.entries.len()).step_by(sharers) {
             let mut equations = self.equations(first, point);
             let covariances = equations.item_covariances();
-            if (0..covariances.rows()).any(|item| covariances[(item, item)] < LEAST_IMPLIED_DEVIATION.powi(2)) {
-                return None;
-            }
             let (factor, basis) = (covariances.cholesky()?, ItemBasis::new(&equations));
             let precision = factor.inverse();
+            if !is_computable(&covariances, &precision) {
+                return None;
+            }
             let in_basis = information.is_some().then(|| basis.both_sides(&precision));
             let (mut weight, mut scatter) = (0.0, Matrix::zeros(precision.rows(), precision.rows()));
 
@@ -207,6 +211,14 @@ impl StructuredForm<'_> {
         }
         information.matrices.pop().map(Matrix::mirrored)
     }
+}
+
+/// Whether every item keeps enough variance, in itself and given the others, for its density to be accurate.
+fn is_computable(covariances: &Matrix, precision: &Matrix) -> bool {
+    (0..covariances.rows()).all(|item| {
+        let variance = covariances[(item, item)];
+        variance >= LEAST_IMPLIED_DEVIATION.powi(2) && variance * precision[(item, item)] <= LEAST_UNEXPLAINED.recip()
+    })
 }
 
 fn add_mean_information(terms: &[Term], precision: &Matrix, gram: &Matrix, information: &mut Information) {
