@@ -119,7 +119,7 @@ fn refuse_columns_as_labels(mentions: &[Mention], vocabulary: &Vocabulary) -> Re
     }
     match uses.iter().find(|(label, places)| places.len() == 1 && vocabulary.lookup.columns.exact(label).is_some()) {
         Some((label, places)) => {
-            Err(places[0].mistake(format!("{} is a column: write + for *, or choose another label", shown(label))))
+            Err(places[0].mistake(format!("the label {} is a column: write + for *, or choose another", shown(label))))
         }
         None => Ok(()),
     }
