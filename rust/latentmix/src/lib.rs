@@ -33,6 +33,6 @@ pub use models::{
 };
 pub use numeric::{Matrix, best_assignment, instruction_set};
 pub use parameters::{
-    Block, Invariance, Key, MAX_FACTORS, Mixture, Parameter, ParameterId, ParameterTable, Selection, Shape, Slot,
-    Structure, Variables, quoted,
+    Block, Invariance, ItemFamily, ItemKinds, ItemModel, Key, Link, MAX_FACTORS, Mixture, Parameter, ParameterId,
+    ParameterTable, Selection, Shape, Slot, Structure, Variables, quoted,
 };

@@ -3,6 +3,7 @@
 mod items;
 mod nominal;
 mod normal;
+pub(crate) mod ordinal;
 mod vanished;
 
 pub use items::Items;

@@ -50,9 +50,9 @@ impl Categorical {
             .try_for_each(|cells| simplex::check(&self.probabilities.values()[cells], "an item's probabilities"))
     }
 
-    /// One group's items, from the `values` of a table's rows.
+    /// One group's nominal items, from the `values` of a table's rows.
     pub(crate) fn of_rows(table: &ParameterTable, values: &[f64], group: usize) -> Self {
-        let (categories, classes) = (table.shape().categories.clone(), table.shape().classes);
+        let (categories, classes) = (table.shape().nominal_categories(), table.shape().classes);
         let width: usize = categories.iter().sum();
         let own = &values[table.span(Block::ItemProbabilities)][group * classes * width..];
         Self { categories, probabilities: Matrix::from_fn(classes, width, |class, cell| own[class * width + cell]) }
@@ -102,7 +102,7 @@ pub(crate) struct NominalForm {
 
 impl NominalForm {
     pub fn new(table: &ParameterTable) -> Self {
-        let (categories, classes) = (table.shape().categories.clone(), table.shape().classes);
+        let (categories, classes) = (table.shape().nominal_categories(), table.shape().classes);
         let rows = table.block(Block::ItemProbabilities);
         // Ids are numbered as they first occur, and probabilities share none with other kinds of parameter.
         let ids = || rows.iter().filter_map(|(_, slot)| slot.id());

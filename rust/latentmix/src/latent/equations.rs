@@ -1,18 +1,23 @@
 //! One component's equations for its continuous items y and its factors η, given the covariates x:
 //!
 //!   y = ν + Λη + Kx + ε,   η = α + Bη + Γx + ζ,   with ε ~ N(0, Θ) and ζ ~ N(0, Ψ).
+//!
+//! If any item is ordinal or a count, every item has a row, and its answers depend on z = ν + Λη + Kx. An ordinal
+//! item's y is then the response behind its answer, whose residual variance the link sets.
 
 use crate::numeric::vector::inner;
 use crate::{Block, Key, Matrix, ParameterTable};
 
-/// Where a parameter stands in the equations. Items are numbered among the continuous ones. Term 0 is the constant,
-/// and the covariates follow.
+/// Where a parameter stands in the equations. Items are numbered among those that have a row there. Term 0 is the
+/// constant, and the covariates follow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Place {
     /// In [ν K], by item and term.
     ItemTerm(usize, usize),
     /// In Λ, by item and factor.
     Loading(usize, usize),
+    /// By item and threshold.
+    Threshold(usize, usize),
     /// In Θ.
     Residual(usize, usize),
     /// In [α Γ], by factor and term.
@@ -24,13 +29,14 @@ pub(crate) enum Place {
 }
 
 impl Place {
-    /// The place of a key, if it has one. `first` is the number of the first continuous item.
+    /// The place of a key, if it has one. `first` is the number of the first item in the equations.
     pub fn of(key: &Key, first: usize) -> Option<Self> {
         let item = key.item.map_or(0, |item| item.saturating_sub(first));
         let [factor, other] = [key.factor, key.other].map(Option::unwrap_or_default);
         Some(match key.block {
             Block::Means | Block::Intercepts => Self::ItemTerm(item, 0),
             Block::ItemCoefficients => Self::ItemTerm(item, 1 + other),
+            Block::Thresholds => Self::Threshold(item, other),
             Block::Loadings => Self::Loading(item, factor),
             Block::Variances | Block::ResidualVariances => Self::Residual(item, item),
             Block::Covariances | Block::ResidualCovariances => Self::Residual(item, other - first),
@@ -50,6 +56,8 @@ pub(crate) struct Equations {
     pub item_terms: Matrix,
     /// Λ
     pub loadings: Matrix,
+    /// Items × the most thresholds that any has.
+    pub thresholds: Matrix,
     /// The diagonal of Θ, and its other entries in the lower triangle.
     pub residual_variances: Vec<f64>,
     pub residual_covariances: Vec<(usize, usize, f64)>,
@@ -62,14 +70,16 @@ pub(crate) struct Equations {
 }
 
 impl Equations {
-    /// All zeros, in the sizes of a table's components. Covariates have terms only if they predict items or factors.
+    /// With every parameter zero, in the sizes of a table's components. Covariates have terms only if they predict items or factors.
     pub fn zeros(table: &ParameterTable) -> Self {
-        let (items, factors) = (table.shape().continuous, table.shape().factors.len());
-        let terms = 1 + if table.has_regressors() { table.shape().covariates } else { 0 };
+        let shape = table.shape();
+        let (own, factors) = (shape.first_in_equations()..shape.items(), shape.factors.len());
+        let (items, terms) = (own.len(), 1 + if table.has_regressors() { shape.covariates } else { 0 });
         Self {
             item_terms: Matrix::zeros(items, terms),
             loadings: Matrix::zeros(items, factors),
-            residual_variances: vec![0.0; items],
+            thresholds: Matrix::zeros(items, own.clone().map(|item| shape.thresholds(item)).max().unwrap_or(0)),
+            residual_variances: own.map(|item| shape.family(item).latent_variance()).collect(),
             residual_covariances: Vec::new(),
             factor_terms: Matrix::zeros(factors, terms),
             paths: Vec::new(),
@@ -82,7 +92,7 @@ impl Equations {
         let shape = table.shape();
         let mut components = vec![Self::zeros(table); shape.components()];
         for ((key, _), &value) in table.rows().iter().zip(values) {
-            if let Some(place) = Place::of(key, shape.categories.len()) {
+            if let Some(place) = Place::of(key, shape.first_in_equations()) {
                 components[shape.component(key)].set(place, value);
             }
         }
@@ -94,6 +104,7 @@ impl Equations {
         match place {
             Place::ItemTerm(item, term) => self.item_terms[(item, term)] = value,
             Place::Loading(item, factor) => self.loadings[(item, factor)] = value,
+            Place::Threshold(item, below) => self.thresholds[(item, below)] = value,
             Place::Residual(a, b) if a == b => self.residual_variances[a] = value,
             Place::Residual(a, b) => self.residual_covariances.push((a, b, value)),
             Place::FactorTerm(factor, term) => self.factor_terms[(factor, term)] = value,

@@ -141,6 +141,8 @@ pub struct Prediction {
     pub posterior: Matrix,
     /// Rows × factors: posterior means of the factors.
     pub factor_scores: Matrix,
+    /// Rows × factors: their posterior standard deviations.
+    pub factor_score_errors: Matrix,
     /// Each row's log-likelihood; for variational GoM, its ELBO.
     pub loglik: Vec<f64>,
 }
@@ -152,6 +154,7 @@ impl Prediction {
         Self {
             posterior: join(|group| std::mem::take(&mut group.posterior)),
             factor_scores: join(|group| std::mem::take(&mut group.factor_scores)),
+            factor_score_errors: join(|group| std::mem::take(&mut group.factor_score_errors)),
             loglik: join(|group| Matrix::from_fn(group.loglik.len(), 1, |row, _| group.loglik[row])).into_values(),
         }
     }
@@ -164,6 +167,7 @@ impl Prediction {
         let in_standard_units = columns(0..1).into_values().into_iter().enumerate();
         Self {
             posterior: columns(classes),
+            factor_score_errors: data.by_row(factors.len(), |_, _| f64::NAN),
             factor_scores: columns(factors),
             loglik: in_standard_units.map(|(row, loglik)| loglik + data.ln_jacobian(row)).collect(),
         }

@@ -68,6 +68,34 @@ impl<S: Simd> Tile<S> {
         (e - (ROUNDER + 1023.0)).scale_add(LN_2, s * (s * s).polynomial(SERIES))
     }
 
+    /// P(Z > x) and the density at x, for a standard normal Z and x of zero or more.
+    #[inline(always)]
+    pub fn normal_tail(self) -> (Self, Self) {
+        // A least-squares fit of (x + 4) exp(x²/2) P(Z > x) in powers of (x − 4)/(x + 4), good to 1e-13 up to 26.
+        const FIT: [f64; 17] = [
+            2.157028983530207e-7,
+            7.315673508165838e-7,
+            -7.021059146351535e-7,
+            -5.682541228128728e-6,
+            8.33777650343964e-7,
+            3.504157809016626e-5,
+            -1.9748574577904305e-6,
+            -0.0002310700932564784,
+            0.00013336355519074833,
+            0.0016308152162929994,
+            -0.0034796953016580424,
+            -0.007540188759245606,
+            0.060396575108771326,
+            -0.18652185796481552,
+            0.3871374007360561,
+            -0.6078966419718669,
+            0.7552851304157814,
+        ];
+        let x = self.min(self.filled(26.0));
+        let (bell, per_sum) = ((x * x * -0.5).exp(), (x + 4.0).recip());
+        (bell * per_sum * ((x - 4.0) * per_sum).polynomial(FIT), bell * (-0.5 * LN_2PI).exp())
+    }
+
     /// Stirling's series at x + 6, brought down by Γ(x + 1) = x Γ(x).
     #[inline(always)]
     pub fn gamma(self) -> Gamma<S> {

@@ -42,6 +42,8 @@ pub enum Block {
     ItemCoefficients,
     /// By item.
     Intercepts,
+    /// By ordinal item and the category (`other`) that lies below the threshold.
+    Thresholds,
     /// By item.
     ResidualVariances,
     /// By item and earlier item (`other`).
@@ -70,6 +72,12 @@ pub enum Block {
     StandardizedFactorMeans,
     /// Derived from `FactorCovariances`.
     FactorCorrelations,
+    /// Derived, by item and factor: the loading of an ordinal item on a standard normal factor.
+    Discriminations,
+    /// Derived, by item, factor and threshold (`other`): the factor's value at which z meets the threshold.
+    Difficulties,
+    /// Derived, by item: its place on a rating scale, which is minus its intercept.
+    Locations,
 }
 
 /// The name of one parameter. Indices count from zero, and categorical items are numbered first.

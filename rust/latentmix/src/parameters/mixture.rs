@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ParameterTable, Selection, Structure};
+use super::{ItemKinds, ParameterTable, Selection, Structure};
 use crate::{Names, Result};
 
 /// What known groups have in common. Each level adds to the one before.
@@ -33,6 +33,9 @@ pub struct Mixture {
     /// Factors, regressions, covariances and constraints. The defaults are those of lavaan's `cfa` with means.
     #[serde(default)]
     pub structure: Structure,
+    /// The items that are ordinal, and those that are counts.
+    #[serde(default)]
+    pub kinds: ItemKinds,
     /// Whether every pair of continuous items covaries.
     #[serde(default)]
     pub covarying: bool,
@@ -56,6 +59,7 @@ impl Mixture {
         Self {
             classes,
             structure: Structure::default(),
+            kinds: ItemKinds::default(),
             covarying: false,
             vary: Selection::default(),
             invariance: Invariance::default(),
@@ -74,6 +78,12 @@ impl Mixture {
     #[must_use]
     pub fn structure(self, structure: Structure) -> Self {
         Self { structure, ..self }
+    }
+
+    /// With these ordinal items and counts.
+    #[must_use]
+    pub fn kinds(self, kinds: ItemKinds) -> Self {
+        Self { kinds, ..self }
     }
 
     /// With or without a covariance for every pair of continuous items.

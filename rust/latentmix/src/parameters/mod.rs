@@ -4,6 +4,7 @@ mod build;
 mod describe;
 mod edit;
 mod key;
+mod kinds;
 mod lookup;
 mod mentions;
 mod mixture;
@@ -21,6 +22,7 @@ mod variables;
 pub(crate) mod tests;
 
 pub use key::{Block, Key, Parameter};
+pub use kinds::{ItemFamily, ItemKinds, ItemModel, Link};
 pub use mixture::{Invariance, Mixture};
 pub use paths::MAX_FACTORS;
 pub use selection::Selection;

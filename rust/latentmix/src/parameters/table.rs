@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Block, Key};
+use super::{Block, ItemFamily, Key};
 
 /// The number of a free parameter. One number in two rows makes them equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -46,8 +46,11 @@ pub struct Shape {
     pub classes: usize,
     /// The number of categories of each categorical item.
     pub categories: Vec<usize>,
-    /// The continuous items.
+    /// The continuous items, with the counts.
     pub continuous: usize,
+    /// Each item's family, with the categorical items first. It is empty if all are nominal or normal.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub families: Vec<ItemFamily>,
     /// The data's covariates, whatever they predict.
     pub covariates: usize,
     /// The factors' names. A factor is absent from a class in which it has no rows.

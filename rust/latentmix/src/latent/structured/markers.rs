@@ -27,7 +27,7 @@ fn power(place: Place, factor: usize) -> i32 {
         Place::FactorTerm(own, _) => is_it(own),
         Place::Path(to, from) => is_it(to) - is_it(from),
         Place::Disturbance(a, b) => is_it(a) + is_it(b),
-        Place::ItemTerm(..) | Place::Residual(..) => 0,
+        Place::ItemTerm(..) | Place::Threshold(..) | Place::Residual(..) => 0,
     }
 }
 

@@ -42,6 +42,7 @@ impl Terms {
         for entry in entries {
             let Some(coordinate) = entry.coordinate else { continue };
             let (of_spread, of_mean) = match entry.place {
+                Place::Threshold(..) => continue,
                 Place::ItemTerm(item, term) => (None, Some((item, term))),
                 Place::FactorTerm(factor, term) => (None, Some((total(factor), term))),
                 Place::Loading(item, factor) => {

@@ -17,6 +17,7 @@ impl Unit {
         let size = match place {
             Place::ItemTerm(own, of) => item(own) / term(of),
             Place::Loading(own, factor) => item(own) / factors[factor],
+            Place::Threshold(..) => 1.0,
             Place::Residual(a, b) => item(a) * item(b),
             Place::FactorTerm(factor, of) => factors[factor] / term(of),
             Place::Path(to, from) => factors[to] / factors[from],

@@ -67,7 +67,7 @@ impl MixtureParameters {
             let (Deviations { items, factors }, equations) = (&deviations[component], &components[component]);
             let varying = |factor: usize| (is_constant[(component, factor)] == 0.0).then_some(factors[factor]);
             let (block, standardized) = match Place::of(&key, shape.categories.len())? {
-                Place::ItemTerm(_, 0) => return None,
+                Place::ItemTerm(_, 0) | Place::Threshold(..) => return None,
                 Place::ItemTerm(item, _) => (Block::StandardizedItemCoefficients, value / items[item]),
                 Place::Loading(item, factor) => (Block::StandardizedLoadings, value * varying(factor)? / items[item]),
                 Place::Residual(a, b) if a == b => (Block::StandardizedResidualVariances, value / items[a].powi(2)),

@@ -36,6 +36,7 @@ pub(super) fn table(mixture: &Mixture, names: &Names, categories: &[usize]) -> R
         classes: mixture.classes,
         categories: categories.to_vec(),
         continuous: names.items.len() - categories.len(),
+        families: mixture.kinds.families(names, categories.len())?,
         covariates: names.covariates.len(),
         factors: vocabulary.lookup.factors.names.iter().map(|&name| name.to_owned()).collect(),
         numbered_classes: mixture.structure.numbered_classes().is_some(),
