@@ -10,6 +10,7 @@ from typing import Any
 
 from latentmix.cli import output
 from latentmix.data import Dataset, describe
+from latentmix.data.ordinal import split_levels
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
@@ -34,6 +35,8 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
         if "se" in options:
             raise ModelError("Give either --se or --no-se, and not both.")
         options["se"] = "none"
+    if "levels" in options:
+        options["levels"] = [split_levels(scale) for scale in options["levels"]]
     began = time.perf_counter()
 
     def on_read(data: Dataset) -> None:

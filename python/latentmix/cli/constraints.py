@@ -8,12 +8,12 @@ from typer import Argument, Option
 import latentmix as lm
 from latentmix.cli import output
 from latentmix.cli.fit import STRUCTURE, Classes, analyse_with
-from latentmix.cli.options import GROUPS, INDICES, OUTPUT, READING, SEARCH, VARY, File, taking
+from latentmix.cli.options import GROUPS, INDICES, KINDS, OUTPUT, READING, SEARCH, VARY, File, taking
 
 SavedFit = Annotated[Path, Argument(help="A saved fit, such as the fit.json that --out writes.")]
 
 
-@taking(READING, SEARCH, INDICES, OUTPUT)
+@taking(KINDS, READING, SEARCH, INDICES, OUTPUT)
 def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes = "1-4", **options: Any) -> None:
     """Latent profiles, CFA, and Clark et al.'s FMM-1 to FMM-4 in one table.
 
@@ -23,7 +23,7 @@ def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes 
     analyse_with("variants", file, structure=structure, classes=classes, **options)
 
 
-@taking({"partial": GROUPS["partial"]}, VARY, READING, SEARCH, INDICES, OUTPUT)
+@taking({"partial": GROUPS["partial"]}, VARY, KINDS, READING, SEARCH, INDICES, OUTPUT)
 def invariance(
     file: File,
     structure: Annotated[str, STRUCTURE],

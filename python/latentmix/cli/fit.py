@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import latentmix as lm
 from latentmix.cli import output
-from latentmix.cli.options import GROUPS, INDICES, MIXTURE, OUTPUT, READING, SEARCH, VARY, File, taking
+from latentmix.cli.options import GROUPS, INDICES, KINDS, MIXTURE, OUTPUT, READING, SEARCH, VARY, File, taking
 
 Classes = Annotated[str, Option(metavar="RANGE", help="The numbers of classes, as 3, 1-6 or 2,4-6.")]
 ClassesToSix = Annotated[
@@ -30,7 +30,7 @@ Zero = Annotated[
     bool, Option("--zero-intercepts", help="Hold the intercepts at zero. Only if a class's means are zero.")
 ]
 STRUCTURE = Option(metavar="SYNTAX", help="lavaan's syntax, as in 'f =~ y1:y5; y1 ~~ y2; f ~ x', or a file of it.")
-ADDED = {"structure": (str, "SYNTAX", "More on continuous items in lavaan's syntax, as in 'y1 ~ x', or a file.")}
+ADDED = {"structure": (str, "SYNTAX", "More in lavaan's syntax, as in 'y1 ~ x', or a file.")}
 
 
 def analyse_with(model: str, file: Path, **options: Any) -> None:
@@ -39,11 +39,10 @@ def analyse_with(model: str, file: Path, **options: Any) -> None:
     analyse(getattr(lm, model), file, options)
 
 
-@taking(ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
+@taking(KINDS, ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
 def lca(
     file: File,
     classes: ClassesToSix = None,
-    continuous: Continuous = None,
     variances: Variances = "equal",
     covariances: Covariances = "zero",
     **options: Any,
@@ -53,12 +52,10 @@ def lca(
     \b
     Example: latentmix fit lca answers.csv --items q1:q8 --classes 1-5 --blrt
     """
-    analyse_with(
-        "lca", file, classes=classes, continuous=continuous, variances=variances, covariances=covariances, **options
-    )
+    analyse_with("lca", file, classes=classes, variances=variances, covariances=covariances, **options)
 
 
-@taking(ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
+@taking(KINDS, ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
 def lpa(
     file: File,
     classes: ClassesToSix = None,
@@ -66,7 +63,9 @@ def lpa(
     covariances: Covariances = "zero",
     **options: Any,
 ) -> None:
-    """Latent profiles of continuous items.
+    """Latent profiles of continuous or ordinal items.
+
+    Items with at most 11 whole values are ordinal by default.
 
     \b
     Example: latentmix fit lpa scales.sav --classes 1-4 --variances varying
@@ -100,7 +99,7 @@ def gom(
     analyse_with("gom", file, classes=classes, method=method, continuous=continuous, variances=variances, **options)
 
 
-@taking(READING, SEARCH, OUTPUT)
+@taking(KINDS, READING, SEARCH, OUTPUT)
 def efa(file: File, factors: Factors = "1-4", rotation: Rotation = "geomin", **options: Any) -> None:
     """Exploratory factor analysis.
 
@@ -111,6 +110,7 @@ def efa(file: File, factors: Factors = "1-4", rotation: Rotation = "geomin", **o
 
 
 @taking(
+    KINDS,
     {"partial": GROUPS["partial"], "categorical_covariates": MIXTURE["categorical_covariates"]},
     READING,
     SEARCH,
@@ -145,7 +145,7 @@ def cfa(
     )
 
 
-@taking(VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
+@taking(KINDS, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
 def fmm(
     file: File,
     structure: Annotated[str, STRUCTURE],
@@ -156,7 +156,8 @@ def fmm(
 ) -> None:
     """Factor mixtures with a known structure.
 
-    The blocks that may vary are factor-cov, residuals, intercepts, loadings, residual-cov and regressions.
+    Items with at most 11 whole values are ordinal by default. The blocks that may vary are factor-cov, residuals,
+    intercepts, thresholds, loadings, residual-cov and regressions.
 
     \b
     Example: latentmix fit fmm tests.csv --structure "f1 =~ x1 + x2 + x3; f2 =~ x4 + x5 + x6" --vary factor-cov
@@ -167,6 +168,7 @@ def fmm(
 
 
 @taking(
+    KINDS,
     ADDED,
     VARY,
     GROUPS,
@@ -188,6 +190,8 @@ def growth(
     **options: Any,
 ) -> None:
     """Growth curves, latent class growth analysis and growth mixtures.
+
+    Waves with at most 11 whole values are ordinal by default.
 
     \b
     Example: latentmix fit growth waves.csv --items y1:y4 --classes 1-3 --structure "i + s ~ x"

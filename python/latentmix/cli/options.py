@@ -24,6 +24,14 @@ READING: Group = {
     "decimal": (str, "MARK", "The decimal mark, where a file leaves it open."),
     "encoding": (str, "NAME", "A text file's encoding, by any name that Python knows."),
 }
+KINDS: Group = {
+    "ordinal": (str, "COLS", "The items whose answers are ordered categories, or all."),
+    "continuous": (str, "COLS", "The items that are continuous, or all."),
+    "count": (str, "COLS", "The items that are Poisson counts, or all."),
+    "levels": (list[str], "ANSWERS", "Text answers from lowest to highest, as in 'No,Maybe,Yes'; once for each scale."),
+    "item_model": (str, "NAME", "For ordinal items: graded (default), gpcm, pcm or rsm."),
+    "link": (str, "NAME", "Of the graded model: logit (default) or probit."),
+}
 SEARCH: Group = {
     "criterion": (str, "NAME", "Select by bic (default), aic, sabic, caic, icl, blrt, vlmr or lmr; GoM has more."),
     "starts": (int, "N", "Exactly this many starts. By default, as many as it takes to settle the best."),

@@ -7,18 +7,31 @@ from typing import Any
 
 from latentmix.data.dataset import Dataset, Variable
 from latentmix.data.declared import Declared
+from latentmix.data.kinds import Kind, NamedKinds
 from latentmix.data.names import listing, select
-from latentmix.data.options import entries, option
+from latentmix.data.options import Columns, entries, option
 from latentmix.data.table import Table
 from latentmix.errors import DataError
 
 
-def check_kind(dataset: Dataset, kind: str) -> None:
-    if kind == "continuous" and dataset.schema.categorical:
+def check_kinds(dataset: Dataset, default: Kind, named: Mapping[Kind, Columns | None]) -> None:
+    """The items keep the kinds that they were read with, whatever the model's default."""
+    schema = dataset.schema
+    if default != "categorical" and schema.nominal:
         raise DataError(
-            f"This model needs continuous items, but the data set has read {dataset.schema.categorical[0].name!r} "
+            f"This model needs continuous items, but the data set has read {schema.nominal[0].name!r} "
             "as categorical; pass the file or frame instead."
         )
+    if all(columns is None for columns in named.values()):
+        return
+    kinds = NamedKinds(Table.of_names(dataset.header), named, "by_values")
+    kinds.check_are_items(_names(schema.items))
+    for item in schema.items:
+        if kinds.of(item.name) not in (item.kind, "by_values"):
+            raise DataError(
+                f"{option(kinds.of(item.name))} cannot change a data set that is already read; "
+                "pass the file or frame instead."
+            )
 
 
 def check_agreement(dataset: Dataset, options: Mapping[str, Any]) -> None:
@@ -36,7 +49,6 @@ def _agrees(dataset: Dataset, name: str, value: Any) -> bool:
     schema = dataset.schema
     roles = {
         "items": _names(schema.items),
-        "continuous": _names(schema.continuous),
         "covariates": _names(schema.covariates),
         "distal": _names(dataset.distal),
         "group": [] if schema.group is None else [schema.group.name],

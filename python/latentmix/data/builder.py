@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from latentmix.data import codes, ids, limits, notes, suspects
+from latentmix.data import codes, ids, limits, notes, ordinal, suspects
 from latentmix.data.dataset import MISSING, Dataset, Floats, Schema, Variable
 from latentmix.data.declared import Declared, check_columns
+from latentmix.data.kinds import Kind, check_counts, is_rating
 from latentmix.data.names import find
 from latentmix.data.options import ReadOptions, Source, entries, option
+from latentmix.data.ordinal import Scales
 from latentmix.data.present import overview
 from latentmix.data.readers import read
 from latentmix.data.table import Column, Table
@@ -40,29 +42,86 @@ class Builder:
         self.doubtful: dict[str, list[str]] = {}
         """Answers that might be missing-value codes, with their columns."""
 
-    def item(self, name: str, continuous: bool) -> Coded:
-        by_default = self.options.get("items") is None
-        others = f", or list the items with {option('items')}" if by_default else ""
+    def items(self, kinds: Mapping[str, Kind], scales: Scales, together: Sequence[Sequence[str]]) -> list[Coded]:
+        """The items in their order. Where their values decide their kind, those that go `together` get one kind."""
+        items = {name: self._item(name, kind, scales) for name, kind in kinds.items()}
+        undecided = [name for name, kind in kinds.items() if kind == "by_values" and items[name][0].scores is None]
+        companions = {name: names for names in together for name in names}
+        ratings = [
+            name
+            for name in undecided
+            if is_rating([self.tallies[other] for other in companions.get(name, [name]) if other in self.tallies])
+        ]
+        items |= {name: self._item(name, "ordinal", scales) for name in ratings}
+        scales.check_used()
+        return list(items.values())
+
+    def _item(self, name: str, kind: Kind, scales: Scales) -> Coded:
+        """An item that goes by its values is read as numbers for now, unless it holds text."""
         column = self.table[name]
-        if continuous:
-            try:
-                values = self.rules.numbers(name, column, others)
-            except DataError:
-                # Where the words are dates or IDs, that is the cause to name.
-                answers = self.rules.answers(name, column)
-                suspects.check_not_dates(answers, f"leave the column out with {option('items')}")
-                if by_default:
-                    ids.check_answers_are_not_ids(answers)
+        if kind in ("categorical", "ordinal"):
+            answers = self.rules.answers(name, column)
+            if self._takes_every_column:
+                suspects.check_not_dates(answers, f"list the items with {option('items')}")
+                ids.check_answers_are_not_ids(answers)
+            advice = f"use {option('continuous')} or a model for continuous items{self._or_list_items}"
+            suspects.check_not_continuous(answers, advice)
+            if kind == "categorical":
+                return self._categorical(answers, column)
+            if (scores := scales.scores(answers, column)) is None:
+                raise self._no_order(answers, column)
+            return self._ordinal(answers, column, scores)
+        try:
+            values = self.rules.numbers(name, column, self._or_list_items)
+        except DataError:
+            # Where the words are dates or IDs, that is the cause to name.
+            answers = self.rules.answers(name, column)
+            suspects.check_not_dates(answers, f"leave the column out with {option('items')}")
+            if self._takes_every_column:
+                ids.check_answers_are_not_ids(answers)
+            if kind != "by_values" or len(answers.numbers) == len(answers.distinct):
                 raise
-            if by_default:
-                ids.check_values_are_not_ids(name, values)
-            return self._numeric(name, column, values)
-        answers = self.rules.answers(name, column)
-        if by_default:
-            suspects.check_not_dates(answers, f"list the items with {option('items')}")
-            ids.check_answers_are_not_ids(answers)
-        suspects.check_not_continuous(answers, f"use {option('continuous')} or a model for continuous items{others}")
-        return self._categorical(answers, column)
+            if (scores := scales.scores(answers, column)) is None:
+                raise self._no_order(answers, column) from None
+            return self._ordinal(answers, column, scores)
+        if self._takes_every_column:
+            ids.check_values_are_not_ids(name, values)
+        variable, _ = self._numeric(name, column, values)
+        return replace(variable, is_count=kind == "count"), values
+
+    @property
+    def _takes_every_column(self) -> bool:
+        return self.options.get("items") is None
+
+    @property
+    def _or_list_items(self) -> str:
+        return f", or list the items with {option('items')}" if self._takes_every_column else ""
+
+    def _ordinal(self, answers: Answers, column: Column, scores: Sequence[float]) -> Coded:
+        return ordinal.in_order(self._categorical(replace(answers, labelled=True), column), scores)
+
+    def _no_order(self, answers: Answers, column: Column) -> DataError:
+        """The complaint about text without an order. Among numbers, a word is likelier a missing answer."""
+        if 2 * len(answers.numbers) >= len(answers.distinct):
+            try:
+                self.rules.numbers(answers.name, column, f", or place it with {option('levels')}{self._or_list_items}")
+            except DataError as error:
+                return error
+        return ordinal.no_order(answers)
+
+    def on_shared_scales(self, items: list[Coded], together: Sequence[Sequence[str]]) -> list[Coded]:
+        """The items, with the same categories for the ordinal ones that go together."""
+        by_name = {coded[0].name: coded for coded in items}
+        for names in together:
+            if own := [name for name in names if by_name[name][0].scores is not None]:
+                shared = ordinal.on_one_scale([by_name[name] for name in own], [self.table[name] for name in own])
+                by_name.update(zip(own, shared, strict=True))
+        return list(by_name.values())
+
+    def check_counts(self, items: Sequence[Coded]) -> None:
+        for variable, values in items:
+            if variable.is_count:
+                check_counts(variable.name, np.asarray(values, np.float64), self.table)
 
     def auxiliary(self, name: str, categorical: bool, role: str) -> Coded:
         """A covariate or an outcome: categorical if declared so, labelled, or mostly text."""

@@ -27,6 +27,16 @@ class Variable:
 
     name: str
     categories: tuple[str, ...] | None = None
+    scores: tuple[float, ...] | None = None
+    """For an ordinal item, each category's number on the item's own scale, rising."""
+    is_count: bool = False
+
+    @property
+    def kind(self) -> str:
+        """`categorical` (without an order), `ordinal`, `continuous` or `count`."""
+        if self.categories is not None:
+            return "categorical" if self.scores is None else "ordinal"
+        return "count" if self.is_count else "continuous"
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -41,7 +51,9 @@ class Schema:
     """What a fit must remember of its data in order to label results and to read new data."""
 
     categorical: tuple[Variable, ...] = ()
+    """The items that are stored as codes: the nominal and the ordinal ones."""
     continuous: tuple[Variable, ...] = ()
+    """The items that are stored as numbers: the normal ones and the counts."""
     covariates: tuple[Variable, ...] = ()
     group: Variable | None = None
     missing: tuple[str, ...] = ()
@@ -52,6 +64,22 @@ class Schema:
     @property
     def items(self) -> tuple[Variable, ...]:
         return self.categorical + self.continuous
+
+    @property
+    def nominal(self) -> tuple[Variable, ...]:
+        return tuple(item for item in self.categorical if item.scores is None)
+
+    @property
+    def ordinal(self) -> tuple[Variable, ...]:
+        return tuple(item for item in self.categorical if item.scores is not None)
+
+    @property
+    def normal(self) -> tuple[Variable, ...]:
+        return tuple(item for item in self.continuous if not item.is_count)
+
+    @property
+    def counts(self) -> tuple[Variable, ...]:
+        return tuple(item for item in self.continuous if item.is_count)
 
     @property
     def covariate_terms(self) -> tuple[str, ...]:
@@ -91,6 +119,8 @@ class Dataset:
     """What was read, which rows were left out, and what was assumed: a short sentence each, in that order."""
     source_columns: tuple[str, ...] = ()
     """All the columns of the file or frame, in order; none for generated data."""
+    ordinal_by_default: tuple[str, ...] = ()
+    """The items that were read as ordinal without being named so."""
 
     def __len__(self) -> int:
         return len(self.codes)

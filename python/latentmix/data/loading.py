@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, Unpack
+from typing import Unpack
 
 import numpy as np
 
 from latentmix.data import already_read, notes
 from latentmix.data.builder import Builder
 from latentmix.data.dataset import Dataset, Schema
+from latentmix.data.kinds import Kind, NamedKinds
 from latentmix.data.names import counted, find, select
 from latentmix.data.options import Columns, ReadOptions, Source, check_options, option, refuse_options
+from latentmix.data.ordinal import Levels, Scales
 from latentmix.data.readers import read
 from latentmix.data.roles import assign
 from latentmix.data.suspects import check_first_row
@@ -47,8 +50,12 @@ class Opened:
 def load(
     source: Source | Opened,
     *,
-    kind: Literal["categorical", "continuous"],
+    kind: Kind,
+    ordinal: Columns | None = None,
     continuous: Columns | None = None,
+    count: Columns | None = None,
+    levels: Levels | None = None,
+    together: Sequence[Sequence[str]] = (),
     covariates: Columns | None = None,
     categorical_covariates: Columns | None = None,
     distal: Columns | None = None,
@@ -57,36 +64,43 @@ def load(
     generated: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Dataset:
-    """Read and check data to fit. Items are of `kind`, apart from those named in `continuous`.
+    """Read and check data to fit. Items are of `kind`, apart from those named in `ordinal`, `continuous` or `count`.
 
+    Items that go `together` share their thresholds, and so get the same categories if they are ordinal.
     In `generated` data every number is real, however much it looks like a missing-value code.
     """
     content = (source if isinstance(source, Opened) else Opened(source, options)).content
+    named: dict[Kind, Columns | None] = {"ordinal": ordinal, "continuous": continuous, "count": count}
     if isinstance(content, Dataset):
         given = {
-            "continuous": continuous,
+            "levels": levels,
             "covariates": covariates,
             "categorical_covariates": categorical_covariates,
             "distal": distal,
             "categorical_distal": categorical_distal,
             "group": group,
         }
-        already_read.check_kind(content, kind)
+        already_read.check_kinds(content, kind, named)
         already_read.check_agreement(content, {**given, **options})
         return content
     builder = Builder(content, options)
     weights = read_weights(builder.table, builder.rules, options)
+    kinds = NamedKinds(builder.table, named, kind)
+    # Beside categorical items, naming a column's kind also makes it an item.
+    further_items = list(kinds.named) if kind == "categorical" else []
     roles = assign(
-        builder.table, options, continuous, (covariates, categorical_covariates), (distal, categorical_distal), group
+        builder.table, options, further_items, (covariates, categorical_covariates), (distal, categorical_distal), group
     )
+    kinds.check_are_items(roles.items)
     columns = {
-        "Item": [builder.item(name, kind == "continuous" or name in roles.continuous) for name in roles.items],
+        "Item": builder.items({name: kinds.of(name) for name in roles.items}, Scales(levels), together),
         "Covariate": [builder.auxiliary(name, name in roles.categorical, "covariates") for name in roles.covariates],
         "Group": [] if roles.group is None else [builder.group(roles.group)],
         "Outcome": [builder.auxiliary(name, name in roles.categorical, "distal") for name in roles.distal],
     }
     if not generated:
         builder.check_missing_codes(roles.items)
+    builder.check_counts(columns["Item"])
     for role, variables in columns.items():
         for coded in variables:
             among(None, coded, role)
@@ -102,14 +116,22 @@ def load(
     as_read = [variable for variables in columns.values() for variable, _ in variables]
     if not used.all():
         columns = {role: [among(used, coded, role) for coded in variables] for role, variables in columns.items()}
+    as_kept = [variable for variables in columns.values() for variable, _ in variables]
+    columns["Item"] = builder.on_shared_scales(columns["Item"], together)
     dataset = builder.dataset(*columns.values())
+    by_default = tuple(item.name for item in dataset.schema.ordinal if kinds.of(item.name) == "by_values")
+    dataset = replace(dataset, ordinal_by_default=by_default)
     check_first_row(dataset, builder.table.place(0))
     if dataset.covariates is not None:
         check_not_collinear(dataset.schema.covariate_terms, dataset.covariates[used])
     if weights is not None:
         dataset = with_weights(dataset, weights, builder.table, options)
-    as_kept = [variable for variables in columns.values() for variable, _ in variables]
-    return builder.noted(dataset, [*notes.on_lost_categories(as_read, as_kept), *notes.on_auxiliaries(dataset)])
+    assumed = [
+        *notes.on_lost_categories(as_read, as_kept),
+        *notes.on_unused_categories(as_kept, dataset.schema),
+        *notes.on_auxiliaries(dataset),
+    ]
+    return builder.noted(dataset, assumed)
 
 
 def load_like(source: Source, schema: Schema, **options: Unpack[ReadOptions]) -> Dataset:
@@ -137,4 +159,5 @@ def load_like(source: Source, schema: Schema, **options: Unpack[ReadOptions]) ->
             f"pass only the fit's columns, or name them all with {option('names')}."
         )
     builder.check_missing_codes(item_names)
+    builder.check_counts(items)
     return builder.noted(replace(builder.dataset(items, covariates, groups), schema=schema))

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from latentmix.data.codes import Tally, is_usual_code, shown
-from latentmix.data.dataset import Dataset, Variable
+from latentmix.data.dataset import Dataset, Schema, Variable
 from latentmix.data.names import counted, listing
 from latentmix.data.options import option
 from latentmix.data.variables import Findings
@@ -58,6 +59,19 @@ def on_doubts(doubtful: Mapping[str, Sequence[str]]) -> Iterator[str]:
 def on_lost_categories(as_read: Sequence[Variable], as_kept: Sequence[Variable]) -> Iterator[str]:
     if names := [read.name for read, kept in zip(as_read, as_kept, strict=True) if read != kept]:
         yield f"Categories that occur only in rows left out are dropped from {listing(names, 3)}."
+
+
+def on_unused_categories(as_answered: Sequence[Variable], schema: Schema) -> Iterator[str]:
+    """Ordinal items with a category that nobody chose: one that they share with other items, or a gap in the scale."""
+    answered = {variable.name: variable.categories for variable in as_answered}
+    if lent := [item.name for item in schema.ordinal if item.categories != answered[item.name]]:
+        yield f"Categories that nobody chose are kept in {listing(lent, 3)}, whose thresholds other items share."
+    if gapped := [item.name for item in schema.ordinal if _has_gap(item.scores or ())]:
+        yield f"The answers to {listing(gapped, 3)} skip some values; the categories around a gap are neighbours."
+
+
+def _has_gap(scores: Sequence[float]) -> bool:
+    return len({round(higher - lower, 6) for lower, higher in pairwise(scores)}) > 1
 
 
 def on_auxiliaries(dataset: Dataset) -> Iterator[str]:

@@ -8,22 +8,46 @@ import numpy as np
 
 from latentmix.data.cells import cell_text, parse_number
 from latentmix.data.dataset import MISSING, Codes, Dataset, Floats, Variable
-from latentmix.data.names import counted
+from latentmix.data.kinds import MOST_RATINGS
+from latentmix.data.names import counted, listing
 
 if TYPE_CHECKING:
     import polars as pl
 
 
 def describe(dataset: Dataset) -> str:
-    """What was read, on one line; the rows left out and what was assumed, if anything, on a second."""
+    """What was read, on one line; the rows left out and what was assumed, if anything, on a second.
+
+    Before both comes a line on any items that are ordinal by default.
+    """
     first, *others = dataset.notes or overview(dataset)
-    return "\n".join(filter(None, [first, " ".join(others)]))
+    return "\n".join(filter(None, [on_ordinal_default(dataset), first, " ".join(others)]))
+
+
+def on_ordinal_default(dataset: Dataset) -> str:
+    """A sentence on the items that are ordinal without being named so; empty if there are none."""
+    names = dataset.ordinal_by_default
+    if not names:
+        return ""
+    if len(names) == len(dataset.schema.items) > 1:
+        subject = f"All {len(names):,} items are"
+    else:
+        subject = f"{counted(len(names), 'item')} ({listing(names)}) {'is' if len(names) == 1 else 'are'}"
+    return (
+        f"{subject} treated as ordinal, the default for ordered text and for at most {MOST_RATINGS} whole values; "
+        "--continuous all (continuous='all' in Python) treats numbers as continuous."
+    )
 
 
 def overview(dataset: Dataset) -> list[str]:
     """A sentence on what the data set holds, and one on the rows that a fit leaves out, if any."""
     schema = dataset.schema
-    kinds = {"categorical item": schema.categorical, "continuous item": schema.continuous}
+    kinds = {
+        "categorical item": schema.nominal,
+        "ordinal item": schema.ordinal,
+        "continuous item": schema.normal,
+        "count": schema.counts,
+    }
     others = {"covariate": schema.covariates, "distal outcome": dataset.distal}
     parts = [counted(len(variables), noun) for noun, variables in (kinds | others).items() if variables]
     if schema.group:
@@ -56,7 +80,7 @@ def to_frame(dataset: Dataset) -> pl.DataFrame:
 
     schema = dataset.schema
     columns = [_labelled(variable, dataset.codes[:, j]) for j, variable in enumerate(schema.categorical)]
-    columns += [pl.Series(v.name, dataset.values[:, j], nan_to_null=True) for j, v in enumerate(schema.continuous)]
+    columns += [_numbers(variable, dataset.values[:, j]) for j, variable in enumerate(schema.continuous)]
     if dataset.covariates is not None:
         owners = np.array(schema.covariate_of_each_term)
         columns += [
@@ -65,6 +89,13 @@ def to_frame(dataset: Dataset) -> pl.DataFrame:
     if schema.group and dataset.groups is not None:
         columns.append(_labelled(schema.group, dataset.groups))
     return pl.DataFrame(columns)
+
+
+def _numbers(variable: Variable, values: Floats) -> pl.Series:
+    import polars as pl
+
+    series = pl.Series(variable.name, values, nan_to_null=True)
+    return series.cast(pl.Int64) if variable.is_count and not (values >= 2**53).any() else series
 
 
 def _covariate(variable: Variable, terms: Floats) -> pl.Series:

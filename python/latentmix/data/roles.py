@@ -18,7 +18,6 @@ from latentmix.errors import DataError
 @dataclass(frozen=True)
 class Roles:
     items: list[str]
-    continuous: set[str]
     covariates: list[str]
     distal: list[str]
     categorical: set[str]
@@ -29,7 +28,7 @@ class Roles:
 def assign(
     table: Table,
     options: ReadOptions,
-    continuous: Columns | None,
+    further_items: list[str],
     covariates: tuple[Columns | None, Columns | None],
     distal: tuple[Columns | None, Columns | None],
     group: str | None,
@@ -39,8 +38,7 @@ def assign(
     lists = {role: list(dict.fromkeys(select(table, a) + select(table, b))) for role, (a, b) in named.items()}
     for role, name in (("id", options.get("id")), ("weights", weight_column(table, options)), ("group", group)):
         lists[role] = [] if name is None else [find(table, name)]
-    exceptions = select(table, continuous)
-    lists["items"] = list(dict.fromkeys(select(table, options.get("items")) + exceptions))
+    lists["items"] = list(dict.fromkeys(select(table, options.get("items")) + further_items))
     taken: dict[str, str] = {}
     for role, names in lists.items():
         for name in names:
@@ -54,9 +52,7 @@ def assign(
     limits.check(len(items), limits.ITEMS, "items")
     limits.check_shape(table.rows, len(items))
     categorical = {*select(table, covariates[1]), *select(table, distal[1])}
-    return Roles(
-        items, set(exceptions), lists["covariates"], lists["distal"], categorical, next(iter(lists["group"]), None)
-    )
+    return Roles(items, lists["covariates"], lists["distal"], categorical, next(iter(lists["group"]), None))
 
 
 def _is_margin(table: Table, name: str) -> bool:

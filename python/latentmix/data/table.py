@@ -29,6 +29,8 @@ class Column:
     """Whether `texts` are categories in an order that the user chose."""
     labels: Mapping[float | str, str] = field(default_factory=dict)
     """Value labels from SPSS, Stata or SAS."""
+    ranked: bool = False
+    """Whether the source says that this order runs from lowest to highest. The first text is then the null."""
 
     @classmethod
     def of_cells(cls, cells: Iterable[object]) -> Column:

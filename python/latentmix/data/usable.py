@@ -35,10 +35,9 @@ def among(used: NDArray[np.bool_] | None, coded: Coded, role: str) -> Coded:
         if used is not None and len(kept := np.flatnonzero(np.bincount(seen, minlength=256)[:MISSING])) < count:
             lookup = np.full(256, MISSING, np.uint8)
             lookup[kept] = np.arange(count := len(kept))
-            coded = (
-                replace(variable, categories=tuple(variable.categories[i] for i in kept)),
-                lookup[data.astype(np.uint8)],
-            )
+            categories = tuple(variable.categories[i] for i in kept)
+            scores = variable.scores and tuple(variable.scores[i] for i in kept)
+            coded = replace(variable, categories=categories, scores=scores), lookup[data.astype(np.uint8)]
     if count < 2:
         fault = "has the same value in every row" if count else "is missing in every row"
         advice = f" with {option('items')}" if role == "Item" else ""

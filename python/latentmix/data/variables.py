@@ -123,7 +123,7 @@ class CellRules:
 
     def answers(self, name: str, column: Column) -> Answers:
         parsed, index, spelling = self._cell_answers(name, column)
-        named, missing = _value_labels(column), declared_in(self.missing, name, column)
+        named, missing = value_labels(column), declared_in(self.missing, name, column)
         blanked: Counter[Answer] = Counter()
         if not missing.isdisjoint(parsed):
             for answer, count in zip(parsed, np.bincount(index, minlength=len(parsed)).tolist(), strict=True):
@@ -180,10 +180,10 @@ class CellRules:
 def declared_in(declared: Declared, name: str, column: Column) -> frozenset[Answer]:
     """The codes declared for a column, and the values whose labels are declared."""
     codes = declared.of(name)
-    return codes | {value for value, label in _value_labels(column).items() if answer_of(label) in codes}
+    return codes | {value for value, label in value_labels(column).items() if answer_of(label) in codes}
 
 
-def _value_labels(column: Column) -> dict[Answer, str]:
+def value_labels(column: Column) -> dict[Answer, str]:
     return {answer_of(str(key)): tidy(label) for key, label in column.labels.items()}
 
 

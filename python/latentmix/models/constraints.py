@@ -9,6 +9,7 @@ from typing import Literal
 from latentmix.data import Dataset
 from latentmix.data.options import option
 from latentmix.errors import ModelError
+from latentmix.models.kinds import refuse_for_kinds
 from latentmix.models.options import one_of, refuse_unused
 from latentmix.models.request import FACTOR_BLOCKS, LEVELS, Asked
 
@@ -16,7 +17,9 @@ Invariance = Literal["configural", "metric", "strong", "strict"]
 Differences = str | Iterable[str] | None
 """Blocks or single parameters, as a list or as in `"residuals, y3 ~ 1, f =~ y2"`."""
 
-BLOCKS = (*FACTOR_BLOCKS, "residual-cov", "regressions", "variances", "covariances")
+BLOCKS = (*FACTOR_BLOCKS, "thresholds", "residual-cov", "regressions", "variances", "covariances")
+
+NO_COVARIANCES = "items cannot covary in a model with ordinal items or counts"
 
 _ENTRY = re.compile(r"(?:`[^`]*`|[^,;])+")
 """Up to the next comma or semicolon that is not part of a quoted name."""
@@ -36,7 +39,7 @@ def differences(given: Differences) -> tuple[str, ...]:
 def check_words(entries: Iterable[str]) -> None:
     """Refuse an entry that is neither a block nor a statement, before there are data to fit."""
     for entry in entries:
-        if "~" not in entry and entry not in BLOCKS:
+        if "~" not in entry and "|" not in entry and entry not in BLOCKS:
             raise ModelError(
                 f"What varies must be one of {', '.join(BLOCKS)}, or a parameter such as 'y3 ~ 1', not {entry!r}."
             )
@@ -57,6 +60,7 @@ def varying_blocks(vary: Differences, zero_intercepts: bool = False) -> tuple[st
 
 def constraints(data: Dataset, vary: tuple[str, ...], invariance: str | None, partial: Differences) -> Asked:
     """What differs between classes and between the data's groups, which are strongly invariant by default."""
+    _check_blocks_exist(data, {"vary": vary, "partial": differences(partial)})
     if not data.schema.group and invariance is None and partial is None:
         return Asked(vary)
     level, freed = one_of("invariance", invariance or "strong", LEVELS), differences(partial)
@@ -68,3 +72,18 @@ def constraints(data: Dataset, vary: tuple[str, ...], invariance: str | None, pa
         reason = f"under configural invariance everything differs already; choose a level with {option('invariance')}"
         refuse_unused({"partial": freed or None}, ["partial"], reason)
     return Asked(vary, level, freed)
+
+
+def _check_blocks_exist(data: Dataset, named: dict[str, tuple[str, ...]]) -> None:
+    """Refuse to free a block that the kinds of item leave empty."""
+    schema = data.schema
+
+    def naming(*blocks: str) -> list[str]:
+        return [name for name, entries in named.items() if not set(entries).isdisjoint(blocks)]
+
+    if not schema.ordinal:
+        refuse_for_kinds(data, naming("thresholds"), f"no item is ordinal; name those with {option('ordinal')}")
+    if schema.ordinal or schema.counts:
+        refuse_for_kinds(data, naming("residual-cov", "covariances"), NO_COVARIANCES)
+        if not schema.normal:
+            refuse_for_kinds(data, naming("residuals", "variances"), "only continuous items have residual variances")

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import Literal, Unpack, get_args
 
 from latentmix import _core
-from latentmix.data import Columns, Source
+from latentmix.data import Columns, Levels, Source
 from latentmix.errors import ModelError
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_all
+from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.limits import MAX_FACTORS
 from latentmix.models.options import FurtherOptions, Sizes, gathered, one_of, refuse_errors, refuse_unused_draws, sizes
 from latentmix.models.reading import read
@@ -22,6 +23,12 @@ def efa(
     factors: Sizes = "1-4",
     *,
     items: Columns | None = None,
+    ordinal: Columns | None = None,
+    continuous: Columns | None = None,
+    count: Columns | None = None,
+    levels: Levels | None = None,
+    item_model: ItemModel | None = None,
+    link: Link | None = None,
     rotation: Rotation = "geomin",
     criterion: str = "bic",
     se: Literal["none"] | None = None,
@@ -31,22 +38,34 @@ def efa(
 ) -> Fits:
     """Fit exploratory factor models by maximum likelihood, one for each number of `factors`.
 
+    Items are continuous, except those in `ordinal` or `count`, as in `cfa`.
+
     >>> str(efa(datasets.holzinger(), items="x1:x9").best().structure)
     'f1 =~ x1 + x2 + x3; f2 =~ x4 + x5 + x6; f3 =~ x7 + x8 + x9'
     """
-    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
+    named = {"items": items, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    of_kinds = KindOptions(
+        ordinal=ordinal, continuous=continuous, count=count, levels=levels, item_model=item_model, link=link
+    )
+    options = gathered(FurtherOptions, further, **named, **of_kinds)
     refuse_errors(options, "EFA's rotated loadings have no standard errors")
     refuse_unused_draws(options)
     dataset = read(data, "continuous", options)
     item_count, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
-    requests = [efa_request(count, rotation) for count in factor_counts(asked, item_count)]
+    kinds = Kinds.of(dataset.schema, options)
+    requests = [efa_request(size, rotation, kinds) for size in factor_counts(asked, item_count)]
     fits = fit_all(requests, dataset, options, skipped_factors(asked, item_count))
     return fits.with_range_note(most=_core.most_factors(item_count))
 
 
-def efa_request(factors: int, rotation: str = "geomin") -> Request:
+def efa_request(factors: int, rotation: str = "geomin", kinds: Kinds | None = None) -> Request:
     name = one_of("rotation", rotation.replace("_", "-"), get_args(Rotation))
-    return Request("efa", {"efa": {"factors": factors, "rotation": name}})
+    spec = {"factors": factors, "rotation": name}
+    if not kinds:
+        return Request("efa", {"efa": spec})
+    if kinds.model not in ("graded", "gpcm"):
+        raise ModelError(f"In {kinds.model} every loading is 1, which leaves nothing to explore; use graded or gpcm.")
+    return Request("efa", {"item_efa": spec | {"kinds": kinds.to_plain()}})
 
 
 def factor_counts(factors: Sizes, items: int) -> list[int]:

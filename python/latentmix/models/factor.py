@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Literal, Unpack
 
-from latentmix.data import Columns, Dataset, Source
+from latentmix.data import Columns, Dataset, Levels, Source
 from latentmix.data.options import option
 from latentmix.errors import ModelError
 from latentmix.models.constraints import Differences, Invariance, constraints, varying
 from latentmix.models.estimates import Errors
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_all, fit_range
+from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link, refuse_for_kinds
 from latentmix.models.options import FurtherMixtureOptions, FurtherOptions, Sizes, gathered, refuse_unused_draws
 from latentmix.models.reading import factor_structure, opened, read_structured
 from latentmix.models.request import VARIANTS, Asked, Mixture
@@ -26,6 +27,12 @@ def cfa(
     structure: StructureLike | None = None,
     *,
     items: Columns | None = None,
+    ordinal: Columns | None = None,
+    continuous: Columns | None = None,
+    count: Columns | None = None,
+    levels: Levels | None = None,
+    item_model: ItemModel | None = None,
+    link: Link | None = None,
     group: str | None = None,
     invariance: Invariance = "configural",
     partial: Differences = None,
@@ -43,13 +50,20 @@ def cfa(
     between groups in spite of the invariance, as in `"visual =~ x3, x3 ~ 1"`. `structures` gives groups, by label,
     a structure of their own. Results show each group as a class.
 
+    Items are continuous, except those in `ordinal` or `count`, either of which may be `all`. `levels` gives the order
+    of text answers, and `item_model` and `link` the model of the ordinal items; see docs/ordinal.md.
+
     >>> fit = cfa(datasets.holzinger(), "visual =~ x1 + x2 + x3; textual =~ x4 + x5 + x6", group="school").best()
     >>> fit.statistics["df"]
     16
     >>> cfa(datasets.holzinger(), "visual =~ x1:x3; speed =~ x7:x9; x7 ~~ x8").best().statistics["df"]
     7
     """
-    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
+    named = {"items": items, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    of_kinds = KindOptions(
+        ordinal=ordinal, continuous=continuous, count=count, levels=levels, item_model=item_model, link=link
+    )
+    options = gathered(FurtherOptions, further, **named, **of_kinds)
     options["categorical_covariates"] = categorical_covariates
     refuse_unused_draws(options)
     source = opened(data, options)
@@ -66,7 +80,8 @@ def cfa(
     chosen = _structure_of_each_group(dataset, own, common) if own else common
     check_one_class(dataset, chosen)
     asked = constraints(dataset, (), invariance if dataset.schema.group else None, partial)
-    return fit_all([confirmatory(dataset, chosen, asked).request(1)], dataset, options)
+    model = replace(confirmatory(dataset, chosen, asked), kinds=Kinds.of(dataset.schema, options))
+    return fit_all([model.request(1)], dataset, options)
 
 
 def fmm(
@@ -75,6 +90,12 @@ def fmm(
     classes: Sizes | None = None,
     *,
     items: Columns | None = None,
+    ordinal: Columns | None = None,
+    continuous: Columns | None = None,
+    count: Columns | None = None,
+    levels: Levels | None = None,
+    item_model: ItemModel | None = None,
+    link: Link | None = None,
     vary: Differences = None,
     variant: Variant | None = None,
     zero_intercepts: bool = False,
@@ -90,8 +111,11 @@ def fmm(
 ) -> Fits:
     """Fit factor mixtures, one for each number of `classes`: by default 1 to 4, or those that `class:` blocks number.
 
+    Items with at most 11 whole values, or with ordered text, are ordinal and the others continuous, unless
+    `ordinal`, `continuous` or `count` names them or is `all`. `levels`, `item_model` and `link` are as in `cfa`.
+
     Factor means differ between classes, and so does what `vary` names: blocks (`factor-cov`, `residuals`,
-    `intercepts`, `loadings`, `residual-cov`, `regressions`) or single parameters, such as `y3 ~ 1` or `f =~ y2`.
+    `intercepts`, `thresholds`, `loadings`, `residual-cov`, `regressions`) or single parameters, such as `y3 ~ 1`.
     `variant` is one of Clark et al.'s four models. `zero_intercepts` puts one class's item means at zero, which
     invents classes unless that is true. Known groups are strongly invariant by default, apart from `partial`.
 
@@ -101,14 +125,18 @@ def fmm(
     ['row', 'class', 'posterior_1', 'posterior_2', 'score_textual']
     """
     named = {"items": items, "covariates": covariates, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
-    options = gathered(FurtherMixtureOptions, further, **named)
-    kinds, name = varying(vary, zero_intercepts), _variant(variant, zero_intercepts)
+    of_kinds = KindOptions(
+        ordinal=ordinal, continuous=continuous, count=count, levels=levels, item_model=item_model, link=link
+    )
+    options = gathered(FurtherMixtureOptions, further, **named, **of_kinds)
+    differing, name = varying(vary, zero_intercepts), _variant(variant, zero_intercepts)
     source = opened(data, options)
-    given = read_structured(source, "continuous", [factor_structure(structure, source)], options, group=group)
-    asked = constraints(given.data, kinds, invariance, partial)
+    given = read_structured(source, "by_values", [factor_structure(structure, source)], options, group=group)
+    asked = constraints(given.data, differing, invariance, partial)
     if name:
         asked = replace(asked, variant=name)
-    model = Mixture("fmm", given.structures, asked, class_covariates=given.class_covariates)
+    kinds = Kinds.of(given.data.schema, options)
+    model = Mixture("fmm", given.structures, asked, class_covariates=given.class_covariates, kinds=kinds)
     if zero_intercepts:
         model = with_zero_intercepts(model, given.data)
     fits = fit_range(model.request, given.classes(classes, range(1, 5)), given.data, options, given.auxiliary)
@@ -126,6 +154,8 @@ def confirmatory(data: Dataset, structures: Sequence[Structure], asked: Asked) -
 
 def with_zero_intercepts(model: Mixture, data: Dataset, *, zero_group: str | None = None) -> Mixture:
     """With every intercept at zero. The factor means are zero in one class, or in the known group that is named."""
+    if data.schema.ordinal:
+        refuse_for_kinds(data, ["zero_intercepts"], "ordinal items have thresholds in place of intercepts")
     (structure,) = model.structures
     texts = [*structure.texts, f"{sum_of(item.name for item in data.schema.continuous)} ~ 0*1"]
     if zero_group is not None:
@@ -134,9 +164,11 @@ def with_zero_intercepts(model: Mixture, data: Dataset, *, zero_group: str | Non
     return replace(model, texts=tuple(texts), asked=replace(model.asked, zero_intercepts=True))
 
 
-def factor_mixture(data: Dataset, structure: Structure, vary: Sequence[str], zero_intercepts: bool) -> Mixture:
-    """A factor mixture without groups, as searches and studies fit it."""
-    model = Mixture("fmm", (structure,), Asked(tuple(vary)))
+def factor_mixture(
+    data: Dataset, structure: Structure, vary: Sequence[str], zero_intercepts: bool, kinds: Kinds | None = None
+) -> Mixture:
+    """A factor mixture without groups, as searches and studies fit it. By default, ordinal items are graded."""
+    model = Mixture("fmm", (structure,), Asked(tuple(vary)), kinds=kinds or Kinds.of(data.schema, {}))
     return with_zero_intercepts(model, data) if zero_intercepts else model
 
 

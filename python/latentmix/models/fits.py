@@ -105,7 +105,8 @@ class Fits(Displayable):
             selected = None
         if self.failures:
             entries.sort(key=lambda entry: entry[self.size])
-        return {
+        by_default = self.data.ordinal_by_default
+        return ({"ordinal_by_default": list(by_default)} if by_default else {}) | {
             "n": self.fits[0].n,
             "criterion": self.criterion,
             "selected": selected,

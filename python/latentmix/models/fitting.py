@@ -8,12 +8,13 @@ from typing import cast, get_args
 
 from latentmix import _core
 from latentmix.data import Dataset
-from latentmix.errors import EstimationError
+from latentmix.errors import EstimationError, LatentmixError
 from latentmix.models.bridge import in_sentences, prepared, sentence
 from latentmix.models.estimates import Errors
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.job import Job, SearchOptions, whole
+from latentmix.models.kinds import advice_on_default
 from latentmix.models.limits import MAX_DRAWS
 from latentmix.models.options import (
     MixtureOptions,
@@ -47,10 +48,9 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
             fits.append(EstimationError(sentence(str(record))))
             continue
         if isinstance(record, Exception):
-            with in_sentences():
-                raise record
+            raise _refusal(record, data)
         values, structures = record["parameters"], request.structures
-        if "efa" in request.spec:
+        if request.kind == "efa":
             names = [item.name for item in data.schema.items]
             structures = (Structure.from_loadings(values.standardized_loadings(0), names),)
         fits.append(
@@ -69,6 +69,15 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
             )
         )
     return fits
+
+
+def _refusal(error: Exception, data: Dataset) -> Exception:
+    """The crate's error in sentences. Where the kinds of item are at fault, it says how to change their default."""
+    if not isinstance(error, LatentmixError):
+        return error
+    first, newline, place = sentence(str(error)).partition("\n")
+    advice = advice_on_default(data) if "ordinal" in first else ""
+    return type(error)(first + advice + newline + place)
 
 
 def collect(

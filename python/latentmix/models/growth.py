@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Literal, Unpack, get_args
 
 from latentmix import _core
-from latentmix.data import Columns, Source
+from latentmix.data import Columns, Dataset, Levels, Source
 from latentmix.data.options import entries, option
 from latentmix.errors import ModelError
 from latentmix.models.bridge import in_sentences
@@ -17,10 +17,11 @@ from latentmix.models.estimates import Errors
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_range
 from latentmix.models.job import whole
+from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.options import FurtherMixtureOptions, Sizes, gathered, one_of
 from latentmix.models.reading import opened, read_structured
 from latentmix.models.request import Mixture
-from latentmix.models.structure import StructureLike, parsed, texts_of
+from latentmix.models.structure import Structure, StructureLike, parsed, texts_of
 
 Random = Literal["all", "intercept", "none"]
 
@@ -33,6 +34,12 @@ def growth(
     classes: Sizes | None = None,
     *,
     items: Columns,
+    ordinal: Columns | None = None,
+    continuous: Columns | None = None,
+    count: Columns | None = None,
+    levels: Levels | None = None,
+    item_model: ItemModel | None = None,
+    link: Link | None = None,
     times: str | Iterable[float] | None = None,
     degree: int = 1,
     random: Random = "all",
@@ -53,30 +60,52 @@ def growth(
     `items` are one measure at each of the `times`, by default 0, 1, 2, …. Each class has its own mean curve, a
     polynomial of this `degree` whose coefficients are the factors i, s, q and c. `random` says which of those
     differ between the people of a class: `all`, the `intercept`, or `none`, which is latent class growth analysis.
-    `structure` adds statements, such as `i + s ~ x`. The other options are those of `fmm`.
+    `structure` adds statements, such as `i + s ~ x`. Ordinal waves share their thresholds. The other options,
+    and the default kinds of item, are those of `fmm`.
 
     >>> fit = growth(datasets.holzinger(), classes=2, items="x4:x6", random="intercept")[2]
     >>> fit.parameters.filter(block="factor_means")["factor"].to_list()
     ['i', 's', 'i', 's']
     """
     named = {"items": items, "covariates": covariates, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
-    options = gathered(FurtherMixtureOptions, further, **named)
+    of_kinds = KindOptions(
+        ordinal=ordinal, continuous=continuous, count=count, levels=levels, item_model=item_model, link=link
+    )
+    options = gathered(FurtherMixtureOptions, further, **named, **of_kinds)
     source = opened(data, options)
     waves = source.select(items)
     if not waves:
         raise ModelError(f"A growth model needs {option('items')}: the measure at each time, in order.")
     when = _times(times, len(waves))
     degree, spread = whole("The degree", degree, 0, len(FACTORS) - 1), one_of("random", random, get_args(Random))
-    with in_sentences():
-        curve = _core.growth_structure(waves, when, degree, spread)
     added = () if structure is None else texts_of(structure)
 
-    given = read_structured(source, "continuous", [parsed((curve, *added), source.header)], options, group=group)
+    def with_curve(*thresholds: int) -> Structure:
+        with in_sentences():
+            return parsed((_core.growth_structure(waves, when, degree, spread, *thresholds), *added), source.header)
+
+    given = read_structured(source, "by_values", [with_curve()], options, group=group, together=[waves])
+    if thresholds := _thresholds(given.data, waves):
+        given = replace(given, structures=(with_curve(thresholds),))
     asked = constraints(given.data, varying(vary), invariance, partial)
     asked = replace(asked, waves=tuple(zip(waves, when, strict=True)))
-    model = Mixture("growth", given.structures, asked, class_covariates=given.class_covariates)
+    kinds = Kinds.of(given.data.schema, options)
+    model = Mixture("growth", given.structures, asked, class_covariates=given.class_covariates, kinds=kinds)
     fits = fit_range(model.request, given.classes(classes, range(1, 5)), given.data, options, given.auxiliary)
     return fits.with_range_note()
+
+
+def _thresholds(data: Dataset, waves: list[str]) -> int:
+    """How many thresholds the waves share; none unless they are ordinal."""
+    first, *others = (item for item in data.schema.items if item.name in waves)
+    for other in others:
+        if (other.kind, other.scores) != (first.kind, first.scores):
+            raise ModelError(
+                f"The waves are one measure, so they need one kind and one scale, but {first.name!r} ({first.kind}) "
+                f"and {other.name!r} ({other.kind}) differ; name them all in {option('ordinal')}, "
+                f"{option('continuous')} or {option('count')}."
+            )
+    return len(first.scores) - 1 if first.scores else 0
 
 
 def _times(given: str | Iterable[float] | None, waves: int) -> list[float]:

@@ -12,6 +12,7 @@ from latentmix.data.options import option
 from latentmix.errors import ModelError
 from latentmix.models.estimates import Errors
 from latentmix.models.job import RunOptions, SearchOptions, whole
+from latentmix.models.kinds import KindOptions
 from latentmix.models.limits import MAX_CLASSES
 from latentmix.models.selection import TESTS, check_criterion
 from latentmix.models.three_step import Method
@@ -63,7 +64,7 @@ class FurtherMixtureOptions(FurtherOptions, FurtherAuxiliaries, total=False):
     """Test each model against one class fewer by VLMR and its adjusted form."""
 
 
-class MixtureOptions(FurtherMixtureOptions, Options, Auxiliaries, total=False):
+class MixtureOptions(FurtherMixtureOptions, Options, Auxiliaries, KindOptions, total=False):
     """All that models with latent classes take."""
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 from latentmix.data import Dataset, Opened, ReadOptions, Source, load
+from latentmix.data.kinds import Kind
 from latentmix.errors import ModelError
 from latentmix.models.job import announce
+from latentmix.models.kinds import ItemOptions, item_model
 from latentmix.models.options import Auxiliaries, MixtureOptions, Sizes, only, refuse_unused
 from latentmix.models.structure import NO_FACTOR, Structure, StructureLike
-
-Kind = Literal["categorical", "continuous"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Input:
 
 def read(source: Source | Opened, kind: Kind, options: MixtureOptions, **roles: Any) -> Dataset:
     """The data of a model without a structure."""
-    return announce(load(source, kind=kind, **only(Auxiliaries, options), **only(ReadOptions, options), **roles))
+    given = only(ItemOptions, options) | only(Auxiliaries, options) | only(ReadOptions, options)
+    return announce(load(source, kind=kind, **given, **roles))
 
 
 def opened(source: Source, options: MixtureOptions) -> Opened:
@@ -67,6 +68,8 @@ def read_structured(
     items = _union(listed, *(structure.items for structure in structures))
     if listed or not all_columns:
         options["items"] = items
+    if item_model(options) == "rsm":
+        roles.setdefault("together", _rating_scales(structures))
     named = _union(*(structure.covariates for structure in structures))
     if not named:
         return with_third_step(Input(read(source, kind, options, **roles), tuple(structures)), options)
@@ -78,6 +81,15 @@ def read_structured(
     data = read(source, kind, options, **roles)
     of_class = [own.name for own in data.schema.covariates if own.name in of_class or own.name not in named]
     return with_third_step(Input(data, tuple(structures), tuple(of_class)), options)
+
+
+def _rating_scales(structures: Sequence[Structure]) -> list[list[str]]:
+    """The sets of items that share a rating scale: those of a factor, and of any factor with an item in common."""
+    scales: list[list[str]] = []
+    for _, items in (factor for structure in structures for factor in structure.factors):
+        overlapping = [scale for scale in scales if not set(scale).isdisjoint(items)]
+        scales = [scale for scale in scales if scale not in overlapping] + [_union(*overlapping, items)]
+    return scales
 
 
 def _union(*lists: Sequence[str]) -> list[str]:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from latentmix import _core
 from latentmix.caching import cached
 from latentmix.models.bridge import Plain, in_sentences
+from latentmix.models.kinds import Kinds
 from latentmix.models.structure import Structure
 
 FACTOR_BLOCKS = ("factor-cov", "residuals", "intercepts", "loadings")
@@ -78,6 +79,7 @@ class Mixture:
     """`None` is every covariate that the structure does not name."""
     variances: str = "equal"
     covariances: str = "zero"
+    kinds: Kinds = field(default_factory=Kinds)
 
     def request(self, classes: int) -> Request:
         # One class has nothing to differ from, so its results do not say that anything varies.
@@ -89,6 +91,8 @@ class Mixture:
         asked = self.asked
         texts = self.texts or [text for structure in self.structures for text in structure.texts]
         spec: Plain = {"classes": classes, "structure": list(texts)}
+        if self.kinds:
+            spec["kinds"] = self.kinds.to_plain()
         if self.covariances != "zero":
             spec["covarying"] = True
         vary = list(asked.vary)

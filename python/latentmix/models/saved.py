@@ -129,4 +129,10 @@ def _schema(plain: Plain) -> Schema:
 
 
 def _variable(plain: Plain) -> Variable:
-    return Variable(str(plain["name"]), None if plain["categories"] is None else tuple(map(str, plain["categories"])))
+    categories, scores = plain["categories"], plain.get("scores")
+    return Variable(
+        str(plain["name"]),
+        None if categories is None else tuple(map(str, categories)),
+        None if scores is None else tuple(map(float, scores)),
+        bool(plain.get("is_count")),
+    )

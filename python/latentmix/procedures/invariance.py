@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Unpack
 
-from latentmix.data import Columns, Source
+from latentmix.data import Columns, Levels, Source
 from latentmix.data.options import option
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.constraints import Differences, constraints, varying
@@ -15,6 +15,7 @@ from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_all
 from latentmix.models.job import whole
+from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.limits import MAX_CLASSES
 from latentmix.models.nested import nested_test
 from latentmix.models.options import FurtherOptions, gathered, refuse_test_criterion, refuse_unused, refuse_unused_draws
@@ -33,6 +34,12 @@ def invariance(
     partial: Differences = None,
     vary: Differences = None,
     items: Columns | None = None,
+    ordinal: Columns | None = None,
+    continuous: Columns | None = None,
+    count: Columns | None = None,
+    levels: Levels | None = None,
+    item_model: ItemModel | None = None,
+    link: Link | None = None,
     criterion: str = "bic",
     se: Errors = "robust",
     starts: int | None = None,
@@ -44,28 +51,34 @@ def invariance(
     Each level's row has its test against the level before: `diff_chisq`, `diff_df` and `diff_p`, and with robust
     errors `diff_chisq_scaled` and `diff_scaled_p`. What `partial` names differs between groups at every level.
     With several `classes` each model is a factor mixture, in which `vary` differs between the classes.
+    The kinds of item are as in `cfa` with one class, and as in `fmm` with several.
 
     >>> ladder = invariance(datasets.holzinger(), "visual =~ x1:x3; textual =~ x4:x6", group="school")
     >>> ladder["metric"].statistics["diff_df"]
     4
     """
-    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
+    named = {"items": items, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    of_kinds = KindOptions(
+        ordinal=ordinal, continuous=continuous, count=count, levels=levels, item_model=item_model, link=link
+    )
+    options = gathered(FurtherOptions, further, **named, **of_kinds)
     refuse_unused_draws(options)
     refuse_test_criterion(options)
-    count = whole("The number of classes", classes, 1, MAX_CLASSES)
+    size = whole("The number of classes", classes, 1, MAX_CLASSES)
     source = opened(data, options)
     factors = factor_structure(structure, source)
-    dataset = read_structured(source, "continuous", [factors], options, group=group).data
+    dataset = read_structured(source, "continuous" if size == 1 else "by_values", [factors], options, group=group).data
     if not dataset.schema.group:
         raise ModelError(f"Invariance is between groups: name their column with {option('group')}.")
-    if count == 1:
+    if size == 1:
         check_one_class(dataset, [factors])
         refuse_unused({"vary": vary}, ["vary"], "there is only one class")
 
-    requests = []
-    for level in LEVELS:
+    kinds, requests = Kinds.of(dataset.schema, options), []
+    # Strict invariance adds only the residual variances, which ordinal items and counts lack.
+    for level in LEVELS if dataset.schema.normal else LEVELS[:-1]:
         asked = constraints(dataset, varying(vary), level, None if level == "configural" else partial)
-        requests.append(Mixture("cfa" if count == 1 else "fmm", (factors,), asked).request(count))
+        requests.append(Mixture("cfa" if size == 1 else "fmm", (factors,), asked, kinds=kinds).request(size))
     return _with_tests(fit_all(requests, dataset, options))
 
 

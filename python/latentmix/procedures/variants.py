@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Unpack
 
-from latentmix.data import Columns, Source
+from latentmix.data import Columns, Levels, Source
 from latentmix.errors import ModelError
 from latentmix.models.estimates import Errors
 from latentmix.models.factor import check_one_class
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_all
+from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.options import FurtherOptions, Sizes, gathered, refuse_test_criterion, refuse_unused_draws, sizes
 from latentmix.models.reading import factor_structure, opened, read_structured
 from latentmix.models.request import VARIANTS, Asked, Mixture
@@ -22,6 +23,12 @@ def variants(
     classes: Sizes = "1-4",
     *,
     items: Columns | None = None,
+    ordinal: Columns | None = None,
+    continuous: Columns | None = None,
+    count: Columns | None = None,
+    levels: Levels | None = None,
+    item_model: ItemModel | None = None,
+    link: Link | None = None,
     criterion: str = "bic",
     se: Errors = "robust",
     starts: int | None = None,
@@ -32,13 +39,17 @@ def variants(
 
     In FMM-1 only the factor means differ between classes, and the factors have no variance within one. FMM-2 gives
     each class factor variances and covariances of its own. In FMM-3 the intercepts differ in place of the factor
-    means, and in FMM-4 the loadings do too.
+    means, and in FMM-4 the loadings do too. The kinds of item are as in `fmm`.
 
     >>> fits = variants(datasets.holzinger(), "textual =~ x4:x6", classes=2, se="none")
     >>> fits.table["model"].to_list()
     ['lpa', 'cfa', 'FMM-1', 'FMM-2', 'FMM-3', 'FMM-4']
     """
-    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
+    named = {"items": items, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    of_kinds = KindOptions(
+        ordinal=ordinal, continuous=continuous, count=count, levels=levels, item_model=item_model, link=link
+    )
+    options = gathered(FurtherOptions, further, **named, **of_kinds)
     refuse_unused_draws(options)
     refuse_test_criterion(options)
     counts = sizes(classes)
@@ -48,12 +59,13 @@ def variants(
     factors = factor_structure(structure, source)
     if factors.classes:
         raise ModelError("The variants have one structure in all classes; leave out the class: blocks.")
-    dataset = read_structured(source, "continuous", [factors], options).data
+    dataset = read_structured(source, "by_values", [factors], options).data
     check_one_class(dataset, [factors])
 
-    requests = [Mixture("lpa", class_covariates=()).request(count) for count in counts]
-    requests.append(Mixture("cfa", (factors,)).request(1))
+    kinds = Kinds.of(dataset.schema, options)
+    requests = [Mixture("lpa", class_covariates=(), kinds=kinds).request(size) for size in counts]
+    requests.append(Mixture("cfa", (factors,), kinds=kinds).request(1))
     for variant in VARIANTS:
-        model = Mixture("fmm", (factors,), Asked(variant=variant))
-        requests += [model.request(count) for count in counts if count > 1]
+        model = Mixture("fmm", (factors,), Asked(variant=variant), kinds=kinds)
+        requests += [model.request(size) for size in counts if size > 1]
     return fit_all(requests, dataset, options).with_range_note()

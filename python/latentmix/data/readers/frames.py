@@ -86,7 +86,7 @@ def polars_column(series: pl.Series) -> Column:
         raise DataError(f"Column {series.name!r} holds lists or records, not one value per row.")
     if isinstance(dtype, pl.Enum):
         texts = dtype.categories.to_list()
-        return _categories(texts, np.nan_to_num(series.to_physical().to_numpy(), nan=-1), ordered=True)
+        return _categories(texts, np.nan_to_num(series.to_physical().to_numpy(), nan=-1), ordered=True, ranked=True)
     if dtype.is_integer() or dtype.is_float():
         numbers = series.to_numpy()
         # Nulls turn integers into floats, which would round a long ID.
@@ -103,7 +103,8 @@ def polars_column(series: pl.Series) -> Column:
 
 def _pandas_column(series: Any) -> Column:
     if series.dtype.name == "category":
-        return _categories(series.cat.categories, series.cat.codes.to_numpy(), ordered=True)
+        categories = series.cat
+        return _categories(categories.categories, categories.codes.to_numpy(), ordered=True, ranked=categories.ordered)
     if isinstance(series.dtype, np.dtype) and series.dtype.kind in "iufb":
         return Column.of_array(series.to_numpy())
     if series.dtype.kind == "f":
@@ -112,6 +113,6 @@ def _pandas_column(series: Any) -> Column:
     return _categories(distinct, index, ordered=False)
 
 
-def _categories(values: Any, index: Any, ordered: bool) -> Column:
+def _categories(values: Any, index: Any, *, ordered: bool, ranked: bool = False) -> Column:
     """A column from its distinct values and each row's index into them, -1 for a null."""
-    return Column(index.astype(np.intp) + 1, ["", *map(cell_text, values)], ordered)
+    return Column(index.astype(np.intp) + 1, ["", *map(cell_text, values)], ordered, ranked=ranked)
