@@ -93,6 +93,7 @@ impl Lookup<'_> {
         let place = Place { source, at: term.at };
         let (written, ends) = match &term.name {
             Name::Intercept => ("1", None),
+            Name::Thresholds(_) => ("t1", None),
             Name::Range(first, last) => (first.as_str(), Some((first.as_str(), last.as_str()))),
             Name::Bare(name) | Name::Quoted(name) => match self.single(name, is_indicator) {
                 Some(run) => return Ok(run),

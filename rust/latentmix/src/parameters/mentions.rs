@@ -14,8 +14,10 @@ const MAX_TERMS: usize = 2_000_000;
 pub(super) enum Role {
     #[default]
     Unused,
-    Categorical(usize),
-    Continuous(usize),
+    /// An item whose categories have no order. It has no equation.
+    Nominal(usize),
+    /// Any other item.
+    Item(usize),
     /// With its columns among the covariates, of which a categorical one may have several.
     Covariate(Vec<usize>),
 }
@@ -51,8 +53,8 @@ impl TermCount {
 }
 
 impl<'a> Vocabulary<'a> {
-    /// For data whose first `categorical` items are categorical.
-    pub fn new(structure: &'a Structure, names: &'a Names, categorical: usize) -> Result<Self> {
+    /// For data in which `is_nominal` tells the items that have no equation.
+    pub fn new(structure: &'a Structure, names: &'a Names, is_nominal: impl Fn(usize) -> bool) -> Result<Self> {
         let mut columns = Index::of(&names.columns);
         let mut roles = vec![Role::Unused; names.columns.len() + names.items.len() + names.covariates.len()];
         for (covariate, name) in names.covariates.iter().enumerate() {
@@ -63,7 +65,7 @@ impl<'a> Vocabulary<'a> {
         }
         for (item, name) in names.items.iter().enumerate().rev() {
             roles[columns.intern(name)] =
-                if item < categorical { Role::Categorical(item) } else { Role::Continuous(item) };
+                if is_nominal(item) { Role::Nominal(item) } else { Role::Item(item) };
         }
         Ok(Self { lookup: Lookup { columns, factors: Index::new(structure.factor_names()?) }, roles })
     }
@@ -89,6 +91,11 @@ impl<'a> Vocabulary<'a> {
                     if term.name == Name::Intercept {
                         count.add(1, place)?;
                         visit(intercept(left, place)?, term)?;
+                        continue;
+                    }
+                    if let Name::Thresholds(numbers) = &term.name {
+                        count.add(numbers.len(), place)?;
+                        numbers.clone().try_for_each(|number| visit(threshold(left, number, left_place)?, term))?;
                         continue;
                     }
                     let run = self.lookup.run(term, source, operator == Operator::MeasuredBy)?;
@@ -121,9 +128,9 @@ impl<'a> Vocabulary<'a> {
             place.mistake(format!("the column {} {cause}", shown(self.lookup.columns.names[column])))
         };
         match &self.roles[column] {
-            Role::Continuous(item) => Ok(Operand::Item(*item)),
+            Role::Item(item) => Ok(Operand::Item(*item)),
             Role::Covariate(columns) => Ok(Operand::Covariate(columns)),
-            Role::Categorical(_) => Err(refuse("is a categorical item, and statements on those are not supported")),
+            Role::Nominal(_) => Err(refuse("is a categorical item without order: statements need it to be ordinal")),
             Role::Unused => Err(refuse("is neither an item nor a covariate of this model")),
         }
     }
@@ -146,11 +153,20 @@ impl<'a> Vocabulary<'a> {
 const COVARIATE_MISPLACED: &str =
     "a covariate can only stand to the right of ~, because the model is conditional on it";
 
+const THRESHOLDS_MISPLACED: &str = "only an ordinal item has thresholds";
+
 fn intercept(of: Operand, place: Place) -> Result<Target> {
     match of {
         Operand::Item(item) => Ok(Target::single(Block::Intercepts, item)),
         Operand::Factor(factor) => Ok(Target::single(Block::FactorMeans, factor)),
         Operand::Covariate(_) => Err(place.mistake(COVARIATE_MISPLACED)),
+    }
+}
+
+fn threshold(of: Operand, number: usize, place: Place) -> Result<Target> {
+    match of {
+        Operand::Item(item) => Ok(Target::pair(Block::Thresholds, item, number)),
+        _ => Err(place.mistake(THRESHOLDS_MISPLACED)),
     }
 }
 
@@ -162,7 +178,7 @@ fn target(
     column: usize,
 ) -> std::result::Result<Target, &'static str> {
     use Operand::{Covariate, Factor, Item};
-    use Operator::{CovariesWith, MeasuredBy, RegressedOn};
+    use Operator::{CovariesWith, HasThresholds, MeasuredBy, RegressedOn};
     Ok(match (left, operator, right) {
         (Factor(factor), MeasuredBy, Item(item)) | (Item(item), RegressedOn, Factor(factor)) => {
             Target::pair(Block::Loadings, factor, item)
@@ -176,6 +192,7 @@ fn target(
         (Factor(a), CovariesWith, Factor(b)) if a == b => Target::single(Block::FactorVariances, a),
         (Factor(a), CovariesWith, Factor(b)) => Target::pair(Block::FactorCovariances, a.max(b), a.min(b)),
         (Covariate(_), ..) | (.., Covariate(_)) => return Err(COVARIATE_MISPLACED),
+        (_, HasThresholds, _) => return Err(THRESHOLDS_MISPLACED),
         (Item(_), MeasuredBy, _) => return Err("only a factor has indicators, and the name left of =~ is an item"),
         (_, CovariesWith, _) => return Err("a covariance between an item and a factor is not supported"),
         (_, RegressedOn, Item(_)) => {

@@ -11,9 +11,10 @@ use super::syntax::{Entry, Name, Term, parse_selection};
 use crate::{Error, Result};
 
 /// The words that stand for whole blocks.
-pub(super) const BLOCK_WORDS: [(&str, &[Block]); 8] = [
+pub(super) const BLOCK_WORDS: [(&str, &[Block]); 9] = [
     ("loadings", &[Block::Loadings, Block::FactorLoadings]),
     ("intercepts", &[Block::Intercepts]),
+    ("thresholds", &[Block::Thresholds]),
     ("residuals", &[Block::ResidualVariances]),
     ("residual-cov", &[Block::ResidualCovariances]),
     ("factor-cov", &[Block::FactorVariances, Block::FactorCovariances]),
@@ -24,8 +25,8 @@ pub(super) const BLOCK_WORDS: [(&str, &[Block]); 8] = [
 
 /// Parameters, listed with commas or semicolons, as in `"residuals, y3 ~ 1, f =~ y2:y4"`.
 ///
-/// An entry is a statement without values or labels, the name of a categorical item, or one of these words:
-/// `loadings`, `intercepts`, `residuals` or `variances` (of items), `residual-cov` or `covariances` (of items),
+/// An entry is a statement without values or labels, the name of a nominal or ordinal item, or one of these words:
+/// `loadings`, `intercepts`, `thresholds`, `residuals` or `variances` (of items), `residual-cov` or `covariances` (of items),
 /// `factor-cov` (the factors' variances and covariances) and `regressions`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]

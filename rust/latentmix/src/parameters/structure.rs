@@ -18,6 +18,7 @@ use crate::{Error, Result};
 /// | `y1 ~~ y2`, `f ~~ f` | A covariance or a variance. |
 /// | `f ~ x + g`, `y1 ~ x`, `y1 ~ f` | Regressions. The last is a loading that is no marker. |
 /// | `y1 ~ 1`, `y1 ~ 0` | An intercept or a mean, free or zero. |
+/// | `u1 \| t1 + t2`, `u1 \| t1:t4` | Thresholds of an ordinal item. |
 /// | `0.5*y`, `NA*y`, `a*y` | A fixed value, a free parameter, and a label that makes parameters equal. |
 /// | `c(1, NA)*y` | One of those for each group. |
 /// | `class: 2`, `group: label` | What follows, up to the next header, holds for that class or group alone. |

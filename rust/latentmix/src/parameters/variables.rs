@@ -26,7 +26,7 @@ pub struct Variables {
 /// The ways in which a column is mentioned.
 #[derive(Clone, Copy, Default, PartialEq)]
 struct Uses {
-    /// Right of `=~`, or left of `~`.
+    /// Right of `=~`, or left of `~` or `|`.
     is_outcome: bool,
     /// Right of `~`.
     is_predictor: bool,
@@ -53,7 +53,7 @@ impl Structure {
                 roles[column] = Role::Covariate(vec![found.covariates.len()]);
                 found.covariates.push(columns[column].to_owned());
             } else {
-                roles[column] = Role::Continuous(found.items.len());
+                roles[column] = Role::Item(found.items.len());
                 found.items.push(columns[column].to_owned());
             }
         }
@@ -96,9 +96,10 @@ impl Structure {
         let mut counts = [TermCount::default(), TermCount::default()];
         for (source, statement) in self.statements() {
             let is_regression = statement.operator == Operator::RegressedOn;
+            let is_left_an_item = is_regression || statement.operator == Operator::HasThresholds;
             for (terms, is_right) in [(&statement.left, false), (&statement.right, true)] {
                 let is_indicator = is_right && statement.operator == Operator::MeasuredBy;
-                for term in terms.iter().filter(|term| term.name != Name::Intercept) {
+                for term in terms.iter().filter(|term| term.names_variables()) {
                     let run = lookup.run(term, source, is_indicator)?;
                     counts[usize::from(is_right)].add(run.indices.len(), Place { source, at: term.at })?;
                     if run.are_factors {
@@ -110,7 +111,7 @@ impl Structure {
                             order.push(column);
                         }
                         own.is_mentioned = true;
-                        own.is_outcome |= is_indicator || (is_regression && !is_right);
+                        own.is_outcome |= is_indicator || (is_left_an_item && !is_right);
                         own.is_predictor |= is_regression && is_right;
                     }
                 }

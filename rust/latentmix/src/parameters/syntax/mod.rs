@@ -6,6 +6,8 @@ mod place;
 mod terms;
 mod tokens;
 
+use std::ops::Range;
+
 pub(super) use parser::{parse_selection, parse_structure};
 pub(super) use place::{Place, shown};
 
@@ -18,6 +20,8 @@ pub(super) enum Operator {
     CovariesWith,
     /// `~`
     RegressedOn,
+    /// `|`
+    HasThresholds,
 }
 
 /// What stands before a `*`.
@@ -39,6 +43,8 @@ pub(super) enum Name {
     Range(String, String),
     /// The `1` of `y ~ 1`.
     Intercept,
+    /// The `t1` or `t1:t3` of `u | t1`, counted from zero.
+    Thresholds(Range<usize>),
 }
 
 /// One of the things that `+` joins.
@@ -97,8 +103,13 @@ impl Term {
     pub fn single(&self) -> Option<&str> {
         match &self.name {
             Name::Bare(name) | Name::Quoted(name) => Some(name),
-            Name::Range(..) | Name::Intercept => None,
+            Name::Range(..) | Name::Intercept | Name::Thresholds(_) => None,
         }
+    }
+
+    /// Whether it names columns or factors, rather than an intercept or thresholds.
+    pub fn names_variables(&self) -> bool {
+        !matches!(self.name, Name::Intercept | Name::Thresholds(_))
     }
 }
 

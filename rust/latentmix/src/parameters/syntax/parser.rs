@@ -1,23 +1,26 @@
 //! Reads the statements and block headers of a structure, and the entries of a list of what differs.
 
-use super::terms::{mark_intercept, sum};
-use super::tokens::{Kind, Token, statements};
+use super::terms::{mark_intercept, mark_thresholds, sum};
+use super::tokens::{Kind, Token, split_at_bar, statements};
 use super::{Entry, Header, Name, Operator, Place, Section, Statement, Text};
 use crate::{Error, Result};
 
 /// lavaan's other operators. They can be part of a name, so they are sought only where there is no known operator.
-const UNSUPPORTED: [(&str, &str); 5] = [
+const UNSUPPORTED: [(&str, &str); 4] = [
     (":=", "defined parameters (:=) are not supported"),
     ("==", "constraints with == are not supported: give equal parameters the same label"),
     ("<", "inequality constraints (<) are not supported"),
     (">", "inequality constraints (>) are not supported"),
-    ("|", "thresholds (|) are not supported, because items cannot be ordinal"),
 ];
 
 pub fn parse_structure(source: &str) -> Result<Text> {
     let mut sections = Vec::new();
     let mut open = Section::default();
-    for tokens in statements(source, false)? {
+    for mut tokens in statements(source, false)? {
+        // A group's label may hold a bar.
+        if keyword(&tokens[0]).is_none() {
+            split_at_bar(&mut tokens);
+        }
         if let Some(statement) = statement(&tokens)? {
             open.statements.push(statement);
             continue;
@@ -44,25 +47,14 @@ pub fn parse_selection(source: &str) -> Result<Vec<Entry>> {
         if let Some(star) = tokens.iter().find(|token| token.kind == Kind::Star) {
             return Err(star.place.mistake("values and labels belong in the structure, not in a list of what differs"));
         }
+        split_at_bar(&mut tokens);
         if let Some(statement) = statement(&tokens)? {
             entries.push(Entry::Statement(statement));
         } else {
-            drop_thresholds(&mut tokens);
             entries.extend(sum(&tokens, place)?.into_iter().map(Entry::Word));
         }
     }
     Ok(entries)
-}
-
-/// Cuts `u1 | t1` down to the item's name.
-fn drop_thresholds(tokens: &mut Vec<Token>) {
-    for index in 0..tokens.len() {
-        let Kind::Bare(text) = tokens[index].kind else { continue };
-        let Some((item, _)) = text.split_once('|') else { continue };
-        tokens[index].kind = Kind::Bare(item.trim_end());
-        tokens.truncate(if item.is_empty() { index } else { index + 1 });
-        return;
-    }
 }
 
 /// The statement that these tokens make, if they hold an operator.
@@ -89,8 +81,12 @@ fn statement(tokens: &[Token]) -> Result<Option<Statement>> {
         }
     }
     let mut right = sum(&tokens[index + 1..], place)?;
-    if operator == Operator::RegressedOn {
-        right.iter_mut().for_each(mark_intercept);
+    for term in &mut right {
+        match operator {
+            Operator::RegressedOn => mark_intercept(term),
+            Operator::HasThresholds => mark_thresholds(term, Place { at: term.at, ..place })?,
+            Operator::MeasuredBy | Operator::CovariesWith => {}
+        }
     }
     Ok(Some(Statement { left, operator, right }))
 }

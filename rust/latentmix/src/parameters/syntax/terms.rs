@@ -32,6 +32,18 @@ pub fn mark_intercept(term: &mut Term) {
     }
 }
 
+/// Reads `t2` or `t1:t3` as it is meant to the right of `|`.
+pub fn mark_thresholds(term: &mut Term, place: Place) -> Result<()> {
+    let number = |name: &str| name.trim().strip_prefix('t')?.parse::<u8>().ok().map(usize::from);
+    let written = term.single().unwrap_or_default();
+    let (first, last) = written.split_once(':').unwrap_or((written, written));
+    match number(first).zip(number(last)) {
+        Some((first @ 1.., last)) if first <= last => term.name = Name::Thresholds(first - 1..last),
+        _ => return Err(place.mistake("thresholds are called t1, t2 and so on, as in 'u1 | t1 + t2' or 'u1 | t1:t2'")),
+    }
+    Ok(())
+}
+
 fn term(tokens: &[Token], place: Place) -> Result<Term> {
     let (modifiers, rest) = match tokens {
         [Token { kind: Kind::Bare(text), .. }, Token { kind: Kind::Star, place: star }, rest @ ..] => {

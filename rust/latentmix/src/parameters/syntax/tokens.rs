@@ -61,6 +61,26 @@ pub fn statements(source: &str, commas_separate: bool) -> Result<Vec<Vec<Token<'
     Ok(statements)
 }
 
+/// Makes an operator of the last `|`, in a statement that has no other. Elsewhere a `|` is part of a name.
+pub fn split_at_bar(tokens: &mut Vec<Token>) {
+    if tokens.iter().any(|token| matches!(token.kind, Kind::Operator(_))) {
+        return;
+    }
+    for index in (0..tokens.len()).rev() {
+        let Token { place, kind: Kind::Bare(text) } = tokens[index] else { continue };
+        let Some((before, after)) = text.rsplit_once('|') else { continue };
+        let parts = [
+            (0, Kind::Bare(before.trim_end())),
+            (before.len(), Kind::Operator(Operator::HasThresholds)),
+            (text.len() - after.trim_start().len(), Kind::Bare(after.trim_start())),
+        ];
+        let parts = parts.into_iter().filter(|(_, kind)| *kind != Kind::Bare(""));
+        let token = |(offset, kind)| Token { place: Place { at: place.at + offset, ..place }, kind };
+        tokens.splice(index..=index, parts.map(token));
+        return;
+    }
+}
+
 /// The token that begins at this place, and its length in bytes.
 fn next_token(place: Place<'_>, commas_separate: bool) -> Result<(Kind<'_>, usize)> {
     let rest = &place.source[place.at..];
@@ -125,5 +145,5 @@ fn is_sign_of_exponent(before: &str, after: &str) -> bool {
     let tail = after.trim_start_matches(|c: char| c.is_ascii_digit());
     let has_digits = lead.len() < mantissa.len() && tail.len() < after.len();
     let lead = lead.trim_end_matches(['-', ' ']);
-    has_digits && (lead.is_empty() || lead.ends_with(['(', ','])) && tail.trim_start().starts_with(['*', ',', ')'])
+    has_digits && (lead.is_empty() || lead.ends_with(['(', ',', '|'])) && tail.trim_start().starts_with(['*', ',', ')'])
 }
