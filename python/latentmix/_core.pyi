@@ -102,7 +102,9 @@ def variables(structure: Sequence[str], columns: Sequence[str]) -> _Plain:
 def quoted(name: str) -> str:
     """A name as the syntax spells it."""
 
-def growth_structure(items: Sequence[str], times: Sequence[float] | None, degree: int, random: str) -> str: ...
+def growth_structure(
+    items: Sequence[str], times: Sequence[float] | None, degree: int, random: str, thresholds: int = 0
+) -> str: ...
 def factor_mixture_variant(spec: _Plain, variant: int) -> _Plain:
     """The body of a `mixture` spec, made into Clark's FMM-1 to FMM-4."""
 

@@ -18,13 +18,15 @@ pub fn quoted(name: &str) -> String {
 }
 
 #[pyfunction]
+#[pyo3(signature = (items, times, degree, random, thresholds = 0))]
 pub fn growth_structure(
     items: Vec<String>,
     times: Option<Vec<f64>>,
     degree: usize,
     random: Plain<RandomEffects>,
+    thresholds: usize,
 ) -> PyResult<String> {
-    let growth = Growth::new(&items).degree(degree).random(random.0);
+    let growth = Growth::new(&items).degree(degree).random(random.0).thresholds(thresholds);
     let growth = if let Some(times) = times { growth.times(times) } else { growth };
     Ok(growth.structure().map_err(exception)?.to_string())
 }

@@ -100,7 +100,8 @@ pub fn three_step(
 
 /// Fits a latent class model whose first item is the assigned class, with its probabilities fixed at the `errors`.
 fn by_likelihood(third: &Data, errors: &Matrix, search: &Search) -> Result<Estimates> {
-    let free = Mixture::new(errors.rows()).vary(Selection::parse("variances")?).table(third)?;
+    let vary = if third.scales.is_empty() { Selection::default() } else { Selection::parse("variances")? };
+    let free = Mixture::new(errors.rows()).vary(vary).table(third)?;
     let fix_errors = |&(key, slot): &(Key, Slot)| match (key.block, key.item, key.class.zip(key.other)) {
         (Block::ItemProbabilities, Some(0), Some(cell)) => (key, Slot::Fixed(errors[cell])),
         _ => (key, slot),

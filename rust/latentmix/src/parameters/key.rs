@@ -6,8 +6,8 @@ use super::Slot;
 
 /// A kind of parameter. "By" names the fields of its [`Key`] besides the group and the class.
 ///
-/// A continuous item has `Means`, `Variances` and `Covariances` in a model without factors or covariates of items, and
-/// `Intercepts`, `ResidualVariances` and `ResidualCovariances` in any other.
+/// A continuous item has `Means`, `Variances` and `Covariances` in a model without factors, covariates of items, ordinal
+/// items or counts, and `Intercepts`, `ResidualVariances` and `ResidualCovariances` in any other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

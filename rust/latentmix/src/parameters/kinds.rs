@@ -70,6 +70,11 @@ impl ItemFamily {
         matches!(self, Self::GradedLogit | Self::GradedProbit)
     }
 
+    /// Whether its loadings are 1 by default, so that a factor is measured in logits.
+    pub fn is_rasch(self) -> bool {
+        matches!(self, Self::Pcm | Self::Rsm)
+    }
+
     /// The residual variance of the response that is thought to lie behind an ordinal answer; zero for other items.
     pub fn latent_variance(self) -> f64 {
         match self {

@@ -64,8 +64,7 @@ impl<'a> Vocabulary<'a> {
             }
         }
         for (item, name) in names.items.iter().enumerate().rev() {
-            roles[columns.intern(name)] =
-                if is_nominal(item) { Role::Nominal(item) } else { Role::Item(item) };
+            roles[columns.intern(name)] = if is_nominal(item) { Role::Nominal(item) } else { Role::Item(item) };
         }
         Ok(Self { lookup: Lookup { columns, factors: Index::new(structure.factor_names()?) }, roles })
     }

@@ -13,7 +13,7 @@ pub enum Invariance {
     Configural,
     /// Loadings, including those on higher-order factors.
     Metric,
-    /// The items' intercepts, means and probabilities.
+    /// The items' intercepts, thresholds, means and probabilities.
     #[default]
     Strong,
     /// The items' residual variances.
@@ -23,7 +23,8 @@ pub enum Invariance {
 /// A model of latent classes, with or without factors, covariates and known groups.
 ///
 /// Class shares and item probabilities always differ between classes. Without factors, so do the items' means; with
-/// factors, the factors' means do. Classes share everything else unless `vary` names it.
+/// factors, the factors' means do. An ordinal item's mean is a shift of its thresholds, which is 0 in the first class.
+/// Classes share everything else unless `vary` names it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]

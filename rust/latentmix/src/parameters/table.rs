@@ -73,7 +73,8 @@ impl Shape {
 
 /// Every parameter of a model, each fixed or free. A parameter that classes share has a row in each of them.
 ///
-/// Rows are sorted by block, and then by group and class. A loading, coefficient or covariance with no row is zero.
+/// Rows are sorted by block, and then by group and class. A loading, coefficient or covariance with no row is zero,
+/// and so is an ordinal item's intercept.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "super::edit::UncheckedTable")]
 pub struct ParameterTable {
@@ -132,12 +133,16 @@ impl ParameterTable {
         self.ids
     }
 
-    /// The number of free parameters. Probabilities that sum to one count one fewer than they are.
+    /// The number of free parameters. Probabilities that sum to one count one fewer than they are, and so do a rating
+    /// scale's thresholds, which sum to zero.
     pub fn n_parameters(&self) -> usize {
         let first_classes = self.block(Block::ClassProportions).iter().filter(|(key, _)| key.class == Some(0));
         let first_categories = self.block(Block::ItemProbabilities).iter().filter(|(key, _)| key.other == Some(0));
+        let is_rated = |key: &Key| key.item.is_some_and(|item| self.shape.family(item) == ItemFamily::Rsm);
+        let first_thresholds =
+            self.block(Block::Thresholds).iter().filter(|(key, _)| key.other == Some(0) && is_rated(key));
         let mut is_implied = vec![false; self.ids];
-        for id in first_classes.chain(first_categories).filter_map(|(_, slot)| slot.id()) {
+        for id in first_classes.chain(first_categories).chain(first_thresholds).filter_map(|(_, slot)| slot.id()) {
             is_implied[id] = true;
         }
         // A fixed α₀ is one constraint on all the free α.

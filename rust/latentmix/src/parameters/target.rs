@@ -29,7 +29,9 @@ impl Target {
         match self.block {
             Block::Loadings => key.of_factor(self.first).of_item(self.second),
             Block::Intercepts | Block::ResidualVariances => key.of_item(self.first),
-            Block::ItemCoefficients | Block::Thresholds | Block::ResidualCovariances => key.of_item(self.first).with(self.second),
+            Block::ItemCoefficients | Block::Thresholds | Block::ResidualCovariances => {
+                key.of_item(self.first).with(self.second)
+            }
             Block::FactorMeans | Block::FactorVariances => key.of_factor(self.first),
             _ => key.of_factor(self.first).with(self.second),
         }

@@ -39,7 +39,7 @@ impl ParameterTable {
 
     /// What this table calls the continuous items' means, variances and covariances.
     pub(crate) fn item_blocks(&self) -> [Block; 3] {
-        if self.has(Block::Intercepts) {
+        if self.has(Block::Intercepts) || self.shape().is_generalized() {
             [Block::Intercepts, Block::ResidualVariances, Block::ResidualCovariances]
         } else {
             [Block::Means, Block::Variances, Block::Covariances]

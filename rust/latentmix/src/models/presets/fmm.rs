@@ -21,8 +21,10 @@ impl Fmm {
     /// | --- | --- |
     /// | 1 | The factors' means. Their variances are zero. |
     /// | 2 | The factors' means, variances and covariances. |
-    /// | 3 | The factors' variances and covariances, and the intercepts. |
+    /// | 3 | The factors' variances and covariances, and the intercepts and thresholds. |
     /// | 4 | Those, and the loadings. |
+    ///
+    /// Thresholds vary only if `base` already says which items are ordinal.
     ///
     /// # Errors
     /// [`Error::Model`] if there is no variant of this number, or if `base` has no factor or too many.
@@ -40,7 +42,8 @@ impl Fmm {
             4 => "factor-cov, intercepts, loadings",
             _ => return Err(Error::Model(format!("there is no FMM-{number}: the variants are FMM-1 to FMM-4"))),
         };
-        let vary = base.vary.with(varying)?;
+        let thresholds = if number > 2 && !base.kinds.ordinal.is_empty() { ", thresholds" } else { "" };
+        let vary = base.vary.with(&format!("{varying}{thresholds}"))?;
         Ok(base.vary(vary))
     }
 }

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Result;
 use crate::error::ensure;
-use crate::parameters::{Mixture, Structure, quoted};
+use crate::parameters::{ItemKinds, Mixture, Structure, quoted};
+use crate::{MISSING, Result};
 
 /// The intercept, the slope, and the quadratic and cubic terms.
 const FACTORS: [&str; 4] = ["i", "s", "q", "c"];
@@ -38,6 +38,10 @@ pub struct Growth {
     /// Which factors vary within a class.
     #[serde(default)]
     pub random: RandomEffects,
+    /// The thresholds of each measure: one fewer than its categories if it is ordinal, and otherwise none. They are
+    /// equal over the waves, and the mean of i is then 0 in the first class.
+    #[serde(default)]
+    pub thresholds: usize,
 }
 
 fn linear() -> usize {
@@ -48,7 +52,7 @@ impl Growth {
     /// A straight line through equally spaced measures, with a random intercept and slope.
     pub fn new(items: &[impl AsRef<str>]) -> Self {
         let items = items.iter().map(|item| item.as_ref().to_owned()).collect();
-        Self { items, times: None, degree: linear(), random: RandomEffects::default() }
+        Self { items, times: None, degree: linear(), random: RandomEffects::default(), thresholds: 0 }
     }
 
     /// With these times, one for each item.
@@ -69,6 +73,12 @@ impl Growth {
         Self { random, ..self }
     }
 
+    /// With ordinal measures that have this many thresholds each.
+    #[must_use]
+    pub fn thresholds(self, thresholds: usize) -> Self {
+        Self { thresholds, ..self }
+    }
+
     /// The curve in lavaan's syntax. [`Structure::then`] adds to it or overrides it.
     ///
     /// # Errors
@@ -76,6 +86,7 @@ impl Growth {
     /// or unless there is a finite time for each item, with more different times than the degree.
     pub fn structure(&self) -> Result<Structure> {
         let times = self.checked_times()?;
+        ensure!(self.thresholds < usize::from(MISSING), Model, "an item may have at most {MISSING} categories");
         let factors = &FACTORS[..=self.degree];
         for (index, item) in self.items.iter().enumerate() {
             ensure!(
@@ -93,8 +104,7 @@ impl Growth {
                 items.iter().zip(&times).map(|(item, time)| format!("{}*{item}", time.powi(power))).collect();
             lines.push(format!("{factor} =~ {}", terms.join(" + ")));
         }
-        lines.push(format!("{} ~ 0*1", items.join(" + ")));
-        lines.push(format!("{} ~ 1", factors.join(" + ")));
+        lines.extend(self.origin(&items.join(" + "), factors));
         let (random, constant) = factors.split_at(match self.random {
             RandomEffects::All => factors.len(),
             RandomEffects::Intercept => 1,
@@ -106,12 +116,25 @@ impl Growth {
         Structure::parse(&lines.join("\n"))
     }
 
-    /// Classes that differ in the growth factors' means.
+    /// The lines that give all waves one origin, and free the factors' means.
+    fn origin(&self, items: &str, factors: &[&str]) -> Vec<String> {
+        if self.thresholds == 0 {
+            return vec![format!("{items} ~ 0*1"), format!("{} ~ 1", factors.join(" + "))];
+        }
+        // The waves' common intercept is 0, unless it is their location on a rating scale.
+        let thresholds: Vec<_> = (1..=self.thresholds).map(|number| format!("wave.t{number}*t{number}")).collect();
+        let mut lines = vec![format!("{items} | {}", thresholds.join(" + ")), format!("{items} ~ wave.intercept*1")];
+        lines.extend(factors[1..].iter().map(|factor| format!("{factor} ~ 1")));
+        lines
+    }
+
+    /// Classes that differ in the growth factors' means. Measures with thresholds follow the graded model.
     ///
     /// # Errors
     /// As for [`structure`](Self::structure).
     pub fn mixture(&self, classes: usize) -> Result<Mixture> {
-        Ok(Mixture::new(classes).structure(self.structure()?))
+        let kinds = if self.thresholds > 0 { ItemKinds::ordinal(&self.items) } else { ItemKinds::default() };
+        Ok(Mixture::new(classes).structure(self.structure()?).kinds(kinds))
     }
 
     fn checked_times(&self) -> Result<Vec<f64>> {

@@ -2,16 +2,14 @@
 
 use super::grid::Grid;
 use super::layout::{Layout, Scope};
+use super::named::{Named, lacking};
 use super::template::State;
+use crate::Result;
 use crate::error::ensure;
-use crate::parameters::lookup::{Variable, suggestion};
-use crate::parameters::mentions::{Role, TermCount, Vocabulary};
+use crate::parameters::mentions::Vocabulary;
 use crate::parameters::paths::FactorSet;
-use crate::parameters::selection::BLOCK_WORDS;
-use crate::parameters::syntax::{Entry, Place, Term, shown};
 use crate::parameters::target::Target;
-use crate::parameters::{Block, Invariance, Mixture, Selection};
-use crate::{Error, Result};
+use crate::parameters::{Block, Invariance, ItemFamily, Mixture};
 
 /// The kinds of parameter that a model has only if its structure writes them.
 const OPTIONAL_BLOCKS: [(&str, &[Block]); 2] = [
@@ -24,19 +22,6 @@ const OPTIONAL_BLOCKS: [(&str, &[Block]); 2] = [
 pub struct Axes<T> {
     pub class: T,
     pub group: T,
-}
-
-/// What `vary` or `partial` names.
-pub struct Named<'a> {
-    option: &'static str,
-    /// By position in the layout.
-    pub targets: Vec<bool>,
-    /// The categorical items, sorted.
-    items: Vec<usize>,
-    /// The positions that statements name one by one, with where they do.
-    singles: Vec<(usize, Place<'a>)>,
-    /// The blocks that it names as a whole.
-    blocks: &'a [Block],
 }
 
 pub struct Differences<'a> {
@@ -67,10 +52,13 @@ impl<'a> Differences<'a> {
         let mut differs: Vec<_> = layout.targets.iter().enumerate().map(differ).collect();
         let any_local = local.class.union(local.group);
         for (_, loading) in layout.block(Block::Loadings).filter(|(_, loading)| any_local.contains(loading.first)) {
-            let intercept = &mut differs[layout.position(Target::single(Block::Intercepts, loading.second))];
-            intercept.class |= local.class.contains(loading.first);
-            intercept.group |= local.group.contains(loading.first);
+            let intercept = layout.position(Target::single(Block::Intercepts, loading.second));
+            for position in layout.thresholds(loading.second).chain([intercept]) {
+                differs[position].class |= local.class.contains(loading.first);
+                differs[position].group |= local.group.contains(loading.first);
+            }
         }
+        keep_rating_scales_whole(layout, &mut differs);
         Ok(Self { named, differs, local, invariance: mixture.invariance })
     }
 
@@ -117,68 +105,28 @@ impl<'a> Differences<'a> {
     }
 }
 
-impl<'a> Named<'a> {
-    fn new(option: &'static str, selection: &'a Selection, vocabulary: &Vocabulary, layout: &Layout) -> Result<Self> {
-        let source = &*selection.source;
-        let mut targets = vec![false; layout.targets.len()];
-        let (mut items, mut singles) = (Vec::new(), Vec::new());
-        let mut count = TermCount::default();
-        for entry in selection.entries.iter() {
-            match entry {
-                Entry::Word(term) => {
-                    let own = categorical_items(option, term, source, vocabulary)?;
-                    count.add(own.len(), Place { source, at: term.at })?;
-                    items.extend(own);
-                }
-                Entry::Statement(statement) => vocabulary.expand(statement, source, &mut count, |target, term| {
-                    let place = Place { source, at: term.at };
-                    let position = layout.targets.binary_search(&target).map_err(|_| lacking(option, place))?;
-                    if !std::mem::replace(&mut targets[position], true) {
-                        singles.push((position, place));
-                    }
-                    Ok(())
-                })?,
-            }
-        }
-        for &block in &selection.blocks {
-            targets[layout.span(block)].fill(true);
-        }
-        items.sort_unstable();
-        Ok(Self { option, targets, items, singles, blocks: &selection.blocks })
+/// All the thresholds of a rating scale differ if any of them does, or stands in a block.
+fn keep_rating_scales_whole(layout: &Layout, differs: &mut [Axes<bool>]) {
+    let is_rated =
+        |target: &Target| target.block == Block::Thresholds && layout.shape.family(target.first) == ItemFamily::Rsm;
+    for mention in layout.mentions.iter().filter(|mention| is_rated(&mention.target)) {
+        let own = &mut differs[layout.position(mention.target)];
+        own.class |= matches!(mention.scope, Scope::Class(_));
+        own.group |= matches!(mention.scope, Scope::Group(_));
     }
-}
-
-/// The items that an entry without an operator names.
-fn categorical_items(option: &str, term: &Term, source: &str, vocabulary: &Vocabulary) -> Result<Vec<usize>> {
-    let item = |variable| match variable {
-        Variable::Column(column) => match vocabulary.roles[column] {
-            Role::Categorical(item) => Some(item),
-            _ => None,
-        },
-        Variable::Factor(_) => None,
-    };
-    let run = vocabulary.lookup.run(term, source, true).ok();
-    run.and_then(|run| run.variables().map(item).collect()).ok_or_else(|| {
-        let (written, words) = (term.single().unwrap_or("this range"), BLOCK_WORDS.map(|(word, _)| word));
-        let items = vocabulary.lookup.columns.names.iter().zip(&vocabulary.roles);
-        let items = items.filter(|(_, role)| matches!(role, Role::Categorical(_))).map(|(&name, _)| name);
-        Place { source, at: term.at }.mistake(format!(
-            "{option} takes {}, categorical items or statements such as 'y3 ~ 1', but not {}{}",
-            words.join(", "),
-            shown(written),
-            suggestion(written, words.into_iter().chain(items))
-        ))
-    })
-}
-
-fn lacking(option: &str, place: Place) -> Error {
-    place.mistake(format!("{option} names a parameter that the model lacks: it must be added to the structure"))
+    let rated = layout.block(Block::Thresholds).filter(|(_, threshold)| is_rated(threshold));
+    let with_firsts = rated.map(|(position, threshold)| (position, layout.scale_thresholds(threshold.first).start));
+    for (position, first) in with_firsts.clone() {
+        differs[first].class |= differs[position].class;
+        differs[first].group |= differs[position].group;
+    }
+    with_firsts.for_each(|(position, first)| differs[position] = differs[first]);
 }
 
 fn is_invariant(block: Block, invariance: Invariance) -> bool {
     match block {
         Block::Loadings | Block::FactorLoadings => invariance >= Invariance::Metric,
-        Block::Intercepts | Block::ItemProbabilities => invariance >= Invariance::Strong,
+        Block::Intercepts | Block::Thresholds | Block::ItemProbabilities => invariance >= Invariance::Strong,
         Block::ResidualVariances => invariance >= Invariance::Strict,
         _ => false,
     }

@@ -6,7 +6,7 @@ use super::grid::components;
 use super::layout::Layout;
 use crate::parameters::lookup::{Index, suggestion};
 use crate::parameters::syntax::shown;
-use crate::parameters::{Block, Key, Mixture, ParameterId, Shape, Slot};
+use crate::parameters::{Block, ItemFamily, Key, Mixture, ParameterId, Shape, Slot};
 use crate::{Error, Names, Result};
 
 /// The columns of covariates that predict class, rising.
@@ -57,12 +57,15 @@ pub fn push_membership(rows: &mut Vec<(Key, Slot)>, shape: &Shape, predictors: &
     }
 }
 
-/// Adds every category's probability, which each class has for itself.
+/// Adds the probability of every nominal item's every category, which each class has for itself.
 pub fn push_probabilities(rows: &mut Vec<(Key, Slot)>, shape: &Shape, differs_by_group: impl Fn(usize) -> bool) {
-    let rows_in_group = shape.classes * shape.categories.iter().sum::<usize>();
+    let rows_in_group = shape.classes * shape.nominal_categories().iter().sum::<usize>();
     for (group, class) in components(shape) {
         let key = Block::ItemProbabilities.in_class(class).in_group(group);
         for (item, &categories) in shape.categories.iter().enumerate() {
+            if shape.family(item) != ItemFamily::Nominal {
+                continue;
+            }
             let is_shared = group > 0 && !differs_by_group(item);
             let first_id = if is_shared { rows.len() - group * rows_in_group } else { rows.len() };
             let row = |category| (key.of_item(item).with(category), Slot::Free(ParameterId(first_id + category)));

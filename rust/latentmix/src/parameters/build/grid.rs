@@ -80,7 +80,9 @@ impl<'a> Grid<'a> {
     /// Adds the rows in the table's order, with ids that the rows before them do not use.
     pub fn push_rows(&self, rows: &mut Vec<(Key, Slot)>) {
         let first_id = rows.len();
-        let has_predictors = self.layout.factors > 0 || !self.layout.span(Block::ItemCoefficients).is_empty();
+        let has_predictors = self.shape.is_generalized()
+            || self.layout.factors > 0
+            || !self.layout.span(Block::ItemCoefficients).is_empty();
         let mut start = 0;
         for targets in self.layout.targets.chunk_by(|one, next| one.block == next.block) {
             let block = match targets[0].block {

@@ -19,7 +19,7 @@ pub fn number_parameters(grid: &mut Grid, differences: &Differences) {
         for (position, cell) in grid.component_mut(group, class).iter_mut().enumerate() {
             let (set, mut differs) = match cell.label {
                 Some(label) => (layout.targets.len() + label, labels[label]),
-                None => (position, differences.differs[position]),
+                None => (layout.representative(position), differences.differs[position]),
             };
             if let (None, Some(mention)) = (cell.label, cell.mention) {
                 differs.class |= matches!(layout.mentions[mention].scope, Scope::Class(_));

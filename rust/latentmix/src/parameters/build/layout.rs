@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::ensure_size;
+use super::{ensure_size, families, rating_scales};
 use crate::parameters::lookup::{Index, suggestion};
 use crate::parameters::mentions::{TermCount, Vocabulary};
 use crate::parameters::syntax::{Header, Modifier, Operator, Place, Section, shown};
 use crate::parameters::target::Target;
-use crate::parameters::{Block, Mixture, Shape, Structure};
+use crate::parameters::{Block, ItemFamily, Mixture, Shape, Structure};
 use crate::{Names, Result};
 
 /// The components that a statement applies to.
@@ -49,8 +49,10 @@ pub struct Layout<'a> {
     pub targets: Vec<Target>,
     /// In the order of the texts.
     pub mentions: Vec<Mention<'a>>,
-    /// The continuous items.
-    pub items: Range<usize>,
+    pub shape: &'a Shape,
+    pub names: &'a Names,
+    /// For each item, the first of those on its rating scale; itself if it is on none.
+    rating_scales: Vec<usize>,
     pub factors: usize,
     /// Whether every pair of items covaries.
     pub covarying: bool,
@@ -59,21 +61,19 @@ pub struct Layout<'a> {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(mixture: &'a Mixture, vocabulary: &Vocabulary, shape: &Shape, names: &Names) -> Result<Self> {
+    pub fn new(mixture: &'a Mixture, vocabulary: &Vocabulary, shape: &'a Shape, names: &'a Names) -> Result<Self> {
         let mentions = mentions(&mixture.structure, vocabulary, shape, names)?;
         refuse_columns_as_labels(&mentions, vocabulary)?;
         let (items, factors) = (shape.categories.len()..names.items.len(), shape.factors.len());
 
         let mut targets = Vec::with_capacity(mentions.len() + 2 * items.len() + factors * (factors + 3) / 2);
         targets.extend(mentions.iter().map(|mention| mention.target));
-        for block in [Block::Intercepts, Block::ResidualVariances] {
-            targets.extend(items.clone().map(|item| Target::single(block, item)));
-        }
+        targets.extend((0..shape.items()).flat_map(|item| item_targets(shape, item)));
         if mixture.covarying {
             ensure_size(shape, items.len().saturating_mul(items.len()) / 2)?;
             targets.extend(pairs(Block::ResidualCovariances, items.clone()));
         }
-        let outcomes = if factors == 0 { Vec::new() } else { outcomes(&mentions) };
+        let outcomes = if factors == 0 || shape.is_generalized() { Vec::new() } else { outcomes(&mentions) };
         ensure_size(shape, outcomes.len().saturating_mul(outcomes.len()) / 2)?;
         for (place, &first) in outcomes.iter().enumerate() {
             targets.extend(
@@ -86,7 +86,8 @@ impl<'a> Layout<'a> {
         targets.extend(pairs(Block::FactorCovariances, 0..factors));
         targets.sort_unstable();
         targets.dedup();
-        Ok(Self { targets, mentions, items, factors, covarying: mixture.covarying, outcomes })
+        let rating_scales = rating_scales::first_items(&mentions, shape, names)?;
+        Ok(Self { targets, mentions, shape, names, rating_scales, factors, covarying: mixture.covarying, outcomes })
     }
 
     /// Where the targets of one kind lie.
@@ -103,6 +104,36 @@ impl<'a> Layout<'a> {
     pub fn position(&self, target: Target) -> usize {
         self.targets.partition_point(|own| *own < target)
     }
+
+    /// The positions of an item's thresholds.
+    pub fn thresholds(&self, item: usize) -> Range<usize> {
+        let first = self.position(Target::single(Block::Thresholds, item));
+        first..first + self.shape.thresholds(item)
+    }
+
+    /// The positions of the thresholds of the first item on an item's rating scale, or else of its own.
+    pub fn scale_thresholds(&self, item: usize) -> Range<usize> {
+        self.thresholds(self.rating_scales[item])
+    }
+
+    /// The position of the parameter that stands for this one. They differ only for a rating scale's thresholds.
+    pub fn representative(&self, position: usize) -> usize {
+        match self.targets[position] {
+            Target { block: Block::Thresholds, first, second } => self.scale_thresholds(first).start + second,
+            _ => position,
+        }
+    }
+}
+
+/// The parameters that an item has without their being written. A nominal item's are not among the targets.
+fn item_targets(shape: &Shape, item: usize) -> impl Iterator<Item = Target> + use<> {
+    let blocks: &[Block] = match shape.family(item) {
+        ItemFamily::Nominal => &[],
+        ItemFamily::Normal => &[Block::Intercepts, Block::ResidualVariances],
+        _ => &[Block::Intercepts],
+    };
+    let thresholds = (0..shape.thresholds(item)).map(move |number| Target::pair(Block::Thresholds, item, number));
+    blocks.iter().map(move |&block| Target::single(block, item)).chain(thresholds)
 }
 
 fn pairs(block: Block, among: Range<usize>) -> impl Iterator<Item = Target> {
@@ -154,6 +185,9 @@ fn mentions<'a>(
                 let is_indicator = statement.operator == Operator::MeasuredBy;
                 vocabulary.expand(statement, source, &mut count, |target, term| {
                     let (modifiers, place) = (term.modifiers.as_slice(), Place { source, at: term.at });
+                    if let Some(cause) = families::objection(target, shape, names) {
+                        return Err(place.mistake(cause));
+                    }
                     if modifiers.len() > 1 && modifiers.len() != shape.groups {
                         let (given, groups) = (modifiers.len(), shape.groups);
                         let cause =

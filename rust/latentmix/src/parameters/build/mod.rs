@@ -6,10 +6,14 @@
 
 mod differences;
 mod discrete;
+mod families;
 mod grid;
 mod labels;
 mod layout;
+mod named;
+mod rating_scales;
 mod scales;
+mod shifts;
 mod template;
 mod zero_variances;
 
@@ -17,7 +21,8 @@ use self::differences::Differences;
 use self::grid::Grid;
 use self::layout::Layout;
 use super::mentions::Vocabulary;
-use super::{Mixture, ParameterTable, Shape};
+use super::validate::check_order;
+use super::{ItemFamily, Mixture, ParameterTable, Shape};
 use crate::error::ensure;
 use crate::{Names, Result};
 
@@ -29,39 +34,47 @@ pub(super) fn table(mixture: &Mixture, names: &Names, categories: &[usize]) -> R
     ensure!(names.items.len() >= categories.len().max(1), Model, "a model needs items, each with a name");
     let uses_names =
         !(mixture.structure.is_empty() && mixture.vary.entries.is_empty() && mixture.partial.entries.is_empty());
-    let vocabulary =
-        if uses_names { Vocabulary::new(&mixture.structure, names, categories.len())? } else { Vocabulary::default() };
-    let shape = Shape {
+    let mut shape = Shape {
         groups: names.groups.len().max(1),
         classes: mixture.classes,
         categories: categories.to_vec(),
         continuous: names.items.len() - categories.len(),
         families: mixture.kinds.families(names, categories.len())?,
         covariates: names.covariates.len(),
-        factors: vocabulary.lookup.factors.names.iter().map(|&name| name.to_owned()).collect(),
+        factors: Vec::new(),
         numbered_classes: mixture.structure.numbered_classes().is_some(),
     };
+    let is_nominal = |item: usize| shape.family(item) == ItemFamily::Nominal;
+    let vocabulary =
+        if uses_names { Vocabulary::new(&mixture.structure, names, is_nominal)? } else { Vocabulary::default() };
+    shape.factors = vocabulary.lookup.factors.names.iter().map(|&name| name.to_owned()).collect();
+    ensure!(!(mixture.covarying && shape.is_generalized()), Model, "{}", families::NO_RESIDUAL_COVARIANCES);
     let layout = Layout::new(mixture, &vocabulary, &shape, names)?;
     let predictors = discrete::class_predictors(mixture, &layout, names)?;
-    let rows_each = 1 + predictors.len() + categories.iter().sum::<usize>() + layout.targets.len();
+    let rows_each = 1 + predictors.len() + shape.nominal_categories().iter().sum::<usize>() + layout.targets.len();
     ensure_size(&shape, rows_each.max(layout.mentions.len()))?;
     let differences = Differences::new(mixture, &vocabulary, &layout)?;
 
     let mut grid = Grid::new(&layout, &shape)?;
     differences.refuse_fixed(&grid)?;
+    rating_scales::reset_thresholds(&mut grid);
     labels::number_parameters(&mut grid, &differences);
     scales::settle_markers(&mut grid, &differences);
+    shifts::settle(&mut grid);
     scales::settle_factor_means(&mut grid, &differences);
     labels::spread_fixed_values(&mut grid)?;
     zero_variances::drop_covariances(&mut grid)?;
     zero_variances::fix_loadings_of_constants(&mut grid);
     differences.refuse_absent(&grid)?;
+    shifts::drop_zeros(&mut grid);
 
     let mut rows = Vec::with_capacity(shape.components() * rows_each);
     discrete::push_membership(&mut rows, &shape, &predictors);
     discrete::push_probabilities(&mut rows, &shape, |item| differences.probabilities_differ_by_group(item));
     grid.push_rows(&mut rows);
-    Ok(ParameterTable::from_sound_rows(shape, rows))
+    let table = ParameterTable::from_sound_rows(shape, rows);
+    check_order(&table, names)?;
+    Ok(table)
 }
 
 /// Refuses a table that would be too large, before there is memory to find for it.

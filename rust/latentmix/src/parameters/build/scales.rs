@@ -5,7 +5,8 @@ use super::grid::{Grid, components};
 use super::layout::Layout;
 use super::template::{Cell, State};
 use crate::parameters::paths::{FactorSet, Paths};
-use crate::parameters::{Block, Invariance};
+use crate::parameters::target::Target;
+use crate::parameters::{Block, Invariance, ItemFamily};
 
 /// Fixes each marker at 1, unless `vary` or `partial` names it and the first class or group sets its factor's unit.
 pub fn settle_markers(grid: &mut Grid, differences: &Differences) {
@@ -50,8 +51,8 @@ fn is_shared(one: &Cell, other: &Cell) -> bool {
     one.state == State::Free && other.state == State::Free && one.id == other.id
 }
 
-/// Fixes each unwritten factor mean at 0, unless the factor has its origin from an earlier class, or from an
-/// earlier group under strong invariance.
+/// Fixes each unwritten factor mean at 0, unless the factor has its origin from an earlier class or group. Short
+/// of strong invariance, only ordinal items that bear labels can carry it from one group to another.
 pub fn settle_factor_means(grid: &mut Grid, differences: &Differences) {
     let layout = grid.layout;
     if layout.factors == 0 {
@@ -64,12 +65,13 @@ pub fn settle_factor_means(grid: &mut Grid, differences: &Differences) {
         let mut from_class = FactorSet::default();
         if class > 0 {
             let earlier = [grid.component(group, 0), grid.component(group, class - 1)];
-            from_class = with_shared_origin(layout, own, earlier).without(local.class);
+            from_class = with_shared_origin(layout, own, earlier, |_| true).without(local.class);
         }
         let mut from_group = FactorSet::default();
-        if group > 0 && differences.invariance >= Invariance::Strong {
+        if group > 0 {
+            let counts = |family: ItemFamily| differences.invariance >= Invariance::Strong || family.is_ordinal();
             let earlier = [grid.component(0, class), grid.component(group - 1, class)];
-            from_group = with_shared_origin(layout, own, earlier).without(local.group);
+            from_group = with_shared_origin(layout, own, earlier, counts).without(local.group);
         }
         let cells = grid.component_mut(group, class);
         for (position, mean) in layout.block(Block::FactorMeans) {
@@ -83,9 +85,14 @@ pub fn settle_factor_means(grid: &mut Grid, differences: &Differences) {
     }
 }
 
-/// The factors that load on no other, and have an item beneath them whose intercept is fixed or shared with an
-/// earlier component.
-fn with_shared_origin(layout: &Layout, own: &[Cell], earlier: [&[Cell]; 2]) -> FactorSet {
+/// The factors that load on no other, and have an item beneath them that is held in place: its intercept, and one of
+/// its thresholds if it has any, are fixed or shared with an earlier component. `counts` picks the families to ask.
+fn with_shared_origin(
+    layout: &Layout,
+    own: &[Cell],
+    earlier: [&[Cell]; 2],
+    counts: impl Fn(ItemFamily) -> bool,
+) -> FactorSet {
     let in_effect = |block: Block| layout.block(block).filter(|&(position, _)| own[position].state.has_effect());
     let mut upwards = Paths::default();
     let mut lower_order = FactorSet::default();
@@ -93,12 +100,15 @@ fn with_shared_origin(layout: &Layout, own: &[Cell], earlier: [&[Cell]; 2]) -> F
         upwards.add(loading.first, loading.second);
         lower_order.insert(loading.first);
     }
-    let intercepts = layout.span(Block::Intercepts).start;
+    let is_held = |position: usize| {
+        own[position].state != State::Free || earlier.iter().any(|other| is_shared(&own[position], &other[position]))
+    };
     let mut factors = FactorSet::default();
     for (_, loading) in in_effect(Block::Loadings) {
-        let position = intercepts + loading.second - layout.items.start;
-        let intercept = &own[position];
-        if intercept.state != State::Free || earlier.iter().any(|other| is_shared(intercept, &other[position])) {
+        let (item, family) = (loading.second, layout.shape.family(loading.second));
+        // A rating scale's thresholds sum to zero, which holds them in place.
+        let thresholds_hold = !family.is_ordinal() || family == ItemFamily::Rsm || layout.thresholds(item).any(is_held);
+        if counts(family) && thresholds_hold && is_held(layout.position(Target::single(Block::Intercepts, item))) {
             factors = factors.union(upwards.onward(loading.first));
         }
     }

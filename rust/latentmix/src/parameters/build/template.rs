@@ -2,11 +2,11 @@
 
 use super::layout::{Layout, Mention};
 use crate::Result;
-use crate::parameters::Block;
 use crate::parameters::lookup::Index;
 use crate::parameters::paths::{FactorSet, MAX_FACTORS, Paths};
 use crate::parameters::syntax::Modifier;
 use crate::parameters::target::Target;
+use crate::parameters::{Block, ItemFamily};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum State {
@@ -74,8 +74,9 @@ pub fn template<'a>(layout: &Layout<'a>, labels: &mut Index<'a>, group: usize, c
         }
     }
 
-    for position in first_indicators.into_iter().flatten() {
-        if !cells[position].is_explicit {
+    let with_unit = fix_rasch_loadings(layout, &mut cells);
+    for (factor, position) in first_indicators.into_iter().enumerate() {
+        if let Some(position) = position.filter(|&own| !cells[own].is_explicit && !with_unit.contains(factor)) {
             cells[position].state = State::Marker;
         }
     }
@@ -108,7 +109,22 @@ fn modify<'a>(cell: &mut Cell, modifier: &'a Modifier, mention: &Mention, labels
     Ok(())
 }
 
-/// Adds the intercepts, means, variances and covariances that need not be written.
+/// Fixes at 1 the loadings of partial credit and rating scale items that bear no value, label or `NA`. Gives the
+/// factors whose unit that sets, which need no marker.
+fn fix_rasch_loadings(layout: &Layout, cells: &mut [Cell]) -> FactorSet {
+    let mut factors = FactorSet::default();
+    for (position, loading) in layout.block(Block::Loadings) {
+        let cell = &mut cells[position];
+        let is_default = cell.state == State::Free && !cell.is_explicit && cell.label.is_none();
+        if is_default && layout.shape.family(loading.second).is_rasch() {
+            cell.state = State::Fixed(1.0);
+            factors.insert(loading.first);
+        }
+    }
+    factors
+}
+
+/// Adds the intercepts, thresholds, means, variances and covariances that need not be written.
 fn add_defaults(layout: &Layout, cells: &mut [Cell], present: FactorSet) {
     let [mut indicators, mut regressed, mut predictors] = [FactorSet::default(); 3];
     for (target, _) in layout.targets.iter().zip(&*cells).filter(|(_, cell)| cell.state != State::Absent) {
@@ -130,7 +146,7 @@ fn add_defaults(layout: &Layout, cells: &mut [Cell], present: FactorSet) {
     for (target, cell) in layout.targets.iter().zip(cells).filter(|(_, cell)| cell.state == State::Absent) {
         let is_among = |factors: FactorSet| target.factors().is_within(factors);
         cell.state = match target.block {
-            Block::Intercepts | Block::ResidualVariances => State::Free,
+            Block::Intercepts | Block::Thresholds | Block::ResidualVariances => State::Free,
             Block::ResidualCovariances
                 if layout.covarying || (is_outcome(target.first) && is_outcome(target.second)) =>
             {
@@ -144,7 +160,7 @@ fn add_defaults(layout: &Layout, cells: &mut [Cell], present: FactorSet) {
     }
 }
 
-/// An item that is a factor's only indicator, and loads on no other, has no residual unless the text gives it one.
+/// A continuous item that is a factor's only indicator, and loads on no other, has no residual unless the text gives it one.
 fn fix_single_indicators(layout: &Layout, cells: &mut [Cell]) {
     let mut indicators = [0_usize; MAX_FACTORS];
     for (target, _) in layout.targets.iter().zip(&*cells).filter(|(_, cell)| cell.state != State::Absent) {
@@ -154,7 +170,7 @@ fn fix_single_indicators(layout: &Layout, cells: &mut [Cell]) {
     for (position, only) in loadings.clone().filter(|(_, loading)| indicators[loading.first] == 1) {
         let of_item =
             loadings.clone().filter(|&(at, own)| own.second == only.second && cells[at].state != State::Absent);
-        if of_item.map(|(at, _)| at).eq([position]) {
+        if layout.shape.family(only.second) == ItemFamily::Normal && of_item.map(|(at, _)| at).eq([position]) {
             let residual = &mut cells[layout.position(Target::single(Block::ResidualVariances, only.second))];
             if residual.mention.is_none() {
                 residual.state = State::Fixed(0.0);

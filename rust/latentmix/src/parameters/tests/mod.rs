@@ -4,6 +4,7 @@ mod by_hand;
 mod components;
 mod defaults;
 mod mangled;
+mod ordinal;
 mod reading;
 
 use super::{Mixture, ParameterTable, Slot, Structure};

@@ -84,7 +84,7 @@ fn what_cannot_be_fitted_is_refused_with_its_cause() {
         ("a < b", "(<)"),
         ("a > 0", "(>)"),
         ("g <~ y2", "<~"),
-        ("y2 | t1", "thresholds"),
+        ("y2 | s1", "thresholds are called t1"),
         ("level: 1", "multilevel"),
         ("f =~ start(1)*y4", "start()"),
         ("f =~ equal(\"a\")*y4", "equal()"),

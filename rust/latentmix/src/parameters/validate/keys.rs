@@ -6,7 +6,7 @@ use super::fault;
 use crate::Result;
 use crate::error::ensure;
 use crate::parameters::paths::MAX_FACTORS;
-use crate::parameters::{Block, Key, ParameterTable, Shape};
+use crate::parameters::{Block, ItemFamily, Key, ParameterTable, Shape};
 
 /// The most columns of covariates that a table may count. No row need mention them, so the rows set no limit.
 const MAX_COVARIATES: usize = 100_000;
@@ -20,9 +20,29 @@ pub fn check_shape(table: &ParameterTable) -> Result<()> {
     ensure!(factors.len() <= MAX_FACTORS, Model, "a model may have at most {MAX_FACTORS} factors");
     let is_repeated = |(index, name)| factors[..index].contains(name);
     ensure!(!factors.iter().enumerate().any(is_repeated), Model, "two factors have the same name");
-    let rows_each = categories.iter().fold(*continuous, |sum, &count| sum.saturating_add(count));
+    check_families(table.shape())?;
+    let rows_of = |(item, &count): (usize, &usize)| count - usize::from(table.shape().family(item).is_ordinal());
+    let rows_each = categories.iter().enumerate().map(rows_of).fold(*continuous, usize::saturating_add);
     let fewest_rows = rows_each.saturating_mul(*groups).saturating_mul(*classes);
     ensure!(fewest_rows <= table.rows().len(), Model, "the table has too few rows for its items, classes and groups");
+    Ok(())
+}
+
+fn check_families(shape: &Shape) -> Result<()> {
+    if !shape.is_generalized() {
+        return Ok(());
+    }
+    let items = shape.categories.len().saturating_add(shape.continuous);
+    ensure!(shape.families.len() == items, Model, "a table needs one family for each item, or none");
+    let is_plain = |family: &ItemFamily| matches!(family, ItemFamily::Nominal | ItemFamily::Normal);
+    ensure!(!shape.families.iter().all(is_plain), Model, "a table of nominal and normal items lists no families");
+    for (item, &family) in shape.families.iter().enumerate() {
+        let suits = match shape.categories.get(item) {
+            Some(&count) => family == ItemFamily::Nominal || (family.is_ordinal() && count > 1),
+            None => matches!(family, ItemFamily::Normal | ItemFamily::Poisson),
+        };
+        ensure!(suits, Model, "item {} cannot be of the family {family:?}", item + 1);
+    }
     Ok(())
 }
 
@@ -34,6 +54,9 @@ pub fn check_rows(table: &ParameterTable) -> Result<()> {
         }
         if !fits(key, table.shape()) {
             return Err(fault(table, key, "lacks an index, has one too many, or has one out of range"));
+        }
+        if !suits_family(key, table.shape()) {
+            return Err(fault(table, key, "does not suit the items' families"));
         }
         if previous.replace(key) == Some(key) {
             return Err(fault(table, key, "occurs twice"));
@@ -49,6 +72,7 @@ pub fn check_rows(table: &ParameterTable) -> Result<()> {
 fn fits(key: Key, shape: &Shape) -> bool {
     let categorical = 0..shape.categories.len();
     let continuous = Some(categorical.end..categorical.end + shape.continuous);
+    let in_equations = Some(shape.first_in_equations()..shape.items());
     let (factors, covariates) = (Some(0..shape.factors.len()), Some(0..shape.covariates));
     let (item, factor, other) = match key.block {
         Block::ClassCoefficients => (None, None, covariates),
@@ -56,14 +80,19 @@ fn fits(key: Key, shape: &Shape) -> bool {
             let categories = key.item.and_then(|item| shape.categories.get(item));
             (Some(categorical), None, categories.map(|&count| 0..count))
         }
-        Block::Means | Block::Variances | Block::Intercepts | Block::ResidualVariances => (continuous, None, None),
+        Block::Thresholds => {
+            let categories = key.item.and_then(|item| shape.categories.get(item));
+            (Some(categorical), None, categories.map(|&count| 0..count - 1))
+        }
+        Block::Intercepts => (in_equations, None, None),
+        Block::Means | Block::Variances | Block::ResidualVariances => (continuous, None, None),
         Block::Covariances | Block::ResidualCovariances => {
             (continuous, None, key.item.map(|item| categorical.end..item))
         }
-        Block::Loadings => (continuous, factors, None),
+        Block::Loadings => (in_equations, factors, None),
         Block::FactorLoadings | Block::FactorRegressions => (None, factors.clone(), factors),
         Block::FactorCoefficients => (None, factors, covariates),
-        Block::ItemCoefficients => (continuous, None, covariates),
+        Block::ItemCoefficients => (in_equations, None, covariates),
         Block::FactorMeans | Block::FactorVariances => (None, factors, None),
         Block::FactorCovariances => (None, factors, key.factor.map(|factor| 0..factor)),
         _ => (None, None, None),
@@ -79,6 +108,18 @@ fn fits(key: Key, shape: &Shape) -> bool {
     };
     let indices = [(key.class, class), (key.item, item), (key.factor, factor), (key.other, other)];
     key.group < shape.groups && indices.into_iter().all(is_within)
+}
+
+/// Whether the item of a key that fits has such a parameter.
+fn suits_family(key: Key, shape: &Shape) -> bool {
+    let Some(family) = key.item.map(|item| shape.family(item)) else { return true };
+    match key.block {
+        Block::ItemProbabilities => family == ItemFamily::Nominal,
+        Block::Thresholds => family.is_ordinal(),
+        Block::ResidualVariances => family == ItemFamily::Normal,
+        Block::Means | Block::Variances | Block::Covariances | Block::ResidualCovariances => !shape.is_generalized(),
+        _ => family != ItemFamily::Nominal,
+    }
 }
 
 fn is_possible(block: Block, value: f64) -> bool {

@@ -2,7 +2,10 @@
 
 mod keys;
 mod required;
+mod thresholds;
 mod ties;
+
+pub(super) use thresholds::check_order;
 
 use super::{Key, ParameterTable};
 use crate::{Error, Names, Result};
@@ -15,12 +18,18 @@ pub(super) fn validate(table: &ParameterTable) -> Result<()> {
     required::check_items(table)?;
     required::check_factors(table)?;
     ties::check_membership(table)?;
-    ties::check_probabilities(table)
+    ties::check_probabilities(table)?;
+    thresholds::check_rating_scales(table)?;
+    check_order(table, &Names::default())
 }
 
 /// An error about one row.
 fn fault(table: &ParameterTable, key: Key, fault: &str) -> Error {
-    let name = key.statement(table.shape(), &Names::default());
+    named_fault(table, &Names::default(), key, fault)
+}
+
+fn named_fault(table: &ParameterTable, names: &Names, key: Key, fault: &str) -> Error {
+    let name = key.statement(table.shape(), names);
     let class = key.class.map(|class| format!("class {} of ", class.saturating_add(1))).unwrap_or_default();
     Error::Model(format!(
         "the {:?} row for {name:?} in {class}group {} {fault}",

@@ -4,7 +4,7 @@ use super::fault;
 use crate::Result;
 use crate::error::ensure;
 use crate::parameters::paths::{FactorSet, Paths};
-use crate::parameters::{Block, Key, ParameterTable};
+use crate::parameters::{Block, ItemFamily, Key, ParameterTable};
 
 /// Class membership is given by shares, by logits or by Dirichlet parameters.
 pub fn check_membership(table: &ParameterTable) -> Result<()> {
@@ -13,6 +13,7 @@ pub fn check_membership(table: &ParameterTable) -> Result<()> {
     let has_grades = has(Block::Alpha) || has(Block::Alpha0);
     let ways = [has(Block::ClassProportions), has_logits, has_grades].into_iter().filter(|&has| has).count();
     ensure!(ways == 1, Model, "a table needs exactly one of class proportions, class intercepts and alpha");
+    ensure!(!(has_grades && table.shape().is_generalized()), Model, "a GoM cannot have ordinal items or counts");
     if !has_logits {
         let block = if has_grades { Block::Alpha } else { Block::ClassProportions };
         return require(table, block, in_components(table, block));
@@ -29,22 +30,32 @@ pub fn check_membership(table: &ParameterTable) -> Result<()> {
 
 pub fn check_items(table: &ParameterTable) -> Result<()> {
     let shape = table.shape();
-    let probabilities = |key: Key| {
-        let of_item = move |(item, &count): (usize, &usize)| (0..count).map(move |own| key.of_item(item).with(own));
-        shape.categories.iter().enumerate().flat_map(of_item)
-    };
-    require(table, Block::ItemProbabilities, in_components(table, Block::ItemProbabilities).flat_map(probabilities))?;
+    let nominal = |item: usize| if shape.family(item) == ItemFamily::Nominal { shape.categories[item] } else { 0 };
+    require_by_category(table, Block::ItemProbabilities, &nominal)?;
+    require_by_category(table, Block::Thresholds, &|item| shape.thresholds(item))?;
 
     let plain = [Block::Means, Block::Variances, Block::Covariances];
     let conditional = [Block::Intercepts, Block::ResidualVariances, Block::ResidualCovariances];
-    let has_predictors = !shape.factors.is_empty() || !table.block(Block::ItemCoefficients).is_empty();
+    let has_predictors =
+        shape.is_generalized() || !shape.factors.is_empty() || !table.block(Block::ItemCoefficients).is_empty();
     let (right, wrong, kind) =
         if has_predictors { (conditional, plain, "with") } else { (plain, conditional, "without") };
     if let Some(&(key, _)) = wrong.iter().find_map(|&block| table.block(block).first()) {
         return Err(fault(table, key, &format!("does not belong in a model {kind} factors or covariates of items")));
     }
-    let items = |key: Key| (0..shape.continuous).map(move |item| key.of_item(shape.categories.len() + item));
-    right[..2].iter().try_for_each(|&block| require(table, block, in_components(table, block).flat_map(items)))
+    let continuous = |key: Key| (shape.categories.len()..shape.items()).map(move |item| key.of_item(item));
+    let is_normal = |key: &Key| key.item.is_some_and(|item| shape.family(item) == ItemFamily::Normal);
+    require(table, right[0], in_components(table, right[0]).flat_map(continuous))?;
+    require(table, right[1], in_components(table, right[1]).flat_map(continuous).filter(is_normal))
+}
+
+/// Requires `count` rows of each categorical item in each component.
+fn require_by_category(table: &ParameterTable, block: Block, count: &dyn Fn(usize) -> usize) -> Result<()> {
+    let of_component = |key: Key| {
+        let of_item = move |item: usize| (0..count(item)).map(move |own| key.of_item(item).with(own));
+        (0..table.shape().categories.len()).flat_map(of_item)
+    };
+    require(table, block, in_components(table, block).flat_map(of_component))
 }
 
 /// A factor that has any row in a component has a mean and a variance there, and lies on no loop.
@@ -80,8 +91,8 @@ fn in_components(table: &ParameterTable, block: Block) -> impl Iterator<Item = K
     (0..shape.components()).map(move |own| block.in_class(own % shape.classes).in_group(own / shape.classes))
 }
 
-/// Finds the first of these keys that a block lacks. They are in the table's order, and the block has no others.
+/// Finds the first of these keys that a block lacks. They are in the table's order.
 fn require(table: &ParameterTable, block: Block, mut keys: impl Iterator<Item = Key>) -> Result<()> {
     let mut rows = table.block(block).iter().map(|&(key, _)| key);
-    keys.find(|&key| rows.next() != Some(key)).map_or(Ok(()), |key| Err(fault(table, key, "is missing")))
+    keys.find(|&key| !rows.any(|own| own == key)).map_or(Ok(()), |key| Err(fault(table, key, "is missing")))
 }
