@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import polars as pl
 import pytest
 
 import latentmix as lm
@@ -29,7 +30,7 @@ def test_every_truth_holds_under_constraints(first):
     assert sum(count > 0 for count, _ in results.values()) > BATCH / 2
 
 
-@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601, 30848, 33197, 34289, 35354, 100314])
+@pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601, 30848, 33197, 34289, 35354, 100314, 122668])
 def test_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(case(number))
     assert count > 0 and not faults
@@ -39,6 +40,14 @@ def test_cases_on_which_the_wide_sweep_found_faults(number):
 def test_constrained_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(constrained.case(number))
     assert count > 0 and not faults
+
+
+@pytest.mark.parametrize("origin", [0, 1e3, 1e6])
+def test_a_collapsing_covariance_matrix_has_its_likelihood_however_far_the_answers_are_from_zero(origin):
+    own = case(122668)
+    moved = replace(own, frame=own.frame.with_columns(pl.col(own.items) + origin))
+    results = [check(replace(moved, options=own.options | {"seed": seed, "starts": 1})) for seed in range(10)]
+    assert results == [(4, [])] * 10
 
 
 @pytest.mark.parametrize("number", [467, 468])

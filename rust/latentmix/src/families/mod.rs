@@ -9,7 +9,9 @@ mod vanished;
 pub use items::Items;
 pub use nominal::Categorical;
 pub(crate) use nominal::{NominalForm, simplexes};
-pub(crate) use normal::{Floors, INERTIA, LEAST_DEVIATION, NormalForm, at_floor, lift, step_deviation};
+pub(crate) use normal::{
+    Floors, INERTIA, LEAST_DEVIATION, NormalForm, at_floor, is_computable, least_deviation, lift, step_deviation,
+};
 pub use normal::{Gaussian, Spread};
 pub(crate) use vanished::Vanished;
 

@@ -4,6 +4,7 @@
 //! then means nothing, and the search sets it aside. A solution is *redundant* if it is really a smaller model. Its
 //! likelihood is sound, so it competes with the others, but it is flagged if it wins.
 
+use crate::families::least_deviation;
 use crate::numeric::vector::add_scaled;
 use crate::numeric::{Matrix, ROWS, lower};
 use crate::{Block, Data, Gaussian, Items, ParameterTable, Spread, Weights};
@@ -50,7 +51,7 @@ pub(super) fn rows_needed(table: &ParameterTable) -> usize {
 /// A message if an item's variance within a class, in standard units, has shrunk onto one value. The model's
 /// arithmetic holds standard deviations at or above `floor`.
 pub(super) fn collapsed_variance(data: &Data, item: usize, variance: f64, floor: f64) -> Option<String> {
-    (variance.sqrt() < 3.0 * floor || allows_one_value(data, item, variance))
+    (variance.sqrt() < 3.0 * floor.max(least_deviation(&data.scales[item])) || allows_one_value(data, item, variance))
         .then(|| format!("the variance of {} collapsed within a class", name(data, item)))
 }
 
@@ -76,7 +77,7 @@ fn allows_one_value(data: &Data, item: usize, variance: f64) -> bool {
 /// one of its tied values.
 pub(super) fn collinear(data: &Data, covariance: &Matrix, items: &[usize], least: f64) -> Option<String> {
     let is_determined = |(index, share): (usize, f64)| {
-        share < least || allows_one_value(data, items[index], share * covariance[(index, index)])
+        share < least || collapsed_variance(data, items[index], share * covariance[(index, index)], 0.0).is_some()
     };
     let index = match covariance.cholesky() {
         Some(factor) => factor.unexplained_shares().into_iter().enumerate().position(is_determined)?,

@@ -10,8 +10,9 @@ use super::vector::{add_scaled, inner};
 
 /// Above this order, the library factors and inverts faster than plain loops.
 const LARGE: usize = 16;
-/// A log-density's rounding error is about 1e-16 over the least share of a variance that the other variables leave.
-const LEAST_UNEXPLAINED: f64 = 1e-11;
+/// The least share of a variance that the other variables must leave. A log-density's rounding error grows with its
+/// inverse, and that of filling in missing answers with the cube of its inverse.
+pub(crate) const LEAST_UNEXPLAINED: f64 = 2e-10;
 
 /// The lower triangular L of a matrix LL′.
 #[derive(Clone, Debug)]

@@ -14,7 +14,7 @@ mod tile;
 pub(crate) mod vector;
 
 pub use assignment::best_assignment;
-pub(crate) use cholesky::Cholesky;
+pub(crate) use cholesky::{Cholesky, LEAST_UNEXPLAINED};
 pub use cpu::instruction_set;
 pub(crate) use cpu::vectorized;
 pub use matrix::Matrix;

@@ -1,6 +1,6 @@
 //! Continuous items as a family, where their step has a closed form.
 
-use super::{Floors, Gaussian, NormalForm};
+use super::{Gaussian, NormalForm};
 use crate::ParameterTable;
 use crate::estimate::Part;
 use crate::families::{Family, GroupStats, Items};
@@ -40,10 +40,10 @@ impl Family for NormalForm {
     }
 
     fn step(&self, stats: GroupStats, part: Part) {
-        self.step_within(stats, part, Floors::ITEMS);
+        self.step_within(stats, part, self.item_floors());
     }
 
     fn project(&self, point: &mut [f64]) {
-        self.project_within(point, Floors::ITEMS);
+        self.project_within(point, self.item_floors());
     }
 }

@@ -1,10 +1,39 @@
 //! The floors that keep standard deviations above zero.
 
 use crate::Matrix;
+use crate::data::Scale;
+use crate::numeric::{Cholesky, LEAST_UNEXPLAINED};
 
 /// The least standard deviation of an item within a class, in standard units. It only keeps the arithmetic finite
 /// while a variance collapses.
 pub(crate) const LEAST_DEVIATION: f64 = 1e-9;
+
+/// The least standard deviation of an item that covaries with others, in standard units. It is higher for an item
+/// whose answers lie so far from zero that a mean, in the item's own units, has few digits left.
+pub(crate) fn least_deviation(scale: &Scale) -> f64 {
+    (2e-11 * scale.centre.abs() / scale.spread).clamp(LEAST_DEVIATION, 3e-5)
+}
+
+/// Whether every item keeps enough variance, given all the others, for a density that rounding cannot move.
+///
+/// The floors do not see to that, since they compound: an item at its floor, of which the others leave only the least
+/// share, is known to within the last digit of its mean.
+pub(crate) fn is_computable(covariances: &Matrix, unexplained_shares: &[f64], scales: &[Scale]) -> bool {
+    scales.iter().zip(unexplained_shares).enumerate().all(|(item, (scale, &share))| {
+        share > LEAST_UNEXPLAINED && (share * covariances[(item, item)]).sqrt() > 0.1 * least_deviation(scale)
+    })
+}
+
+/// A Cholesky factor for these items' covariances that keeps to the floors and from which a climb can start.
+pub(super) fn computable_factor(covariances: &Matrix, floors: Floors, scales: &[Scale]) -> Matrix {
+    let factor = Cholesky(floored_factor(covariances, floors));
+    if is_computable(&factor.product(), &factor.unexplained_shares(), scales) {
+        return factor.0;
+    }
+    // What is added to a variance alone, no other item explains.
+    let widened = |a, b, value: f64| if a == b { value + floors.of(a, value).powi(2) } else { value };
+    floored_factor(&factor.product().map(widened), floors)
+}
 
 /// How small a variable's standard deviation, given the variables before it, may be.
 #[derive(Clone, Copy)]
@@ -15,9 +44,11 @@ pub(crate) struct Floors<'a> {
     pub share: f64,
 }
 
-impl Floors<'_> {
+impl<'a> Floors<'a> {
     /// Items may come close enough to a linear function of each other to be recognised as one.
-    pub const ITEMS: Self = Self { least: &[], share: 3e-5 };
+    pub fn of_items(least: &'a [f64]) -> Self {
+        Self { least, share: 3e-5 }
+    }
 
     pub(super) fn of(self, variable: usize, variance: f64) -> f64 {
         self.least.get(variable).copied().unwrap_or(LEAST_DEVIATION).max(self.share * variance.max(0.0).sqrt())

@@ -3,8 +3,8 @@
 //!
 //! After the means come standard deviations, or Cholesky factors where the variables covary.
 
-use super::floors::floored_factor;
-use super::{Floors, Gaussian, LEAST_DEVIATION, Spread, lift};
+use super::floors::computable_factor;
+use super::{Floors, Gaussian, LEAST_DEVIATION, Spread, least_deviation, lift};
 use crate::data::Scale;
 use crate::numeric::vector::inner;
 use crate::numeric::{Cholesky, lower, packed, triangle};
@@ -18,6 +18,8 @@ pub(crate) struct NormalForm {
     pub covary: bool,
     /// The variables' units, if they are items.
     pub(super) scales: Vec<Scale>,
+    /// Their least standard deviations where they covary, if they are items.
+    least: Vec<f64>,
     /// For each component, whether the table fixes its means at zero.
     pub has_zero_means: Vec<bool>,
     /// For each component, the number of its spread.
@@ -32,7 +34,8 @@ impl NormalForm {
         let blocks = table.item_blocks();
         let form = Self::new(table, blocks, scales.len(), table.has(blocks[2]))?;
         let is_plain = table.shape().factors.is_empty() && !table.has_regressors();
-        (is_plain && !form.has_zero_means.contains(&true)).then(|| Self { scales: scales.to_vec(), ..form })
+        let least = scales.iter().map(least_deviation).collect();
+        (is_plain && !form.has_zero_means.contains(&true)).then(|| Self { scales: scales.to_vec(), least, ..form })
     }
 
     /// For the factors, if all of them covary in every component and the table has a closed-form step.
@@ -63,7 +66,20 @@ impl NormalForm {
         let mut members = vec![Vec::new(); spread_of.iter().max()? + 1];
         spread_of.iter().enumerate().for_each(|(component, &spread)| members[spread].push(component));
         let classes = table.shape().classes;
-        Some(Self { classes, variables, covary, scales: Vec::new(), has_zero_means, spread_of, members })
+        Some(Self {
+            classes,
+            variables,
+            covary,
+            scales: Vec::new(),
+            least: Vec::new(),
+            has_zero_means,
+            spread_of,
+            members,
+        })
+    }
+
+    pub(super) fn item_floors(&self) -> Floors<'_> {
+        Floors::of_items(&self.least)
     }
 
     /// The number of coordinates of the means, which come first.
@@ -99,7 +115,7 @@ impl NormalForm {
         for first in self.members.iter().map(|members| members[0]) {
             let (normals, class) = (group(first / self.classes), first % self.classes);
             if self.covary {
-                let factor = floored_factor(&normals.covariance_matrix(class), Floors::ITEMS);
+                let factor = computable_factor(&normals.covariance_matrix(class), self.item_floors(), &self.scales);
                 lower(self.variables).for_each(|(a, b)| point[self.position(first, a, b)] = factor[(a, b)]);
             } else {
                 for a in 0..self.variables {

@@ -3,7 +3,7 @@
 //! Each class's statistics are about its present mean, d = y − μ. Independent variables have the weight of
 //! complete rows, then (further weight, Σd, Σd²) each. Joint ones have the weight, Σd, and packed Σdd′.
 
-use super::floors::{bounds, floored_factor};
+use super::floors::{bounds, floored_factor, is_computable};
 use super::{Floors, LEAST_DEVIATION, NormalForm};
 use crate::Matrix;
 use crate::estimate::Part;
@@ -31,10 +31,15 @@ impl NormalForm {
         }
     }
 
-    /// Steps one Cholesky factor, and the means of the components that share it.
+    /// Steps one Cholesky factor, and the means of the components that share it. A climb does not go where a
+    /// gradient is no number.
     fn step_joint(&self, members: &[usize], stats: GroupStats, part: &mut Part, floors: Floors) {
         let (variables, first) = (self.variables, members[0]);
         let factor = self.cholesky_factor(first, part.point);
+        let covariances = factor.product();
+        if !self.scales.is_empty() && !is_computable(&covariances, &factor.unexplained_shares(), &self.scales) {
+            return part.gradient.fill(f64::NAN);
+        }
         let mut weight = 0.0;
         let (mut scatter, mut explained) = (Matrix::zeros(variables, variables), Matrix::zeros(variables, variables));
         for &component in members {
@@ -53,7 +58,7 @@ impl NormalForm {
 
         let gradient = factor.slope(&scatter, weight);
         scatter.add_scaled(-1.0, &explained);
-        scatter.add_scaled(INERTIA, &factor.product());
+        scatter.add_scaled(INERTIA, &covariances);
         let next = floored_factor(&scatter.map(|_, _, sum| sum / (weight + INERTIA)), floors);
         for b in 0..variables {
             let (diagonal, floor) = (self.position(first, b, b), self.floor(first, b, part.point, floors));

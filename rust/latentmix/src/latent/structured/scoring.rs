@@ -8,13 +8,10 @@
 use super::family::LEAST_IMPLIED_DEVIATION;
 use super::solve::Information;
 use super::{Entry, StructuredForm};
+use crate::families::is_computable;
 use crate::latent::{Equations, Place};
 use crate::numeric::vector::inner;
 use crate::numeric::{Matrix, packed};
-
-/// The least share of an item's variance that the others must leave. The rounding error of filling in missing answers
-/// grows with the cube of its inverse.
-const LEAST_UNEXPLAINED: f64 = 2e-10;
 
 /// A free row's derivative: `weight` times the product of two basis columns, for one coordinate.
 #[derive(Clone, Copy)]
@@ -144,8 +141,10 @@ impl StructuredForm<'_> {
             let mut equations = self.equations(first, point);
             let covariances = equations.item_covariances();
             let (factor, basis) = (covariances.cholesky()?, ItemBasis::new(&equations));
-            let precision = factor.inverse();
-            if !is_computable(&covariances, &precision) {
+            let whitener = factor.inverse_factor();
+            let (precision, shares) = (whitener.lower_cross(), factor.unexplained_shares_by(&whitener));
+            let has_collapsed = |item: usize| covariances[(item, item)] < LEAST_IMPLIED_DEVIATION.powi(2);
+            if (0..covariances.rows()).any(has_collapsed) || !is_computable(&covariances, &shares, &self.data.scales) {
                 return None;
             }
             let in_basis = information.is_some().then(|| basis.both_sides(&precision));
@@ -212,14 +211,6 @@ impl StructuredForm<'_> {
         }
         information.matrices.pop().map(Matrix::mirrored)
     }
-}
-
-/// Whether every item keeps enough variance, in itself and given the others, for its density to be accurate.
-fn is_computable(covariances: &Matrix, precision: &Matrix) -> bool {
-    (0..covariances.rows()).all(|item| {
-        let variance = covariances[(item, item)];
-        variance >= LEAST_IMPLIED_DEVIATION.powi(2) && variance * precision[(item, item)] <= LEAST_UNEXPLAINED.recip()
-    })
 }
 
 fn add_mean_information(terms: &[Term], precision: &Matrix, gram: &Matrix, information: &mut Information) {
