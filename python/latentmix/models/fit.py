@@ -13,11 +13,12 @@ from latentmix.data import Dataset, describe
 from latentmix.display import Displayable
 from latentmix.errors import ModelError, StorageError
 from latentmix.files import write_whole
-from latentmix.models import saved
+from latentmix.models import links, saved
 from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.diagnostics import Diagnostics
 from latentmix.models.estimates import Errors, estimates_of, scaling_of
 from latentmix.models.job import Job
+from latentmix.models.kinds import Kinds
 from latentmix.models.model import Model, Prediction
 from latentmix.models.modification import COLUMNS, modification_rows
 from latentmix.models.request import Asked
@@ -32,7 +33,7 @@ _SHOWN = (
     *("loglik", "n", "n_parameters", "aic", "bic", "sabic", "entropy", "chisq_scaled", "scaling_factor", "statistics"),
     *("classes", "class_proportions", "factors", "structure", "vary", "alpha0", "alpha0_interval", "parameters"),
     *("converged", "flags", "starts", "data", "reading", "posterior", "diagnostics", "covariate_tests"),
-    *("modification_indices", "three_step", "predict", "sample", "draw", "save", "plot", "to_dict"),
+    *("modification_indices", "other_link", "three_step", "predict", "sample", "draw", "save", "plot", "to_dict"),
 )
 """What a fit offers its users, in `dir` and in completion. Its other attributes are for this package."""
 
@@ -82,6 +83,15 @@ class Fit(Displayable, Model):
     @property
     def is_exploratory(self) -> bool:
         return self.kind == "efa"
+
+    @cached
+    def kinds(self) -> Kinds:
+        return Kinds.of_spec(self.spec)
+
+    @cached
+    def other_link(self) -> Fit | None:
+        """For one class of graded items with factors, the same model under the other link. Mixtures must beat both."""
+        return links.refitted(self) if links.has_other_link(self) else None
 
     @property
     def has_sampling_weights(self) -> bool:

@@ -10,6 +10,7 @@ from latentmix.data import Dataset, describe
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.fit import Fit
+from latentmix.models.links import challenger
 from latentmix.models.selection import Choice, check_consecutive, check_criterion, choose, range_note
 from latentmix.models.table import Row, frame
 
@@ -54,11 +55,20 @@ class Fits(Displayable):
         return replace(self, notes=self.notes + range_note(size, asked, unit, may_grow=size != most))
 
     @property
+    def listed(self) -> tuple[Fit, ...]:
+        """The fits that have a row in the table: these, and one class under the other link if mixtures must beat it."""
+        single = challenger(self.fits, self.criterion)
+        if single is None or single.other_link is None:
+            return self.fits
+        place = self.fits.index(single)
+        return (*self.fits[:place], single.other_link, *self.fits[place:])
+
+    @property
     def rows(self) -> list[Row]:
         """Each fit's statistics and flags, without those that take further work."""
         are_mixed = len({fit.kind for fit in self.fits} - {"cfa"}) > 1
         rows = []
-        for fit in self.fits:
+        for fit in self.listed:
             row: Row = {"model": fit.asked.variant or fit.kind} if are_mixed else {}
             rows.append(row | fit.statistics | {"flags": ", ".join(flag.kind for flag in fit.flags)})
         return rows
@@ -66,7 +76,7 @@ class Fits(Displayable):
     @property
     def scaled_rows(self) -> list[Row]:
         """The same, with each fit's scaled χ² and scaling factor."""
-        return [row | fit.scaling for row, fit in zip(self.rows, self.fits, strict=True)]
+        return [row | fit.scaling for row, fit in zip(self.rows, self.listed, strict=True)]
 
     @property
     def table(self) -> pl.DataFrame:
@@ -106,7 +116,8 @@ class Fits(Displayable):
         if self.failures:
             entries.sort(key=lambda entry: entry[self.size])
         by_default = self.data.ordinal_by_default
-        return ({"ordinal_by_default": list(by_default)} if by_default else {}) | {
+        result: Row = {"ordinal_by_default": list(by_default)} if by_default else {}
+        result |= {
             "n": self.fits[0].n,
             "criterion": self.criterion,
             "selected": selected,
@@ -114,6 +125,10 @@ class Fits(Displayable):
             "notes": list(self.notes),
             "fits": entries,
         }
+        for fit in self.listed:
+            if fit not in self.fits:
+                result["other_link"] = fit.to_dict()
+        return result
 
     def __getitem__(self, key: int | str | tuple[str, int]) -> Fit:
         name, size = key if isinstance(key, tuple) else (key, None) if isinstance(key, str) else (None, key)

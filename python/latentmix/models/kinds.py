@@ -65,6 +65,11 @@ class Kinds:
     def __bool__(self) -> bool:
         return bool(self.ordinal or self.counts)
 
+    @property
+    def has_link(self) -> bool:
+        """Whether the items may follow either link."""
+        return bool(self.ordinal) and self.model == "graded"
+
     def to_plain(self) -> Plain:
         return {"ordinal": list(self.ordinal), "counts": list(self.counts), "model": self.model, "link": self.link}
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -10,6 +11,7 @@ from latentmix import _core
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import in_sentences, prepared
 from latentmix.models.fit import Fit
+from latentmix.models.links import challenger
 from latentmix.models.table import Row
 
 CRITERIA = ("aic", "bic", "sabic", "caic", "icl", "elbo_bic", "chi2_tr", "aicm", "bicm", "dic")
@@ -39,7 +41,18 @@ def check_consecutive(criterion: str, counts: Sequence[int]) -> None:
 
 
 def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None, *, level: float | None = None) -> Row:
-    """The parametric bootstrap test. With a `level`, drawing stops once it cannot be significant there."""
+    """The parametric bootstrap test. With a `level`, drawing stops once it cannot be significant there.
+
+    A null model that has another link must be rejected under both, so the larger p-value counts.
+    """
+    found = _bootstrap_test(null, larger, draws, starts, level)
+    is_settled = level is not None and found["blrt_p"] > level
+    if is_settled or (other := _admissible_other_link(null)) is None:
+        return found
+    return max(found, _bootstrap_test(other, larger, draws, starts, level), key=lambda test: test["blrt_p"])
+
+
+def _bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None, level: float | None) -> Row:
     with in_sentences():
         models = (null.spec, null.record), (larger.spec, larger.record)
         test = _core.bootstrap_test(*models, draws, level, prepared(null.data), larger.job.searching(starts=starts))
@@ -55,6 +68,17 @@ def check_draws(draws: int) -> None:
 
 
 def vlmr_test(null: Fit, larger: Fit) -> Row:
+    """VLMR and its adjusted form. Of a null model's two links, the one with the larger p-value counts."""
+    nulls = [fit for fit in (null, _admissible_other_link(null)) if fit is not None]
+    return max((_vlmr_test(fit, larger) for fit in nulls), key=lambda test: test["vlmr_p"])
+
+
+def _admissible_other_link(fit: Fit) -> Fit | None:
+    other = fit.other_link
+    return None if other is None or other.has("degenerate") else other
+
+
+def _vlmr_test(null: Fit, larger: Fit) -> Row:
     try:
         with in_sentences():
             test = _core.vlmr((null.spec, null.record), (larger.spec, larger.record), prepared(null.data), larger.job)
@@ -67,7 +91,10 @@ def vlmr_test(null: Fit, larger: Fit) -> Row:
 def choose(
     fits: Sequence[Fit], criterion: str, *, underidentified: bool = False, test: Callable[[Fit, Fit], Row] | None = None
 ) -> Choice:
-    """The best admissible fit; among equals, the first. `test` runs a test that the fits do not carry yet."""
+    """The best admissible fit; among equals, the first. `test` runs a test that the fits do not carry yet.
+
+    A mixture of graded items must also beat one class under the other link. The winner has the link that was asked for.
+    """
     criterion = check_criterion(criterion)
     barred = ("degenerate",) if underidentified else ("degenerate", "underidentified")
     eligible = [fit for fit in dict.fromkeys(fits) if not fit.has(*barred)]
@@ -84,7 +111,18 @@ def choose(
         return Choice(best, "it is the only admissible model")
     lead = values[others[0]] - values[best]
     adjusted = "design-adjusted " if criterion in (best.record.get("design_adjusted") or ()) else ""
-    return Choice(best, f"its {adjusted}{criterion.upper()} is the lowest, by {lead:.1f}")
+    name = f"{adjusted}{criterion.upper()}"
+    single = challenger(eligible, criterion)
+    if single is None:
+        return Choice(best, f"its {name} is the lowest, by {lead:.1f}")
+    if best.values.classes > 1 and (other := _admissible_other_link(single)) is not None:
+        lead_over_other = (other.criterion(criterion) or math.inf) - values[best]
+        if lead_over_other <= 0:
+            beaten = f"one class under the {other.kinds.link} link, whose {name} is lower by {-lead_over_other:.1f}"
+            return Choice(single, f"no mixture beats {beaten}")
+        lead = min(lead, lead_over_other)
+    among = f" under the {best.kinds.link} link" if best.values.classes == 1 else ""
+    return Choice(best, f"its {name} is the lowest{among}, by {lead:.1f}")
 
 
 def range_note(size: int, asked: Sequence[int], unit: str, *, may_grow: bool = True) -> tuple[str, ...]:

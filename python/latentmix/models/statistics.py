@@ -53,6 +53,8 @@ def _identity(fit: Fit) -> Row:
         row["factors"] = fit.factors
     if fit.structures:
         row["structure"] = " | ".join(map(str, fit.structures))
+    if fit.kinds.ordinal:
+        row |= {"item_model": fit.kinds.model, "link": fit.kinds.link}
     if fit.vary or (fit.has_factors and fit.classes > 1):
         row["vary"] = ",".join(fit.vary)
     if fit.asked.variant:

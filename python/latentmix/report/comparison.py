@@ -66,17 +66,17 @@ def comparison(title: str, fits: Fits, rows: list[Row], chosen: Fit | None) -> T
             f"{row['reached_best']}/{row['starts']}",
             "".join(dict.fromkeys(_FLAGS[flag.kind] for flag in fit.flags)),
         ]
-        for index, (fit, row) in enumerate(zip(fits, rows, strict=True))
+        for index, (fit, row) in enumerate(zip(fits.listed, rows, strict=True))
     ]
     header = [*labels, *(_COLUMNS[key][0] for key in keys), "best", "flags"]
-    marked = fits.fits.index(chosen) if chosen in fits.fits else None
+    marked = fits.listed.index(chosen) if chosen in fits.fits else None
     return Table(title, header, body, len(labels), " ".join(notes + _notes(fits, rows)), marked)
 
 
 def _labels(fits: Fits, rows: list[Row]) -> tuple[dict[str, list[str]], list[str]]:
     """The columns that name the models; and, where those number the structures, a note on each."""
     labels: dict[str, list[str]] = {}
-    for key in ("model", "invariance", "factors", "classes", "vary"):
+    for key in ("model", "invariance", "factors", "classes", "link", "vary"):
         cells = [number(row.get(key)) for row in rows]
         if key == fits.size or len(set(cells)) > 1:
             labels["groups" if key == "classes" and fits.fits[0].groups_are_classes else key] = cells
@@ -105,11 +105,13 @@ def _notes(fits: Fits, rows: list[Row]) -> list[str]:
         effect = number(rows[0]["design_effect"], 2)
         notes.append(f"adj.: for the sampling weights' design effect of {effect}; selection uses this.")
     notes.append("k: free parameters. best: starts that reached the best optimum.")
+    if len(fits.listed) > len(fits):
+        notes.append("A mixture must beat one class under either link, since classes can imitate the other's curve.")
     if any("scaling_factor" in row for row in rows):
         notes.append("scaling: the log-likelihood's factor in robust tests.")
     if any("diff_df" in row for row in rows):
         notes.append("Δ: the test against the row above.")
-    if kinds := dict.fromkeys(flag.kind for fit in fits for flag in fit.flags):
+    if kinds := dict.fromkeys(flag.kind for fit in fits.listed for flag in fit.flags):
         notes.append("Flags: " + ", ".join(f"{_FLAGS[kind]} {kind.replace('_', ' ')}" for kind in kinds) + ".")
     if counted := next((row for row in rows if "chi2_tr" in row), None):
         patterns, times = counted["chi2_tr_patterns"], counted["chi2_tr_threshold"]
