@@ -108,6 +108,12 @@ def growth_structure(
 def factor_mixture_variant(spec: _Plain, variant: int) -> _Plain:
     """The body of a `mixture` spec, made into Clark's FMM-1 to FMM-4."""
 
+def correlations(data: Data, job: Job) -> _Floats:
+    """(items, items): polychoric between categorical items, Pearson's between continuous ones, else polyserial."""
+
+def chance_eigenvalues(data: Data, draws: int, job: Job) -> _Floats:
+    """(draws, items): the eigenvalues of those correlations, falling, once each item's answers are shuffled."""
+
 def structure_of(loadings: _Floats) -> list[list[int]]: ...
 def with_sound_markers(structure: Sequence[Sequence[int]], loadings: _Floats) -> list[list[int]]: ...
 def is_identified(structure: Sequence[Sequence[int]], items: int) -> bool: ...

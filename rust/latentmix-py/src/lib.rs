@@ -5,6 +5,7 @@
 
 mod any;
 mod convert;
+mod correlations;
 mod data;
 mod inference;
 mod models;
@@ -18,6 +19,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pyo3::pymodule]
 mod _core {
+    #[pymodule_export]
+    use crate::correlations::{chance_eigenvalues, correlations};
     #[pymodule_export]
     use crate::data::Data;
     #[pymodule_export]

@@ -22,8 +22,8 @@ pub use families::{Categorical, Gaussian, Items, Spread};
 pub use inference::{
     Alpha0Interval, Auxiliary, BootstrapTest, Classification, Constraint, Correction, Estimate, Estimates, Estimator,
     Gibbs, Goodness, MAX_CHAINS, MAX_DRAWS, MAX_SWEEPS, Marginal, ModificationIndex, NoError, PatternCount, Posterior,
-    Scaling, Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, goodness_of_fit,
-    modification_indices, scaling, standard_errors, three_step, vlmr,
+    Scaling, Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, chance_eigenvalues,
+    correlations, goodness_of_fit, modification_indices, scaling, standard_errors, three_step, vlmr,
 };
 pub use latent::{FmmParameters, LcaParameters, LoadingPattern, MAX_FACTOR_ITEMS, Membership};
 pub use models::{
