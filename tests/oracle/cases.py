@@ -46,11 +46,14 @@ class Case:
     hardships: list
     gaps: str
     constraints: object = None
-    """What the model fixes and ties, for the cases of `constrained.py`."""
+    """What the model fixes and ties, for the cases of `constrained.py` and `discrete.py`."""
+    kinds: object = None
+    """Its ordinal items and counts, if it has any."""
 
     def __str__(self):
-        options = {key: value for key, value in self.options.items() if key != "items"}
-        kind = "constrained case" if self.constraints else "case"
+        lists = ("items", "ordinal", "count", "continuous")
+        options = {key: value for key, value in self.options.items() if key not in lists}
+        kind = "discrete case" if self.kinds else "constrained case" if self.constraints else "case"
         return f"{kind} {self.number}: {self.model} {self.frame.shape} {self.hardships} {self.gaps} gaps {options}"
 
 
@@ -162,7 +165,7 @@ def case(number):
         options["factors"] = "1-3"
     elif model != "cfa":
         options["classes"] = "1-3" if "gom" in model else "1-4"
-    if "mixed" in model:
+    if continuous:
         options["continuous"] = names[1]
     options |= search(random)
     return Case(number, {"mixed": "lca", "mixed gom": "gom"}.get(model, model), frame, items, options, hardships, gaps)

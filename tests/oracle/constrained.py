@@ -226,7 +226,7 @@ def case(number):
     options = model.options | {"items": items, "seed": number} | cases.search(random)
     if model.function != "cfa":
         options.setdefault("classes", "1-3")
-    if categorical and continuous:
+    if continuous:
         options["continuous"] = continuous
     frame = frame.with_columns(x=covariate, group=np.array(["a", "b"])[group])
     frame, options = cases.weighted(random, frame, options, weights)

@@ -10,7 +10,7 @@ class Constraints:
     """Parameters are named by their statement, their block or, for probabilities, their item."""
 
     count: Callable
-    """The number of free parameters with k classes, besides the item probabilities."""
+    """The number of free parameters with k classes or exploratory factors, besides the item probabilities."""
     fixed: dict = field(default_factory=dict)
     """Values in every class and group, or a list with the value in each, where `None` is any."""
     tied: list = ()
@@ -22,10 +22,10 @@ class Constraints:
     partial: tuple = ()
     """The exceptions to that."""
 
-    def broken_by(self, table, n_parameters):
+    def broken_by(self, table, n_parameters, size=None):
         """A sentence for each constraint that the table does not meet."""
         groups = list(table.groups.values())
-        expected = self.count(len(groups[0])) + self.probabilities(groups)
+        expected = self.count(size or len(groups[0])) + self.probabilities(groups)
         if n_parameters != expected:
             yield f"it counts {n_parameters} parameters, and has {expected}"
         yield from self.not_fixed(table.components)

@@ -2,10 +2,20 @@
 
 import itertools
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import gammaln, logsumexp
+
+from oracle.integral import ln_integrals
+
+
+class Rows(NamedTuple):
+    loglik: np.ndarray
+    posterior: np.ndarray
+    error: np.ndarray
+    """That of each row's integral. The rows' errors are independent."""
 
 
 def matrix(rows, columns, entries):
@@ -17,27 +27,33 @@ def matrix(rows, columns, entries):
 
 def symmetric(names, diagonal, pairs):
     half = matrix(names, names, pairs)
-    return np.diag([diagonal[name,] for name in names]) + half + half.T
+    return np.diag([diagonal.get((name,), 0.0) for name in names]) + half + half.T
 
 
 class Equations:
-    """A component's continuous items y = ν + Λη + Kx + ε and factors η = α + Bη + Γx + ζ, given the covariates x."""
+    """A component's items y = ν + Λη + Kx + ε and factors η = α + Bη + Γx + ζ, given the covariates x.
+
+    For an ordinal item or a count, this is its z, which has no ε.
+    """
 
     def __init__(self, component):
         values = component.values
-        intercepts = values("means", "item") | values("intercepts", "item")
+        intercepts = {(name,): 0.0 for name in component.thresholds}
+        intercepts |= values("means", "item") | values("intercepts", "item")
+        variances = values("variances", "item") | values("residual_variances", "item")
         factor_means = values("factor_means", "factor")
         on_items, on_factors = (
             values("item_coefficients", "item", "with"),
             values("factor_coefficients", "factor", "with"),
         )
         self.items = items = [name for (name,) in intercepts]
+        self.is_normal = np.array([name in variances for name in intercepts], bool)
         self.covariates = sorted({name for _, name in on_items | on_factors})
         factors = [name for (name,) in factor_means]
 
         self.theta = symmetric(
             items,
-            values("variances", "item") | values("residual_variances", "item"),
+            variances,
             values("covariances", "item", "with") | values("residual_covariances", "item", "with"),
         )
         self.psi = symmetric(
@@ -53,9 +69,13 @@ class Equations:
         self.slopes = matrix(items, self.covariates, on_items) + effects @ matrix(factors, self.covariates, on_factors)
         self.covariance = effects @ self.psi @ effects.T + self.theta
 
+    def predicted(self, frame):
+        """Rows × items: what the covariates add to the means."""
+        return numbers(frame, self.covariates) @ self.slopes.T
+
     def deviations(self, frame):
-        """Rows × items: each answer less what is expected of that row."""
-        return numbers(frame, self.items) - self.means - numbers(frame, self.covariates) @ self.slopes.T
+        """Rows × items: each continuous answer less what is expected of that row. Other items are missing."""
+        return np.where(self.is_normal, numbers(frame, self.items) - self.means - self.predicted(frame), np.nan)
 
 
 def numbers(frame, columns):
@@ -71,6 +91,24 @@ def normal_densities(deviations, covariance):
         white = solve_triangular(root, deviations[rows][:, seen].T, lower=True)
         densities[rows] = -0.5 * (white**2).sum(axis=0) - np.log(np.sqrt(2 * np.pi) * np.diag(root)).sum()
     return densities
+
+
+def discrete_densities(component, equations, frame, kinds):
+    """Each row's log-probability of its ordinal answers and counts, given its continuous answers; and its error."""
+    discrete, covariance = ~equations.is_normal, equations.covariance
+    items = list(itertools.compress(equations.items, discrete))
+    families = [kinds.family(item, component) for item in items]
+    answers = np.column_stack([kinds.codes(item, frame) for item in items])
+    centres, deviations = (equations.means + equations.predicted(frame))[:, discrete], equations.deviations(frame)
+    densities, errors, given = np.zeros(len(frame)), np.zeros(len(frame)), ~np.isnan(deviations)
+    for seen in np.unique(given, axis=0):
+        rows = (given == seen).all(axis=1)
+        root = np.linalg.cholesky(covariance[np.ix_(seen, seen)])
+        shared = solve_triangular(root, covariance[np.ix_(seen, discrete)], lower=True)
+        white = solve_triangular(root, deviations[rows][:, seen].T, lower=True)
+        rest = covariance[np.ix_(discrete, discrete)] - shared.T @ shared
+        densities[rows], errors[rows] = ln_integrals(families, answers[rows], centres[rows] + white.T @ shared, rest)
+    return densities, errors
 
 
 def category_densities(component, frame):
@@ -98,9 +136,10 @@ def ln_priors(classes, frame):
     return logits - logsumexp(logits, axis=1, keepdims=True)
 
 
-def mixture(table, frame, group=None):
+def mixture(table, frame, group=None, kinds=None):
     """Each row's log-likelihood and class probabilities under any model but GoM, given its group and covariates."""
     joint = np.full((len(frame), table.components[-1].number), -np.inf)
+    errors = np.zeros(joint.shape)
     for label, classes in table.groups.items():
         members = (frame[group].cast(str) == label).to_numpy() if group else np.ones(len(frame), bool)
         rows = frame.filter(members)
@@ -108,8 +147,12 @@ def mixture(table, frame, group=None):
             equations = Equations(own)
             continuous = normal_densities(equations.deviations(rows), equations.covariance) if equations.items else 0
             joint[members, own.number - 1] = ln_prior + sum(category_densities(own, rows)) + continuous
+            if kinds:
+                discrete, errors[members, own.number - 1] = discrete_densities(own, equations, rows, kinds)
+                joint[members, own.number - 1] += discrete
     loglik = logsumexp(joint, axis=1)
-    return loglik, np.exp(joint - loglik[:, None])
+    posterior = np.exp(joint - loglik[:, None])
+    return Rows(loglik, posterior, (posterior * errors).sum(axis=1))
 
 
 def grades(table, frame):
@@ -136,4 +179,4 @@ def grades(table, frame):
     ln_moments = (gammaln(alpha + counts) - gammaln(alpha)).sum(axis=1) + gammaln(alpha.sum()) - gammaln(total)
     joint = np.array(list(ways.values())).T + ln_moments
     loglik = logsumexp(joint, axis=1)
-    return loglik, np.exp(joint - loglik[:, None]) @ ((alpha + counts) / total)
+    return Rows(loglik, np.exp(joint - loglik[:, None]) @ ((alpha + counts) / total), np.zeros(len(frame)))

@@ -38,6 +38,12 @@ class Component:
             in_order(STATEMENTS[row["block"]].format_map(row)): row for row in rows if row["block"] in STATEMENTS
         }
         """The rows that describe the items, by their names in lavaan's syntax."""
+        self.thresholds = {}
+        """Each ordinal item's, in order."""
+        for row in self.blocks["thresholds"]:
+            own = self.thresholds.setdefault(row["item"], [])
+            own.append(row["value"])
+            self.statements[f"{row['item']} | t{len(own)}"] = row
 
     def values(self, block, *keys):
         """A block's values, by the given columns."""

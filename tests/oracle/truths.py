@@ -13,6 +13,8 @@ from oracle import likelihood
 from oracle.table import Table
 
 BARRED = ("degenerate", "underidentified")
+INTEGRATION = {False: 0.05, True: 0.5}
+"""How far off the log-likelihood of ordinal items and counts may be, by whether there are more than three factors."""
 
 
 def check(case):
@@ -43,20 +45,29 @@ def by_oracle(table, case, used):
     frame = case.frame.filter(used)
     if case.model == "gom":
         return likelihood.grades(table, frame)
-    return likelihood.mixture(table, frame, case.options.get("group"))
+    return likelihood.mixture(table, frame, case.options.get("group"), case.kinds)
+
+
+def error_of(fit):
+    return fit.statistics.get("loglik_error") or 0
 
 
 def agrees_with_oracle(fit, case):
     used, weights = rows_used(case)
     table = Table(pl.DataFrame(fit.to_dict(errors=False)["parameters"], infer_schema_length=None))
+    factors = len(table.components[0].blocks["factor_variances"])
     yield from indefinite(table)
     if case.constraints:
-        yield from case.constraints.broken_by(table, fit.n_parameters)
-    rows, posterior = by_oracle(table, case, used)
+        yield from case.constraints.broken_by(table, fit.n_parameters, factors if case.model == "efa" else None)
+    rows, posterior, errors = by_oracle(table, case, used)
     if abs(fit.n - weights.sum()) > 1e-6:
         yield f"n is {fit.n}, not {weights.sum()}"
-    if not abs(fit.loglik - weights @ rows) < 0.01 + 3 * fit.statistics.get("loglik_error", 0):
-        yield f"the log-likelihood is reported as {fit.loglik}, and is {weights @ rows}"
+    allowed, own_error = 0.01 + 3 * error_of(fit), np.linalg.norm(weights * errors)
+    if case.kinds:
+        allowed = min(allowed, INTEGRATION[factors > 3])
+    if not abs(fit.loglik - weights @ rows) < allowed + 3 * own_error:
+        reported, true = f"{fit.loglik} ± {error_of(fit):.2g}", f"{weights @ rows} ± {own_error:.2g}"
+        yield f"the log-likelihood is reported as {reported}, and is {true}"
     if fit.has(*BARRED):
         return
     yield from twins(table)
@@ -93,9 +104,13 @@ def twins(table):
 def distance(one, other):
     """The largest difference between two components, in probabilities or in standard deviations."""
     a, b = likelihood.Equations(one), likelihood.Equations(other)
-    deviations = np.sqrt(np.diag(a.covariance))
+    deviations = np.sqrt(np.diag(a.covariance) + ~a.is_normal)
+    shifts = [
+        shift - np.subtract(one.thresholds.get(item, [0]), other.thresholds.get(item, [0]))
+        for item, shift in zip(a.items, a.means - b.means, strict=True)
+    ]
     gaps = [
-        *((a.means - b.means) / deviations),
+        *(gap for own, deviation in zip(shifts, deviations, strict=True) for gap in own / deviation),
         *((a.slopes - b.slopes) / deviations[:, None]).ravel(),
         *((a.covariance - b.covariance) / np.outer(deviations, deviations)).ravel(),
         *np.subtract(*([row["value"] for row in own.blocks["item_probabilities"]] for own in (one, other))),
@@ -124,7 +139,7 @@ def is_usable(fits, case):
 
     columns = pl.selectors.starts_with("posterior_", "membership_")
     posterior = fit.posterior.select(columns).to_numpy()[used]
-    expected = by_oracle(Table(fit.parameters), case, used)[1]
+    expected = by_oracle(Table(fit.parameters), case, used).posterior
     if case.options.get("method") != "variational" and not np.allclose(posterior, expected, atol=2e-3):
         yield f"the posteriors are off by {np.abs(posterior - expected).max()}"
     if len(fit.sample(7)) != 7 or "loglik" not in str(fits) or "parameters" not in str(fit):
