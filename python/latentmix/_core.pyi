@@ -88,7 +88,18 @@ class Parameters:
     def factor_means(self) -> _Floats:
         """(components, factors): the means that the model implies; zero for a factor that is absent."""
 
-    def standardized_loadings(self, component: int) -> _Floats: ...
+    def factor_deviations(self) -> _Floats:
+        """(components, factors): the standard deviations that the model implies."""
+
+    def category_probabilities(self) -> list[_Floats]:
+        """(components, categories) for each categorical item, over the factors and covariates."""
+
+    def item_curves(self, component: int, factor: int, values: Sequence[float]) -> _Plain:
+        """At these values of a factor: `probabilities`, which is (categories, values) for each categorical item, and
+        `expected` and `information`, which are (items, values)."""
+
+    def standardized_loadings(self, component: int) -> _Floats:
+        """(continuous items, factors); (all items, factors) if any item is ordinal or a count."""
 
 def fit(models: Sequence[tuple[_Plain, Sequence[Parameters]]], data: Data, job: Job) -> list[_Plain | Exception]: ...
 def predict(parameters: Parameters, data: Data, job: Job) -> dict[str, _Floats]: ...
@@ -138,6 +149,9 @@ def modification_indices(parameters: Parameters, data: Data, job: Job) -> list[_
 
 def classification(parameters: Parameters, data: Data, job: Job) -> _Plain: ...
 def goodness_of_fit(model: _Fitted, data: Data, job: Job) -> _Plain: ...
+def limited_information_test(model: _Fitted, data: Data, job: Job) -> _Plain:
+    """`chisq`, `df`, `p`, `rmsea`, `rmsea_lower`, `rmsea_upper` and `is_m2`; or an error that says why there is none."""
+
 def bivariate_residuals(parameters: Parameters, data: Data, job: Job) -> _Floats: ...
 def three_step(
     parameters: Parameters,

@@ -104,6 +104,15 @@ pub fn goodness_of_fit<'py>(py: Python<'py>, model: Fitted, data: Data, job: Job
 }
 
 #[pyfunction]
+pub fn limited_information_test<'py>(py: Python<'py>, model: Fitted, data: Data, job: Job) -> Object<'py> {
+    let Fitted(_, fit) = model;
+    let test = job.run(py, move |search| {
+        latentmix::limited_information_test(fit.parameters.mixture()?, &data.0, &search.control)
+    })?;
+    plain(py, &test)
+}
+
+#[pyfunction]
 pub fn bivariate_residuals<'py>(
     py: Python<'py>,
     parameters: Parameters,

@@ -26,7 +26,7 @@ mod _core {
     #[pymodule_export]
     use crate::inference::{
         alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, classification, gibbs, goodness_of_fit,
-        modification_indices, nested_test, scaling, standard_errors, three_step, vlmr,
+        limited_information_test, modification_indices, nested_test, scaling, standard_errors, three_step, vlmr,
     };
     #[pymodule_export]
     use crate::models::{best_assignment, fit, instruction_set, predict, sample};

@@ -16,6 +16,10 @@ use crate::convert::{Dict, Object, Plain, array, columns, exception, plain};
 
 type Array<'py> = Bound<'py, PyArray2<f64>>;
 
+fn arrays(py: Python<'_>, matrices: Vec<Matrix>) -> PyResult<Vec<Array<'_>>> {
+    matrices.into_iter().map(|matrix| array(py, matrix)).collect()
+}
+
 #[pyclass(frozen, from_py_object, module = "latentmix._core")]
 #[derive(Clone)]
 pub struct Parameters(pub Arc<AnyParameters>);
@@ -157,6 +161,23 @@ impl Parameters {
 
     fn factor_means<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
         array(py, self.mixture()?.factor_means())
+    }
+
+    fn factor_deviations<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
+        array(py, self.mixture()?.factor_deviations())
+    }
+
+    fn category_probabilities<'py>(&self, py: Python<'py>) -> PyResult<Vec<Array<'py>>> {
+        arrays(py, self.mixture()?.category_probabilities())
+    }
+
+    fn item_curves<'py>(&self, py: Python<'py>, component: usize, factor: usize, values: Vec<f64>) -> Dict<'py> {
+        let (curves, result) =
+            (self.mixture()?.item_curves(component, factor, &values).map_err(exception)?, PyDict::new(py));
+        result.set_item("probabilities", arrays(py, curves.probabilities)?)?;
+        result.set_item("expected", array(py, curves.expected)?)?;
+        result.set_item("information", array(py, curves.information)?)?;
+        Ok(result)
     }
 
     fn standardized_loadings<'py>(&self, py: Python<'py>, component: usize) -> PyResult<Array<'py>> {

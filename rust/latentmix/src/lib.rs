@@ -21,15 +21,16 @@ pub use estimate::{Control, MAX_STARTS, Search, Start, Status};
 pub use families::{Categorical, Gaussian, Items, Spread};
 pub use inference::{
     Alpha0Interval, Auxiliary, BootstrapTest, Classification, Constraint, Correction, Estimate, Estimates, Estimator,
-    Gibbs, Goodness, MAX_CHAINS, MAX_DRAWS, MAX_SWEEPS, Marginal, ModificationIndex, NoError, PatternCount, Posterior,
-    Scaling, Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, chance_eigenvalues,
-    correlations, goodness_of_fit, modification_indices, scaling, standard_errors, three_step, vlmr,
+    Gibbs, Goodness, LimitedInformationTest, MAX_CHAINS, MAX_DRAWS, MAX_SWEEPS, Marginal, ModificationIndex, NoError,
+    PatternCount, Posterior, Scaling, Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors,
+    bootstrap_test, chance_eigenvalues, correlations, goodness_of_fit, limited_information_test, modification_indices,
+    scaling, standard_errors, three_step, vlmr,
 };
 pub use latent::{FmmParameters, LcaParameters, LoadingPattern, MAX_FACTOR_ITEMS, Membership};
 pub use models::{
-    Efa, Fit, FitIndices, Flag, FlagKind, Fmm, Gom, GomMethod, GomParameters, Growth, Lca, MAX_CLASSES, MAX_PROFILES,
-    MixtureParameters, NestedTest, Parameters, Population, Prediction, RandomEffects, Rotation, Rows, Sample, Spec,
-    StoredParameters, StoredRow, Surface, TruncatedChiSquare, Variances, fit_all,
+    Efa, Fit, FitIndices, Flag, FlagKind, Fmm, Gom, GomMethod, GomParameters, Growth, ItemCurves, Lca, MAX_CLASSES,
+    MAX_PROFILES, MixtureParameters, NestedTest, Parameters, Population, Prediction, RandomEffects, Rotation, Rows,
+    Sample, Spec, StoredParameters, StoredRow, Surface, TruncatedChiSquare, Variances, fit_all,
 };
 pub use numeric::{Matrix, best_assignment, instruction_set};
 pub use parameters::{

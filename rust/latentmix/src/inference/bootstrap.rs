@@ -71,9 +71,11 @@ fn pointing_like(reference: &[Parameter], table: &[Parameter]) -> Vec<f64> {
     let turned = |&Parameter { key, value, .. }: &Parameter| {
         let sign = |factor| agreement.get(&(key.group, key.class, factor)).map_or(1.0, |total: &f64| total.signum());
         match key.block {
-            Block::StandardizedLoadings | Block::StandardizedFactorMeans | Block::StandardizedFactorCoefficients => {
-                value * sign(key.factor)
-            }
+            Block::StandardizedLoadings
+            | Block::StandardizedFactorMeans
+            | Block::StandardizedFactorCoefficients
+            | Block::Discriminations
+            | Block::Difficulties => value * sign(key.factor),
             Block::FactorCorrelations | Block::StandardizedFactorLoadings | Block::StandardizedFactorRegressions => {
                 value * sign(key.factor) * sign(key.other)
             }

@@ -2,88 +2,131 @@
 
 use rayon::prelude::*;
 
-use crate::data::cells;
+use crate::error::ensure;
+use crate::models::Margins;
 use crate::{Data, MISSING, Matrix, MixtureParameters, Parameters, Result};
 
+/// No category counts as less likely than this.
+const LEAST_PROBABILITY: f64 = 1e-14;
+
 /// Items × items: a χ² per degree of freedom for each pair, over the rows that answered both. Values above
-/// about 4 point to dependence within classes.
+/// about 4 point to dependence that the classes and factors do not explain.
 ///
-/// Two categorical items get Pearson's χ² on their table. A continuous item is compared by its mean in each
-/// category of a categorical one, and by Fisher's z of its correlation with another continuous one. Under sampling
+/// Two categorical items get Pearson's χ² on their table. A continuous item or a count is compared by its mean in each
+/// category of a categorical one, and by Fisher's z of its correlation with another of its kind. Under sampling
 /// weights each is divided by the design effect.
 ///
 /// # Errors
 /// As [`Parameters::predict`].
 pub fn bivariate_residuals(parameters: &MixtureParameters, data: &Data) -> Result<Matrix> {
     parameters.check()?;
-    let parameters = parameters.marginal_profiles();
-    let (items, shares) = (parameters.items.standardized(data)?, &parameters.membership.proportions);
-    let (probabilities, gaussian, responses) = (&items.categorical.probabilities, &items.continuous, data.responses());
-    let ranges: Vec<_> = cells(data.categories()).collect();
-    let average = |value: &dyn Fn(usize) -> f64| {
-        shares.iter().enumerate().map(|(class, share)| share * value(class)).sum::<f64>()
+    let shape = parameters.shape();
+    let same_items = shape.categories == data.categories() && shape.continuous == data.scales.len();
+    ensure!(same_items, Data, "the data's items and categories are not those of the model");
+    let pairs = Pairs::new(parameters, data);
+    let first_number = shape.categories.len();
+    let of_pair = |a: usize, b: usize| match (a >= first_number, b >= first_number) {
+        _ if a == b => 0.0,
+        (true, true) => pairs.of_numbers(a, b),
+        (true, false) => pairs.of_number_and_codes(a, b),
+        _ => pairs.of_codes(a, b),
     };
-    let mean = |item: usize| average(&|class| gaussian.means[(class, item)]);
-    let covariance = |a: usize, b: usize| {
-        average(&|class| gaussian.covariance(class, a, b) + gaussian.means[(class, a)] * gaussian.means[(class, b)])
-            - mean(a) * mean(b)
-    };
-    let rows = || data.patterns.iter().enumerate().map(|(pattern, &row)| (row, data.weight(pattern)));
-    let code =
-        |row: usize, item: usize| Some(responses.codes(row)[item]).filter(|&code| code != MISSING).map(usize::from);
-    let value = |row: usize, item: usize| {
-        Some(data.scales[item].apply(responses.values[(row, item)])).filter(|value| !value.is_nan())
-    };
+    let (items, effect) = (shape.items(), data.design_effect());
+    let lower: Vec<f64> =
+        (0..items).into_par_iter().flat_map_iter(|a| (0..=a).map(move |b| of_pair(a, b) / effect)).collect();
+    Ok(Matrix::symmetric(items, &lower))
+}
 
-    let both_categorical = |a: usize, b: usize| {
-        let mut observed = Matrix::zeros(ranges[a].len(), ranges[b].len());
-        rows()
-            .filter_map(|(row, weight)| Some((code(row, a).zip(code(row, b))?, weight)))
-            .for_each(|(cell, weight)| observed[cell] += weight);
+/// The data, and what the mixture of all components expects of them.
+struct Pairs<'a> {
+    data: &'a Data,
+    shares: Vec<f64>,
+    margins: Vec<Margins>,
+    /// Components × continuous items.
+    variances: Matrix,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(parameters: &MixtureParameters, data: &'a Data) -> Self {
+        let shares = parameters.groups_as_classes().class_proportions();
+        Self { data, shares, margins: parameters.margins(), variances: parameters.item_moments().1 }
+    }
+
+    fn average(&self, value: impl Fn(usize, &Margins) -> f64) -> f64 {
+        self.margins.iter().enumerate().map(|(component, own)| self.shares[component] * value(component, own)).sum()
+    }
+
+    /// A category's probability, or a number's mean.
+    fn mean(&self, (item, outcome): (usize, usize)) -> f64 {
+        self.average(|_, own| own.mean(item, outcome))
+    }
+
+    fn covariance(&self, a: (usize, usize), b: (usize, usize)) -> f64 {
+        let (mean_a, mean_b) = (self.mean(a), self.mean(b));
+        self.average(|_, own| own.covariance(a, b) + (own.mean(a.0, a.1) - mean_a) * (own.mean(b.0, b.1) - mean_b))
+    }
+
+    fn variance(&self, item: usize) -> f64 {
+        let (mean, column) = (self.mean((item, 0)), item - self.data.categories().len());
+        self.average(|component, own| self.variances[(component, column)] + (own.mean(item, 0) - mean).powi(2))
+    }
+
+    /// Each pattern's two answers and its weight, where it has both.
+    fn answered<A, B>(
+        &self,
+        first: impl Fn(usize) -> Option<A>,
+        second: impl Fn(usize) -> Option<B>,
+    ) -> impl Iterator<Item = (A, B, f64)> {
+        let patterns = self.data.patterns.iter().enumerate();
+        patterns.filter_map(move |(pattern, &row)| Some((first(row)?, second(row)?, self.data.weight(pattern))))
+    }
+
+    fn codes(&self, item: usize) -> impl Fn(usize) -> Option<usize> {
+        move |row| Some(self.data.responses().codes(row)[item]).filter(|&code| code != MISSING).map(usize::from)
+    }
+
+    /// A row's answer less the model's mean.
+    fn deviations(&self, item: usize) -> impl Fn(usize) -> Option<f64> {
+        let (mean, column) = (self.mean((item, 0)), item - self.data.categories().len());
+        move |row| Some(self.data.responses().values[(row, column)] - mean).filter(|value| !value.is_nan())
+    }
+
+    fn of_codes(&self, a: usize, b: usize) -> f64 {
+        let mut observed = Matrix::zeros(self.data.categories()[a], self.data.categories()[b]);
+        self.answered(self.codes(a), self.codes(b)).for_each(|(u, v, weight)| observed[(u, v)] += weight);
         let total: f64 = observed.values().iter().sum();
         let terms = observed.map(|u, v, count| {
-            let expected = total
-                * average(&|class| {
-                    probabilities[(class, ranges[a].start + u)] * probabilities[(class, ranges[b].start + v)]
-                });
+            let within = |own: &Margins| own.mean(a, u) * own.mean(b, v) + own.covariance((a, u), (b, v));
+            let expected = total * self.average(|_, own| within(own)).max(LEAST_PROBABILITY);
             (count - expected).powi(2) / expected
         });
-        terms.values().iter().sum::<f64>() / ((ranges[a].len() - 1) * (ranges[b].len() - 1)) as f64
-    };
-    let mixed = |a: usize, b: usize| {
-        let mut sums = vec![(0.0, 0.0); ranges[b].len()];
-        for ((y, category), weight) in
-            rows().filter_map(|(row, weight)| Some((value(row, a).zip(code(row, b))?, weight)))
-        {
-            sums[category] = (sums[category].0 + weight, sums[category].1 + weight * y);
+        terms.values().iter().sum::<f64>() / ((observed.rows() - 1) * (observed.columns() - 1)) as f64
+    }
+
+    fn of_number_and_codes(&self, a: usize, b: usize) -> f64 {
+        let categories = self.data.categories()[b];
+        let (mut counts, mut sums) = (vec![0.0; categories], vec![0.0; categories]);
+        for (deviation, category, weight) in self.answered(self.deviations(a), self.codes(b)) {
+            counts[category] += weight;
+            sums[category] += weight * deviation;
         }
-        let term = |(cell, (count, sum)): (usize, (f64, f64))| {
-            let expected = average(&|class| probabilities[(class, cell)] * gaussian.means[(class, a)])
-                / average(&|class| probabilities[(class, cell)]);
-            (sum - count * expected).powi(2) / (count * covariance(a, a) + 1e-300)
+        let term = |category: usize| {
+            let expected = self.covariance((a, 0), (b, category)) / self.mean((b, category)).max(LEAST_PROBABILITY);
+            (sums[category] - counts[category] * expected).powi(2) / (counts[category] * self.variance(a))
         };
-        ranges[b].clone().zip(sums).map(term).sum::<f64>() / (ranges[b].len() - 1) as f64
-    };
-    let both_continuous = |a: usize, b: usize| {
+        (0..categories).filter(|&category| counts[category] > 0.0).map(term).sum::<f64>() / (categories - 1) as f64
+    }
+
+    fn of_numbers(&self, a: usize, b: usize) -> f64 {
+        let (unit_a, unit_b) = (self.variance(a).sqrt(), self.variance(b).sqrt());
         let mut sums = [0.0; 6];
-        for ((x, y), weight) in rows().filter_map(|(row, weight)| Some((value(row, a).zip(value(row, b))?, weight))) {
+        for (x, y, weight) in self.answered(self.deviations(a), self.deviations(b)) {
+            let (x, y) = (x / unit_a, y / unit_b);
             sums.iter_mut().zip([1.0, x, y, x * x, y * y, x * y]).for_each(|(sum, term)| *sum += weight * term);
         }
         let [n, x, y, xx, yy, xy] = sums;
         let observed = (n * xy - x * y) / ((n * xx - x * x) * (n * yy - y * y)).sqrt();
-        (n - 3.0).max(0.0)
-            * (observed.atanh() - (covariance(a, b) / (covariance(a, a) * covariance(b, b)).sqrt()).atanh()).powi(2)
-    };
-
-    let (first, count) = (ranges.len(), ranges.len() + data.scales.len());
-    let pair = |a: usize, b: usize| match (a.checked_sub(first), b.checked_sub(first)) {
-        _ if a == b => 0.0,
-        (Some(a), Some(b)) => both_continuous(a, b),
-        (Some(a), None) => mixed(a, b),
-        _ => both_categorical(a, b),
-    };
-    let effect = data.design_effect();
-    let lower: Vec<f64> =
-        (0..count).into_par_iter().flat_map_iter(|a| (0..=a).map(move |b| pair(a, b) / effect)).collect();
-    Ok(Matrix::symmetric(count, &lower))
+        let expected = self.covariance((a, 0), (b, 0)) / (unit_a * unit_b);
+        (n - 3.0).max(0.0) * (observed.atanh() - expected.atanh()).powi(2)
+    }
 }

@@ -37,7 +37,10 @@ pub use sample::{Rows, Sample};
 #[doc(hidden)]
 pub use surface::Surface;
 pub(crate) use surface::{Scored, Scorer};
-pub use values::{MixtureParameters, Population, StoredParameters, StoredRow};
+#[cfg(test)]
+pub(crate) use values::tests as truths;
+pub use values::{ItemCurves, MixtureParameters, Population, StoredParameters, StoredRow};
+pub(crate) use values::{Margins, mean_codes};
 
 use crate::{Data, Matrix, Parameter, Result, Search};
 

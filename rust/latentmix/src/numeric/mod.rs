@@ -3,7 +3,9 @@
 mod assignment;
 mod cholesky;
 pub(crate) mod cpu;
+pub(crate) mod hermite;
 mod matrix;
+mod noncentral;
 mod partition;
 pub(crate) mod quadrature;
 pub(crate) mod random;
@@ -18,6 +20,7 @@ pub(crate) use cholesky::{Cholesky, LEAST_UNEXPLAINED};
 pub use cpu::instruction_set;
 pub(crate) use cpu::vectorized;
 pub use matrix::Matrix;
+pub(crate) use noncentral::noncentrality;
 pub(crate) use partition::Partition;
 pub(crate) use special::{chi_square_p, softmax};
 pub(crate) use sums::{Detail, Sums};

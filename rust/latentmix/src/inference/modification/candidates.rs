@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::Constraint;
 use crate::numeric::lower;
 use crate::parameters::same_place;
-use crate::{Block, Key, MixtureParameters, ParameterId, ParameterTable, Slot};
+use crate::{Block, ItemFamily, Key, MixtureParameters, ParameterId, ParameterTable, Shape, Slot};
 
 /// Rows of the unconstrained table that move together.
 pub(super) type Direction = Vec<usize>;
@@ -34,11 +34,11 @@ pub(super) struct Unconstrained {
 fn possible(table: &ParameterTable, component: usize) -> Vec<Key> {
     let shape = table.shape();
     let key = |block: Block| block.in_class(component % shape.classes).in_group(component / shape.classes);
-    let items = || shape.categories.len()..shape.categories.len() + shape.continuous;
+    let items = || (0..shape.items()).filter(|&item| shape.family(item) != ItemFamily::Nominal);
     let factors: Vec<usize> =
         table.of_component(Block::FactorVariances, component).iter().filter_map(|(key, _)| key.factor).collect();
     let first = shape.categories.len();
-    let pairs = lower(shape.continuous).filter(|(a, b)| a != b);
+    let pairs = lower(if shape.is_generalized() { 0 } else { shape.continuous }).filter(|(a, b)| a != b);
     let mut keys: Vec<Key> =
         pairs.map(|(a, b)| key(table.item_blocks()[2]).of_item(first + a).with(first + b)).collect();
     for (place, &factor) in factors.iter().enumerate() {
@@ -68,7 +68,10 @@ impl Unconstrained {
             Block::ClassProportions if table.shape().classes == 1 => (key, slot),
             _ => (key, Slot::Free(ParameterId(row))),
         };
-        let freed = ParameterTable::from_sound_rows(table.shape().clone(), rows.iter().enumerate().map(own).collect());
+        let freed = ParameterTable::from_sound_rows(
+            without_rating_scales(table.shape()),
+            rows.iter().enumerate().map(own).collect(),
+        );
 
         let mut free = vec![Direction::new(); table.ids()];
         for (row, id) in rows.iter().enumerate().filter_map(|(row, (_, slot))| Some((row, slot.id()?))) {
@@ -76,8 +79,17 @@ impl Unconstrained {
         }
         let mut candidates = fixed(table, &rows);
         candidates.extend(equalities(&rows, &free));
+        // A rating scale's thresholds cannot be set apart one by one.
+        let is_rated = |key: Key| key.item.is_some_and(|item| table.shape().family(item) == ItemFamily::Rsm);
+        candidates.retain(|own| own.key.block != Block::Thresholds || !is_rated(own.key));
         Self { parameters: estimates.in_table(&Arc::new(freed)), free, candidates }
     }
+}
+
+/// With the rating scale model as the partial credit model, which is the same but for its constraints.
+fn without_rating_scales(shape: &Shape) -> Shape {
+    let freed = |&family: &ItemFamily| if family == ItemFamily::Rsm { ItemFamily::Pcm } else { family };
+    Shape { families: shape.families.iter().map(freed).collect(), ..shape.clone() }
 }
 
 /// Each fixed parameter, freed as a statement would free it: in each group apart, and for all classes together unless

@@ -71,8 +71,9 @@ pub fn modification_indices(
     search: &Search,
 ) -> Result<Vec<ModificationIndex>> {
     let shape = parameters.shape();
-    let per_component =
-        shape.continuous * (shape.continuous / 2 + shape.factors.len()) + shape.categories.iter().sum::<usize>();
+    let covariances = if shape.is_generalized() { 0 } else { shape.continuous * (shape.continuous / 2) };
+    let loadings = (shape.items() - shape.first_in_equations()) * shape.factors.len();
+    let per_component = covariances + loadings + shape.categories.iter().sum::<usize>();
     ensure!(
         shape.components() * per_component <= MAX_PARAMETERS,
         Model,

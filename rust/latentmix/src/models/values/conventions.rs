@@ -1,18 +1,13 @@
-//! Changes that leave the distribution of the answers as it is: the order of the classes, and each factor's origin
-//! and unit.
+//! Changes that leave the distribution of the answers as it is: the order of the classes, and the table that
+//! holds the values.
 
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::{MixtureParameters, Population};
-use crate::latent::Place;
-use crate::numeric::vector::inner;
 use crate::parameters::same_place;
 use crate::{Block, Key, Matrix, ParameterId, ParameterTable, Shape, Slot, best_assignment};
-
-/// A marker with a smaller loading, as in a collapsed class, can set no unit.
-const NO_LOADING: f64 = 1e-60;
 
 fn is_of_membership(key: &Key) -> bool {
     matches!(key.block, Block::ClassProportions | Block::ClassIntercepts | Block::ClassCoefficients)
@@ -30,7 +25,7 @@ impl MixtureParameters {
     }
 
     /// With class `order[k]` in place `k`. Its rows move with it. But where it is only a convention that the first
-    /// class has the zero means or the marker loadings, the new first class gets them.
+    /// class has the zero means, the zero shifts or the marker loadings, the new first class gets them.
     pub(super) fn with_classes(&self, order: &[usize]) -> Self {
         let shape = self.shape();
         if order.iter().copied().eq(0..shape.classes) {
@@ -55,7 +50,8 @@ impl MixtureParameters {
 
         let shape = Shape { classes: order.len(), ..shape.clone() };
         let mut moved = Self::of_sorted_rows(shape.clone(), rows.clone(), population.clone());
-        for block in [Block::FactorMeans, Block::Loadings] {
+        let shifts = self.table.has(Block::Thresholds).then_some(Block::Intercepts);
+        for block in [Block::FactorMeans, Block::Loadings].into_iter().chain(shifts) {
             let (before, span) = (self.table.block(block), moved.table.span(block));
             let mut wanted = rows.clone();
             let is_alike = span.len() == before.len()
@@ -123,127 +119,6 @@ impl MixtureParameters {
             covariate_covariances: vec![covariances],
         };
         Self::of_sorted_rows(Shape { groups: 1, classes: shape.components(), ..shape.clone() }, rows, population)
-    }
-
-    /// The same distribution with the factors' origin at one component's means. The table is left as it is.
-    ///
-    /// # Panics
-    /// If there is no such component.
-    #[must_use]
-    pub fn with_reference(&self, component: usize) -> Self {
-        let means = self.own_factor_means();
-        self.clone().with_origins(&means.map(|_, factor, _| means[(component, factor)]))
-    }
-
-    /// The same distribution with every factor mean at zero. The table is left as it is.
-    #[must_use]
-    pub fn with_means_as_intercepts(&self) -> Self {
-        self.clone().with_origins(&self.own_factor_means())
-    }
-
-    /// Components × factors: α.
-    fn own_factor_means(&self) -> Matrix {
-        let mut means = Matrix::zeros(self.shape().components(), self.shape().factors.len());
-        for (key, mean) in self.block(Block::FactorMeans) {
-            means[(self.shape().component(key), key.factor.unwrap_or_default())] = mean;
-        }
-        means
-    }
-
-    /// With components × factors `origins` taken from the factors' means, and given to the items' intercepts.
-    fn with_origins(mut self, origins: &Matrix) -> Self {
-        if origins.values().iter().all(|&origin| origin == 0.0) {
-            return self;
-        }
-        let loadings: Vec<Matrix> = self.equations().iter().map(|equations| equations.total_loadings()).collect();
-        let shape = self.table.shape();
-        for ((key, _), value) in self.table.rows().iter().zip(&mut self.values) {
-            let component = shape.component(key);
-            match Place::of(key, shape.categories.len()) {
-                Some(Place::ItemTerm(item, 0)) => {
-                    *value += inner(loadings[component].row(item), origins.row(component))
-                }
-                Some(Place::FactorTerm(factor, 0)) => *value -= origins[(component, factor)],
-                _ => {}
-            }
-        }
-        self
-    }
-
-    /// With each factor multiplied by its entry of the components × factors `units`.
-    fn with_units(mut self, units: &Matrix) -> Self {
-        let shape = self.table.shape();
-        for ((key, _), value) in self.table.rows().iter().zip(&mut self.values) {
-            let unit = units.row(shape.component(key));
-            match Place::of(key, shape.categories.len()) {
-                Some(Place::Loading(_, factor)) => *value /= unit[factor],
-                Some(Place::FactorTerm(factor, _)) => *value = *value * unit[factor] + 0.0,
-                Some(Place::Path(to, from)) => *value *= unit[to] / unit[from],
-                Some(Place::Disturbance(a, b)) => *value *= unit[a] * unit[b],
-                _ => {}
-            }
-        }
-        self
-    }
-
-    /// The same distribution with the units and origins that the table asks for.
-    pub(crate) fn conformed(self) -> Self {
-        if self.shape().factors.is_empty() {
-            return self;
-        }
-        let units = self.marked_units();
-        let scaled = self.with_units(&units);
-        let origins = scaled.fixed_origins();
-        scaled.with_origins(&origins)
-    }
-
-    /// Components × factors: the units that give each marker its fixed loading. A factor with no marker only turns, so
-    /// that most of its loadings are positive.
-    fn marked_units(&self) -> Matrix {
-        let (shape, sets) = (self.shape(), self.table.unit_sets());
-        let zeros = Matrix::zeros(shape.components(), shape.factors.len());
-        let (mut marked, mut votes) = (zeros.clone(), zeros);
-        for (row, (key, slot)) in self.table.span(Block::Loadings).zip(self.table.block(Block::Loadings)) {
-            let (factor, loading) = (key.factor.unwrap_or_default(), self.values[row]);
-            let place = (sets[factor][shape.component(key)], factor);
-            match slot.fixed().filter(|&fixed| fixed != 0.0) {
-                Some(fixed) if marked[place] == 0.0 => {
-                    marked[place] = if loading.abs() > NO_LOADING { loading / fixed } else { 1.0 }
-                }
-                // The first loading breaks a tie.
-                None if loading != 0.0 => {
-                    votes[place] += loading.signum() * if votes[place] == 0.0 { 1.5 } else { 1.0 }
-                }
-                _ => {}
-            }
-        }
-        marked.map(|component, factor, _| match (sets[factor][component], factor) {
-            place if marked[place] != 0.0 => marked[place],
-            place => {
-                if votes[place] < 0.0 {
-                    -1.0
-                } else {
-                    1.0
-                }
-            }
-        })
-    }
-
-    /// Components × factors: how far each origin must move to put the fixed means in place. A free mean follows the
-    /// first fixed one of its group, or else of any group.
-    fn fixed_origins(&self) -> Matrix {
-        let shape = self.shape();
-        let mut excess = Matrix::filled(shape.components(), shape.factors.len(), f64::NAN);
-        for (row, (key, slot)) in self.table.span(Block::FactorMeans).zip(self.table.block(Block::FactorMeans)) {
-            excess[(shape.component(key), key.factor.unwrap_or_default())] =
-                self.values[row] - slot.fixed().unwrap_or(f64::NAN);
-        }
-        excess.map(|component, factor, own| {
-            let group = component / shape.classes * shape.classes;
-            let others =
-                (group..group + shape.classes).chain(0..shape.components()).map(|other| excess[(other, factor)]);
-            std::iter::once(own).chain(others).find(|excess| !excess.is_nan()).unwrap_or(0.0)
-        })
     }
 
     /// Whether every fixed row has its value, and tied rows are equal.

@@ -6,7 +6,26 @@ use crate::error::ensure;
 use crate::latent::Equations;
 use crate::numeric::random::{Purpose, Stream, choose, stream};
 use crate::numeric::vector::{add_scaled, inner};
-use crate::{Block, Gaussian, Matrix, Responses, Result, Rows, Sample, Spread};
+use crate::{Block, Categorical, Gaussian, Items, Matrix, Responses, Result, Rows, Sample, Spread};
+
+/// The rows whose answers to one item are drawn together.
+const BATCH: usize = 256;
+
+/// What has been drawn of each row before its answers.
+struct People<'a> {
+    components: &'a [usize],
+    /// Rows × factors.
+    latent: &'a Matrix,
+    covariates: Option<&'a Matrix>,
+}
+
+impl People<'_> {
+    /// What a row's factors and covariates add to an item of its component's equations.
+    fn effect(&self, equations: &Equations, row: usize, item: usize) -> f64 {
+        let of_covariates = self.covariates.map_or(0.0, |x| inner(&equations.item_terms.row(item)[1..], x.row(row)));
+        inner(equations.loadings.row(item), self.latent.row(row)) + of_covariates
+    }
+}
 
 impl MixtureParameters {
     pub(super) fn draw(&self, rows: Rows, seed: u64) -> Result<Sample> {
@@ -19,16 +38,15 @@ impl MixtureParameters {
             _ => self.draw_covariates(&mut components, matches!(rows, Rows::Quota(_)), stream),
         };
 
-        let equations = if self.table.has(Block::Intercepts) { self.equations() } else { Vec::new() };
+        let has_equations = self.table.has(Block::Intercepts) || shape.is_generalized();
+        let equations = if has_equations { self.equations() } else { Vec::new() };
         let latent = draw_factors(&equations, &components, covariates.as_ref(), stream);
-        // Without its factors and covariates, the table gives each item its intercept and its residual.
-        let mut responses = pooled.own_items().draw(count, |row, _| components[row], stream);
-        for (row, equations) in components.iter().filter_map(|&component| equations.get(component)).enumerate() {
-            for (item, value) in responses.values.row_mut(row).iter_mut().enumerate() {
-                *value += inner(equations.loadings.row(item), latent.row(row));
-                *value += covariates.as_ref().map_or(0.0, |x| inner(&equations.item_terms.row(item)[1..], x.row(row)));
-            }
-        }
+        let people = People { components: &components, latent: &latent, covariates: covariates.as_ref() };
+        let responses = if shape.is_generalized() {
+            self.draw_item_by_item(&equations, &people, stream)?
+        } else {
+            pooled.draw_jointly(&equations, &people, stream)
+        };
 
         let groups =
             (shape.groups > 1).then(|| components.iter().map(|component| (component / shape.classes) as u8).collect());
@@ -36,9 +54,42 @@ impl MixtureParameters {
         Ok(Sample { responses: rows.finish(Responses { groups, covariates, ..responses }), classes, latent })
     }
 
-    fn own_items(&self) -> crate::Items {
-        let categorical = crate::Categorical::of_rows(&self.table, &self.values, 0);
-        crate::Items::new(categorical, Gaussian::of_rows(&self.table, &self.values, 0))
+    /// The answers to nominal and normal items, whose residuals may covary, in a model of one group.
+    fn draw_jointly(&self, equations: &[Equations], people: &People, stream: &mut Stream) -> Responses {
+        // Without its factors and covariates, the table gives each item its intercept and its residual.
+        let categorical = Categorical::of_rows(&self.table, &self.values, 0);
+        let items = Items::new(categorical, Gaussian::of_rows(&self.table, &self.values, 0));
+        let mut responses = items.draw(people.components.len(), |row, _| people.components[row], stream);
+        for (row, equations) in people.components.iter().filter_map(|&component| equations.get(component)).enumerate() {
+            for (item, value) in responses.values.row_mut(row).iter_mut().enumerate() {
+                *value += people.effect(equations, row, item);
+            }
+        }
+        responses
+    }
+
+    /// The answers to items of any families, which are independent given their z.
+    fn draw_item_by_item(&self, equations: &[Equations], people: &People, stream: &mut Stream) -> Result<Responses> {
+        let (shape, count) = (self.shape(), people.components.len());
+        let categorical = shape.categories.len();
+        let (mut codes, mut values) = (vec![0; count * categorical], Matrix::zeros(count, shape.continuous));
+        for (component, equations) in equations.iter().enumerate() {
+            let items = self.answers(component, equations);
+            let members: Vec<usize> = (0..count).filter(|&row| people.components[row] == component).collect();
+            for rows in members.chunks(BATCH) {
+                for (item, answers) in items.iter().enumerate() {
+                    let z_of = |&row: &usize| equations.item_terms[(item, 0)] + people.effect(equations, row, item);
+                    let drawn = answers.draw(&rows.iter().map(z_of).collect::<Vec<_>>(), stream)?;
+                    for (&row, answer) in rows.iter().zip(drawn) {
+                        match item.checked_sub(categorical) {
+                            None => codes[row * categorical + item] = answer as u8,
+                            Some(column) => values[(row, column)] = answer,
+                        }
+                    }
+                }
+            }
+        }
+        Ok(Responses { categories: shape.categories.clone(), codes, values, ..Responses::default() })
     }
 
     /// Puts each row in the template's group, and draws its class there. Gives the covariates, if items need them.

@@ -1,25 +1,37 @@
 //! A mixture's parameters: its table, with a value in every row.
 
+mod answers;
 mod conventions;
 mod covariates;
+mod curves;
 mod draw;
+mod irt;
+mod margins;
 mod matrices;
+mod moments;
+mod origins;
 mod predict;
+mod shifts;
 mod standardized;
 mod stored;
 
+#[cfg(test)]
+pub(crate) mod tests;
+
 use std::sync::Arc;
 
+pub(crate) use answers::{Answers, mean_codes};
+pub use curves::ItemCurves;
+pub(crate) use margins::Margins;
 use serde::{Deserialize, Serialize};
 pub use stored::{StoredParameters, StoredRow};
 
 use crate::error::ensure;
 use crate::estimate::simplex;
 use crate::latent::Equations;
-use crate::numeric::vector::inner;
 use crate::{
-    Block, Categorical, Data, FmmParameters, Gaussian, Items, Key, LcaParameters, Matrix, Membership, Parameter,
-    ParameterTable, Parameters, Prediction, Result, Rows, Sample, Shape, Spread,
+    Block, Categorical, Data, FmmParameters, Gaussian, ItemFamily, Items, Key, LcaParameters, Matrix, Membership,
+    Parameter, ParameterTable, Parameters, Prediction, Result, Rows, Sample, Shape, Spread,
 };
 
 /// What a fit remembers of its rows. The likelihood does not depend on it, but samples and standardised values do.
@@ -97,6 +109,14 @@ impl MixtureParameters {
         self.table.shape()
     }
 
+    /// Changes one row alone, whatever it is tied to.
+    pub(crate) fn add_to_row(&mut self, row: usize, change: f64) {
+        self.values[row] += change;
+        if let Key { block: Block::ClassProportions, group, class: Some(class), .. } = self.table.rows()[row].0 {
+            self.population.class_proportions[(group, class)] += change;
+        }
+    }
+
     /// The keys and values of one kind.
     fn block(&self, block: Block) -> impl Iterator<Item = (&Key, f64)> {
         self.table.span(block).map(|row| (&self.table.rows()[row].0, self.values[row]))
@@ -118,7 +138,7 @@ impl MixtureParameters {
         }
     }
 
-    /// For each group, what the model implies for the items in each class, given the covariates.
+    /// For each group, what a model of nominal and normal items implies for them in each class, given the covariates.
     pub(crate) fn as_profiles(&self) -> Vec<LcaParameters> {
         let shape = self.shape();
         let is_direct = shape.factors.is_empty() && !self.table.has_regressors();
@@ -135,10 +155,28 @@ impl MixtureParameters {
         (0..shape.groups).map(of_group).collect()
     }
 
+    fn check_thresholds(&self) -> Result<()> {
+        let (shape, rows) = (self.shape(), self.table.rows());
+        for first in self.table.span(Block::Thresholds).filter(|&row| rows[row].0.other == Some(0)) {
+            let item = rows[first].0.item.unwrap_or_default();
+            let (family, own) = (shape.family(item), &self.values[first..first + shape.thresholds(item)]);
+            ensure!(!family.is_graded() || own.is_sorted(), Model, "the thresholds of item {} must rise", item + 1);
+            let is_centred =
+                own.iter().sum::<f64>().abs() <= 1e-6 * own.iter().fold(1.0, |top, own| own.abs().max(top));
+            ensure!(
+                family != ItemFamily::Rsm || is_centred,
+                Model,
+                "the thresholds of item {} must sum to 0",
+                item + 1
+            );
+        }
+        Ok(())
+    }
+
     /// Each group as matrices, if the model has factors, independent residuals, and no other items or regressors.
     pub fn as_factor_models(&self) -> Option<Vec<FmmParameters>> {
         let shape = self.shape();
-        let is_plain = shape.categories.is_empty() && !self.table.has_regressors();
+        let is_plain = shape.categories.is_empty() && !shape.is_generalized() && !self.table.has_regressors();
         if !is_plain || shape.factors.is_empty() || self.table.has(Block::ResidualCovariances) {
             return None;
         }
@@ -162,63 +200,6 @@ impl MixtureParameters {
         };
         Some(self.equations().chunks(shape.classes).enumerate().map(of_group).collect())
     }
-
-    /// Some variables' means at a component's covariate means, from their constants and slopes.
-    fn at_covariate_means(&self, component: usize, terms: &Matrix) -> Vec<f64> {
-        let means = self.population.covariate_means.row(component / self.shape().classes);
-        (0..terms.rows()).map(|row| terms[(row, 0)] + inner(&terms.row(row)[1..], means)).collect()
-    }
-
-    /// The covariances that a component's covariates cause among variables with these constants and slopes.
-    fn explained_by_covariates(&self, component: usize, terms: &Matrix) -> Option<Matrix> {
-        let covariances = &self.population.covariate_covariances[component / self.shape().classes];
-        let slopes =
-            || Matrix::from_fn(terms.rows(), terms.columns() - 1, |row, covariate| terms[(row, 1 + covariate)]);
-        (terms.columns() > 1).then(|| slopes().sandwich(covariances))
-    }
-
-    /// Components × factors: each factor's mean, at the covariates' means. An absent factor's is zero.
-    pub fn factor_means(&self) -> Matrix {
-        let of_component =
-            |(component, own): (usize, &Equations)| self.at_covariate_means(component, &own.factor_means());
-        let means: Vec<Vec<f64>> = self.equations().iter().enumerate().map(of_component).collect();
-        Matrix::from_fn(means.len(), self.shape().factors.len(), |component, factor| means[component][factor])
-    }
-
-    /// Components × continuous items: their means and their variances, over the group's covariates.
-    pub fn item_moments(&self) -> (Matrix, Matrix) {
-        let zeros = Matrix::zeros(self.shape().components(), self.shape().continuous);
-        let (mut means, mut variances) = (zeros.clone(), zeros);
-        for (component, equations) in self.equations().iter().enumerate() {
-            means.row_mut(component).copy_from_slice(&self.at_covariate_means(component, &equations.item_means()));
-            variances.row_mut(component).copy_from_slice(&self.item_variances(component, equations));
-        }
-        (means, variances)
-    }
-
-    fn item_variances(&self, component: usize, equations: &Equations) -> Vec<f64> {
-        let mut variances = equations.item_variances(&equations.factor_covariances());
-        if self.table.has_regressors() {
-            let explained = self.explained_by_covariates(component, &equations.item_means()).unwrap_or_default();
-            variances.iter_mut().enumerate().for_each(|(item, variance)| *variance += explained[(item, item)]);
-        }
-        variances
-    }
-
-    /// One latent profile model of all components, over their covariates.
-    pub(crate) fn marginal_profiles(&self) -> LcaParameters {
-        let pooled = self.groups_as_classes();
-        let LcaParameters { membership, mut items } = pooled.as_profiles().swap_remove(0);
-        if self.table.has_regressors() {
-            items.continuous.means = self.item_moments().0;
-            items.slopes.clear();
-            for (component, equations) in self.equations().iter().enumerate() {
-                let explained = self.explained_by_covariates(component, &equations.item_means()).unwrap_or_default();
-                items.continuous.change_covariances(component, |a, b, covariance| covariance + explained[(a, b)]);
-            }
-        }
-        LcaParameters { membership: membership.proportions.into(), items }
-    }
 }
 
 fn implied_items(categorical: Categorical, classes: &[Equations]) -> Items {
@@ -239,7 +220,7 @@ impl Parameters for MixtureParameters {
         ensure!(shape.categories.len() + shape.continuous > 0, Model, "the model has no items");
         ensure!(self.values.iter().all(|value| value.is_finite()), Model, "every parameter must be finite");
         let probabilities = &self.values[self.table.span(Block::ItemProbabilities)];
-        for cells in crate::families::simplexes(&shape.categories, shape.components()) {
+        for cells in crate::families::simplexes(&shape.nominal_categories(), shape.components()) {
             simplex::check(&probabilities[cells], "an item's probabilities")?;
         }
         let mut variances =
@@ -250,7 +231,7 @@ impl Parameters for MixtureParameters {
             Model,
             "no variance may be negative, and an item needs some"
         );
-        Ok(())
+        self.check_thresholds()
     }
 
     fn class_proportions(&self) -> Vec<f64> {
@@ -272,7 +253,7 @@ impl Parameters for MixtureParameters {
         }
         let rows = self.table.rows().iter().zip(&self.values);
         table.extend(rows.map(|(&(key, slot), &value)| Parameter { key, slot: Some(slot), value }));
-        self.add_standardized(&mut table);
+        table.extend(self.derived_rows());
         table
     }
 

@@ -43,10 +43,11 @@ pub fn check_items(table: &ParameterTable) -> Result<()> {
     if let Some(&(key, _)) = wrong.iter().find_map(|&block| table.block(block).first()) {
         return Err(fault(table, key, &format!("does not belong in a model {kind} factors or covariates of items")));
     }
-    let continuous = |key: Key| (shape.categories.len()..shape.items()).map(move |item| key.of_item(item));
+    let needs_intercept = |&item: &usize| item >= shape.categories.len() || shape.family(item) == ItemFamily::Rsm;
+    let items = |key: Key| (0..shape.items()).filter(needs_intercept).map(move |item| key.of_item(item));
     let is_normal = |key: &Key| key.item.is_some_and(|item| shape.family(item) == ItemFamily::Normal);
-    require(table, right[0], in_components(table, right[0]).flat_map(continuous))?;
-    require(table, right[1], in_components(table, right[1]).flat_map(continuous).filter(is_normal))
+    require(table, right[0], in_components(table, right[0]).flat_map(items))?;
+    require(table, right[1], in_components(table, right[1]).flat_map(items).filter(is_normal))
 }
 
 /// Requires `count` rows of each categorical item in each component.
