@@ -1,8 +1,8 @@
 //! Any model behind one type, so that each generic function is bound once.
 
 use latentmix::{
-    Data, Efa, Error, Fit, FmmParameters, Gom, GomParameters, Mixture, MixtureParameters, Parameter, Parameters,
-    Prediction, Result, Rows, Sample, Search, Spec, Surface,
+    Data, Efa, Error, Fit, FmmParameters, Gom, GomParameters, ItemEfa, Mixture, MixtureParameters, Parameter,
+    Parameters, Prediction, Result, Rows, Sample, Search, Spec, Surface,
 };
 use serde::Deserialize;
 
@@ -12,6 +12,7 @@ pub enum AnySpec {
     Mixture(Mixture),
     Gom(Gom),
     Efa(Efa),
+    ItemEfa(ItemEfa),
 }
 
 #[derive(Clone)]
@@ -83,7 +84,7 @@ impl Spec for AnySpec {
     type Parameters = AnyParameters;
 
     fn check(&self, data: &Data, search: &Search) -> Result<()> {
-        each!(Self [Mixture Gom Efa], self, spec => spec.check(data, search))
+        each!(Self [Mixture Gom Efa ItemEfa], self, spec => spec.check(data, search))
     }
 
     fn smaller(&self, data: &Data) -> Option<Self> {
@@ -91,12 +92,18 @@ impl Spec for AnySpec {
             Self::Mixture(spec) => spec.smaller(data).map(Self::Mixture),
             Self::Gom(spec) => spec.smaller(data).map(Self::Gom),
             Self::Efa(spec) => spec.smaller(data).map(Self::Efa),
+            Self::ItemEfa(spec) => spec.smaller(data).map(Self::ItemEfa),
         }
     }
 
     fn start_from(&self, other: &Self, estimates: &AnyParameters) -> Option<AnyParameters> {
-        let (Self::Efa(spec), Self::Efa(other)) = (self, other) else { return None };
-        spec.start_from(other, &Kind::of(estimates).ok()?)?.to_any().ok()
+        match (self, other) {
+            (Self::Efa(spec), Self::Efa(other)) => spec.start_from(other, &Kind::of(estimates).ok()?)?.to_any().ok(),
+            (Self::ItemEfa(spec), Self::ItemEfa(other)) => {
+                spec.start_from(other, estimates.mixture().ok()?)?.to_any().ok()
+            }
+            _ => None,
+        }
     }
 
     fn estimate(
@@ -106,7 +113,7 @@ impl Spec for AnySpec {
         starts: &[AnyParameters],
         smaller: Option<&AnyParameters>,
     ) -> Result<Fit<AnyParameters>> {
-        each!(Self [Mixture Gom Efa], self, spec => {
+        each!(Self [Mixture Gom Efa ItemEfa], self, spec => {
             let starts: Vec<_> = starts.iter().map(Kind::of).collect::<Result<_>>()?;
             let fit = spec.estimate(data, search, &starts, smaller.map(Kind::of).transpose()?.as_ref())?;
             let parameters = fit.parameters.to_any()?;
@@ -115,7 +122,7 @@ impl Spec for AnySpec {
     }
 
     fn surface<'a>(&self, data: &'a Data, parameters: &AnyParameters) -> Result<Surface<'a>> {
-        each!(Self [Mixture Gom Efa], self, spec => spec.surface(data, &Kind::of(parameters)?))
+        each!(Self [Mixture Gom Efa ItemEfa], self, spec => spec.surface(data, &Kind::of(parameters)?))
     }
 }
 

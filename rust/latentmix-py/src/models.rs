@@ -86,6 +86,7 @@ pub fn predict<'py>(py: Python<'py>, parameters: Parameters, data: Data, job: Jo
     let (prediction, result) = (job.run(py, move |_| parameters.0.predict(&data.0))?, PyDict::new(py));
     result.set_item("posterior", array(py, prediction.posterior)?)?;
     result.set_item("factor_scores", array(py, prediction.factor_scores)?)?;
+    result.set_item("factor_score_errors", array(py, prediction.factor_score_errors)?)?;
     result.set_item("loglik", prediction.loglik.into_pyarray(py))?;
     Ok(result)
 }

@@ -28,9 +28,9 @@ pub use inference::{
 };
 pub use latent::{FmmParameters, LcaParameters, LoadingPattern, MAX_FACTOR_ITEMS, Membership};
 pub use models::{
-    Efa, Fit, FitIndices, Flag, FlagKind, Fmm, Gom, GomMethod, GomParameters, Growth, ItemCurves, Lca, MAX_CLASSES,
-    MAX_PROFILES, MixtureParameters, NestedTest, Parameters, Population, Prediction, RandomEffects, Rotation, Rows,
-    Sample, Spec, StoredParameters, StoredRow, Surface, TruncatedChiSquare, Variances, fit_all,
+    Efa, Fit, FitIndices, Flag, FlagKind, Fmm, Gom, GomMethod, GomParameters, Growth, ItemCurves, ItemEfa, Lca,
+    MAX_CLASSES, MAX_PROFILES, MixtureParameters, NestedTest, Parameters, Population, Prediction, RandomEffects,
+    Rotation, Rows, Sample, Spec, StoredParameters, StoredRow, Surface, TruncatedChiSquare, Variances, fit_all,
 };
 pub use numeric::{Matrix, best_assignment, instruction_set};
 pub use parameters::{

@@ -114,6 +114,14 @@ pub(crate) struct Optimum {
     pub set_aside: Option<String>,
 }
 
+impl Optimum {
+    /// Replaces the objective by a more accurate one. The starts' objectives move with it.
+    pub fn move_objective_to(&mut self, objective: f64) {
+        let change = objective - std::mem::replace(&mut self.objective, objective);
+        self.starts.iter_mut().filter_map(|start| start.objective.as_mut()).for_each(|own| *own += change);
+    }
+}
+
 /// Searches from the `given` points and then from the model's own starts.
 pub(crate) fn maximize(model: &impl Model, given: &[Vec<f64>], effort: Effort, search: &Search) -> Result<Optimum> {
     search.check()?;

@@ -1,5 +1,6 @@
 //! Item families. Each has its values, its sampler, and a [`Family`] that fits it under a parameter table.
 
+pub(crate) mod count;
 mod items;
 mod nominal;
 mod normal;

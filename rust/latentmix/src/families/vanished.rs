@@ -16,12 +16,16 @@ pub(crate) struct Vanished {
 }
 
 impl Vanished {
-    pub fn message(&self, shape: &Shape, data: &Data) -> Option<String> {
-        let item_name = |item: usize| data.item_name(shape.categories.len() + item);
+    /// A message that names the items with no residual variance.
+    pub fn heywood(&self, shape: &Shape, data: &Data) -> Option<String> {
         let heywood = (0..shape.continuous).filter(|item| self.residuals.iter().any(|(_, own)| own == item));
-        let names: Vec<String> = heywood.map(item_name).collect();
-        if !names.is_empty() {
-            return Some(format!("a Heywood case: no residual variance is left for {}", names.join(", ")));
+        let names: Vec<String> = heywood.map(|item| data.item_name(shape.categories.len() + item)).collect();
+        (!names.is_empty()).then(|| format!("a Heywood case: no residual variance is left for {}", names.join(", ")))
+    }
+
+    pub fn message(&self, shape: &Shape, data: &Data) -> Option<String> {
+        if let Some(message) = self.heywood(shape, data) {
+            return Some(message);
         }
         if let Some(factor) = self.factors.first().map(|&(_, factor)| factor).or(self.blended_factor) {
             let name = &shape.factors[factor];
@@ -29,14 +33,16 @@ impl Vanished {
                 "the factors' covariance matrix is singular: factor '{name}' has no variance of its own"
             ));
         }
-        let name = item_name(self.blended_residual?);
+        let name = data.item_name(shape.categories.len() + self.blended_residual?);
         Some(format!("the residuals' covariance matrix is singular: {name} has no residual variance of its own"))
     }
 
     /// Whether a parameter is one of these variances, or is a covariance of one, or is standardised by one.
     pub fn touches(&self, key: &Key, shape: &Shape) -> bool {
         let (component, first) = (shape.component(key), shape.categories.len());
-        let item = |item: Option<usize>| item.is_some_and(|item| self.residuals.contains(&(component, item - first)));
+        let item = |item: Option<usize>| {
+            self.residuals.iter().any(|&(own, column)| own == component && item == Some(first + column))
+        };
         let factor = |factor: Option<usize>| factor.is_some_and(|factor| self.factors.contains(&(component, factor)));
         match key.block {
             Block::ResidualVariances | Block::StandardizedResidualVariances => item(key.item),

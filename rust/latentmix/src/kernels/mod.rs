@@ -2,11 +2,13 @@
 //!
 //! `direct` serves any mixture, from what it implies for the items in each class. `factor_space` is the quicker way
 //! for factor models with independent residuals, and `powers` the quicker way through complete rows.
+//! `integration` serves models with ordinal items or counts.
 
 mod density;
 pub(crate) mod direct;
 pub(crate) mod factor_space;
 mod gaps;
+pub(crate) mod integration;
 mod joint;
 mod powers;
 

@@ -29,6 +29,16 @@ pub(crate) enum Place {
 }
 
 impl Place {
+    /// Its item, or the first of its two; `None` if it belongs to the factors.
+    pub fn item(self) -> Option<usize> {
+        match self {
+            Self::ItemTerm(item, _) | Self::Loading(item, _) | Self::Threshold(item, _) | Self::Residual(item, _) => {
+                Some(item)
+            }
+            Self::FactorTerm(..) | Self::Path(..) | Self::Disturbance(..) => None,
+        }
+    }
+
     /// The place of a key, if it has one. `first` is the number of the first item in the equations.
     pub fn of(key: &Key, first: usize) -> Option<Self> {
         let item = key.item.map_or(0, |item| item.saturating_sub(first));
@@ -110,6 +120,23 @@ impl Equations {
             Place::FactorTerm(factor, term) => self.factor_terms[(factor, term)] = value,
             Place::Path(to, from) => self.paths.push((to, from, value)),
             Place::Disturbance(a, b) => (self.disturbances[(a, b)], self.disturbances[(b, a)]) = (value, value),
+        }
+    }
+
+    /// The value in a place.
+    pub fn get(&self, place: Place) -> f64 {
+        let listed = |list: &[(usize, usize, f64)], a: usize, b: usize| {
+            list.iter().find(|entry| (entry.0, entry.1) == (a, b)).map_or(0.0, |entry| entry.2)
+        };
+        match place {
+            Place::ItemTerm(item, term) => self.item_terms[(item, term)],
+            Place::Loading(item, factor) => self.loadings[(item, factor)],
+            Place::Threshold(item, below) => self.thresholds[(item, below)],
+            Place::Residual(a, b) if a == b => self.residual_variances[a],
+            Place::Residual(a, b) => listed(&self.residual_covariances, a, b),
+            Place::FactorTerm(factor, term) => self.factor_terms[(factor, term)],
+            Place::Path(to, from) => listed(&self.paths, to, from),
+            Place::Disturbance(a, b) => self.disturbances[(a, b)],
         }
     }
 

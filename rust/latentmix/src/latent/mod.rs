@@ -1,6 +1,7 @@
 //! What is hidden: classes, and normal factors with the equations that tie them to items and covariates.
 
 pub(crate) mod classes;
+pub(crate) mod coordinates;
 mod equations;
 mod factors;
 mod pattern;

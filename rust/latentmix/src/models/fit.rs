@@ -69,7 +69,8 @@ pub struct Fit<P> {
     pub entropy: Option<f64>,
     /// The evidence lower bound of a variational fit.
     pub elbo: Option<f64>,
-    /// The estimated error of a GoM's `loglik`, where its integral is not exact.
+    /// The estimated error of `loglik`, where it is an integral that is not exact: in GoM, and with ordinal items or
+    /// counts.
     pub loglik_error: Option<f64>,
     /// A GoM's truncated χ².
     pub chi2_tr: Option<TruncatedChiSquare>,

@@ -37,6 +37,10 @@ static KNOWN: Mutex<BTreeMap<(Kind, Vec<usize>), usize>> = Mutex::new(BTreeMap::
 pub(super) fn of_mixture(fit: &Fit<MixtureParameters>, data: &Data) -> Result<Option<String>> {
     let table = &fit.parameters.table;
     let (shape, covariances) = (table.shape(), table.block(table.item_blocks()[2]));
+    if shape.is_generalized() {
+        let is_plain = fit.collapsed || (has_complete_answers(data) && table.is_plainly_identified());
+        return if is_plain { Ok(None) } else { near_estimates(fit, data) };
+    }
     if shape.continuous == 0 {
         return of_categorical(table, data);
     }
@@ -47,6 +51,11 @@ pub(super) fn of_mixture(fit: &Fit<MixtureParameters>, data: &Data) -> Result<Op
     if covariances.len() == shape.components() * shape.continuous * (shape.continuous - 1) / 2 {
         return Ok(Some(message));
     }
+    near_estimates(fit, data)
+}
+
+/// Judges the rank at arbitrary values near the estimates.
+fn near_estimates(fit: &Fit<MixtureParameters>, data: &Data) -> Result<Option<String>> {
     by_rank(data, fit.n_parameters, None, |rows, stream| {
         let Surface { model, mut point } = fit.parameters.surface(rows)?;
         // Away from the estimates, which may lie on a boundary.
@@ -187,8 +196,11 @@ fn missing_directions(
 }
 
 fn has_complete_row(data: &Data) -> bool {
-    let responses = data.responses();
-    responses.groups.is_none() && responses.answers(fullest_row(data)) == data.categories().len() + data.scales.len()
+    data.responses().groups.is_none() && has_complete_answers(data)
+}
+
+fn has_complete_answers(data: &Data) -> bool {
+    data.parts().iter().all(|part| part.responses().answers(fullest_row(part)) == data.names().items.len())
 }
 
 /// Rows with the data's covariates, groups and gaps, and random answers. One complete row shows that none need gaps.
@@ -203,9 +215,17 @@ fn made_up_rows(data: &Data, count: usize, stream: &mut Stream) -> Responses {
             *code = stream.random_range(0..categories as u8);
         }
     }
-    for (value, scale) in rows.values.values_mut().iter_mut().zip(data.scales.iter().cycle()) {
+    // A column that may hold counts must go on doing so.
+    let is_count = |value: f64| value.is_nan() || (value >= 0.0 && value.fract() == 0.0);
+    let are_whole: Vec<bool> = (0..data.scales.len()).map(|item| source.values.column(item).all(is_count)).collect();
+    for (value, (scale, is_whole)) in
+        rows.values.values_mut().iter_mut().zip(data.scales.iter().zip(&are_whole).cycle())
+    {
         if fill_gaps || !value.is_nan() {
             *value = scale.inverse().apply(normal(stream));
+            if *is_whole {
+                *value = value.abs().round();
+            }
         }
     }
     rows

@@ -5,6 +5,7 @@ mod degeneracy;
 mod efa;
 mod factor_form;
 mod fit;
+mod generalized_form;
 mod gom;
 mod identification;
 mod indices;
@@ -24,7 +25,7 @@ mod surface;
 mod tests;
 mod values;
 
-pub use efa::{Efa, Rotation};
+pub use efa::{Efa, ItemEfa, Rotation};
 pub use fit::{Fit, Flag, FlagKind};
 pub(crate) use gom::Chain;
 pub use gom::{Gom, GomMethod, GomParameters, MAX_PROFILES, Variances};

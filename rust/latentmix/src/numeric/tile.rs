@@ -5,7 +5,7 @@
 
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
-use fearless_simd::{f64x8, prelude::*};
+use fearless_simd::{f64x4, f64x8, prelude::*};
 
 /// The rows in a tile.
 pub(crate) const ROWS: usize = 16;
@@ -122,6 +122,11 @@ impl<S: Simd> Tile<S> {
     }
 
     #[inline(always)]
+    pub fn sqrt(self) -> Self {
+        halves!(a = self => a.sqrt())
+    }
+
+    #[inline(always)]
     pub fn recip(self) -> Self {
         self.filled(1.0) / self
     }
@@ -205,5 +210,33 @@ impl<S: Simd> Neg for Tile<S> {
     #[inline(always)]
     fn neg(self) -> Self {
         halves!(a = self => -a)
+    }
+}
+
+/// Turns sixteen tiles about, so that lane b of tile a becomes lane a of tile b. Each side has a stride between tiles.
+#[inline(always)]
+pub(crate) fn transpose<S: Simd>(simd: S, (source, from): (&[Tile<S>], usize), (target, to): (&mut [Tile<S>], usize)) {
+    let (source, target) = (&source[..=15 * from], &mut target[..=15 * to]);
+    for quarter in 0..4 {
+        let mut turned = [[f64x4::splat(simd, 0.0); 4]; 4];
+        for (block, turned) in turned.iter_mut().enumerate() {
+            let mut rows = [f64x4::splat(simd, 0.0); 4];
+            for (row, lanes) in rows.iter_mut().enumerate() {
+                let (low, high) = source[(4 * block + row) * from].0[quarter / 2].split();
+                *lanes = if quarter % 2 == 0 { low } else { high };
+            }
+            let [a, b, c, d] = rows;
+            let (early, late) = ([a.zip_low(c), b.zip_low(d)], [a.zip_high(c), b.zip_high(d)]);
+            *turned = [
+                early[0].zip_low(early[1]),
+                early[0].zip_high(early[1]),
+                late[0].zip_low(late[1]),
+                late[0].zip_high(late[1]),
+            ];
+        }
+        for lane in 0..4 {
+            let [a, b, c, d] = [turned[0][lane], turned[1][lane], turned[2][lane], turned[3][lane]];
+            target[(4 * quarter + lane) * to] = Tile([a.combine(b), c.combine(d)]);
+        }
     }
 }

@@ -171,6 +171,11 @@ impl Shape {
         !self.families.is_empty()
     }
 
+    /// Whether every item is normal.
+    pub(crate) fn is_normal(&self) -> bool {
+        self.categories.is_empty() && !self.is_generalized()
+    }
+
     /// An item's family.
     pub fn family(&self, item: usize) -> ItemFamily {
         let plain = if item < self.categories.len() { ItemFamily::Nominal } else { ItemFamily::Normal };

@@ -9,6 +9,7 @@ mod lookup;
 mod mentions;
 mod mixture;
 mod paths;
+mod plainly_identified;
 mod selection;
 mod structure;
 mod syntax;

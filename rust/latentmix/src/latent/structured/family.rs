@@ -5,6 +5,7 @@ use super::scoring::Moments;
 use super::solve::Information;
 use crate::estimate::Part;
 use crate::families::{Family, GroupStats, Vanished};
+use crate::latent::coordinates::write_free_rows;
 use crate::latent::{Equations, Place};
 use crate::numeric::random::Stream;
 use crate::numeric::{Matrix, triangle};
@@ -71,7 +72,7 @@ impl Family for StructuredForm<'_> {
 
     fn read_rows(&self, _: &ParameterTable, values: &[f64]) -> Vec<f64> {
         let mut point = self.point_of(|_, entry| entry.unit.standardize(values[entry.row]));
-        self.to_own_units(&mut point);
+        self.spare_units.to_own_units(&mut point);
         self.recentre(&mut point, 1.0);
         point
     }
@@ -79,15 +80,8 @@ impl Family for StructuredForm<'_> {
     fn write_rows(&self, point: &[f64], table: &ParameterTable, values: &mut [f64]) {
         let mut point = point.to_vec();
         self.recentre(&mut point, -1.0);
-        self.to_markers_units(&mut point);
-        // Tied rows take the value of the first, to the last digit.
-        let mut in_units = vec![None; self.len];
-        for entry in self.entries.iter().flatten().filter(|entry| table.rows()[entry.row].1.id().is_some()) {
-            if let Some(coordinate) = entry.coordinate {
-                values[entry.row] =
-                    *in_units[coordinate].get_or_insert_with(|| entry.unit.restore(entry.value(&point)));
-            }
-        }
+        self.spare_units.to_markers_units(&mut point);
+        write_free_rows(&self.entries, &point, table, values);
     }
 
     fn step(&self, stats: GroupStats, mut part: Part) {
@@ -113,7 +107,7 @@ impl Family for StructuredForm<'_> {
 
     fn free(&self, point: &[f64]) -> Vec<bool> {
         let (vanished, mut free) = (self.vanished(point), vec![true; self.len]);
-        self.largest_loadings(point).for_each(|coordinate| free[coordinate] = false);
+        self.spare_units.largest_loadings(point).for_each(|coordinate| free[coordinate] = false);
         for (component, entries) in self.entries.iter().enumerate() {
             for entry in entries {
                 let (gone, a, b) = match entry.place {

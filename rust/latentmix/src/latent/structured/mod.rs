@@ -6,46 +6,25 @@
 
 mod bounds;
 mod family;
-mod markers;
 mod means;
 mod rank;
 mod scoring;
 mod solve;
 mod start;
-mod units;
 
 use std::sync::OnceLock;
 
 use bounds::CovarianceBlock;
-use markers::SpareUnit;
 use scoring::Terms;
 use solve::LinkedSets;
-use units::Unit;
 
-use super::{Equations, Place};
+use super::Equations;
+use super::coordinates::{Entry, Markers, SpareUnits, Units, entries, nearest_point};
 use crate::error::ensure;
 use crate::{Block, Data, ParameterTable, Result};
 
 /// The most items whose covariance matrix is formed.
 pub(crate) const MAX_JOINT_ITEMS: usize = 1000;
-
-/// One row of the table. In standard units its value is `offset + scale × coordinate`.
-#[derive(Clone, Debug)]
-struct Entry {
-    row: usize,
-    block: Block,
-    place: Place,
-    unit: Unit,
-    coordinate: Option<usize>,
-    scale: f64,
-    offset: f64,
-}
-
-impl Entry {
-    fn value(&self, point: &[f64]) -> f64 {
-        self.coordinate.map_or(self.offset, |coordinate| self.offset + self.scale * point[coordinate])
-    }
-}
 
 pub(crate) struct StructuredForm<'a> {
     data: &'a Data,
@@ -62,7 +41,7 @@ pub(crate) struct StructuredForm<'a> {
     covariate_means: Vec<f64>,
     /// Whether the coordinates' intercepts are those at the covariates' means.
     is_centred: bool,
-    spare_units: Vec<SpareUnit>,
+    spare_units: SpareUnits,
     sets: LinkedSets,
     blocks: Vec<CovarianceBlock>,
     /// The point that fits the whole sample with all classes alike.
@@ -76,8 +55,8 @@ impl<'a> StructuredForm<'a> {
             Model,
             "a model with these constraints may have at most {MAX_JOINT_ITEMS} continuous items"
         );
-        let (mut entries, mut len) = entries(table, data);
-        let spare_units = markers::release(table, &mut entries, &mut len);
+        let (mut entries, mut len) = entries(table, &Units::new(table, data));
+        let spare_units = SpareUnits::new(table, Markers::Loadings, &mut entries, &mut len);
         let zeros = Equations::zeros(table);
         let terms: Vec<Terms> = entries.iter().map(|entries| Terms::new(entries, &zeros)).collect();
         let has_factors = !table.shape().factors.is_empty();
@@ -120,36 +99,7 @@ impl<'a> StructuredForm<'a> {
     }
 
     /// The point whose rows come nearest these values in standard units. Tied rows are averaged.
-    fn point_of(&self, mut value: impl FnMut(usize, &Entry) -> f64) -> Vec<f64> {
-        let (mut sums, mut weights) = (vec![0.0; self.len], vec![0.0; self.len]);
-        for (component, entries) in self.entries.iter().enumerate() {
-            for entry in entries {
-                let Some(coordinate) = entry.coordinate else { continue };
-                sums[coordinate] += entry.scale * (value(component, entry) - entry.offset);
-                weights[coordinate] += entry.scale * entry.scale;
-            }
-        }
-        sums.iter().zip(weights).map(|(sum, weight)| sum / weight).collect()
+    fn point_of(&self, value: impl FnMut(usize, &Entry) -> f64) -> Vec<f64> {
+        nearest_point(&self.entries, self.len, value)
     }
-}
-
-/// Each component's entries, and the number of coordinates. A coordinate is the first of its rows in standard units.
-fn entries(table: &ParameterTable, data: &Data) -> (Vec<Vec<Entry>>, usize) {
-    let (shape, factor_units) = (table.shape(), units::of_factors(table, data));
-    let mut components = vec![Vec::new(); shape.components()];
-    let (mut firsts, mut len): (Vec<Option<(usize, Unit)>>, usize) = (vec![None; table.ids()], 0);
-    for (row, (key, slot)) in table.rows().iter().enumerate() {
-        let Some(place) = Place::of(key, shape.categories.len()) else { continue };
-        let unit = Unit::of(place, data, &factor_units);
-        let (coordinate, scale, offset) = match slot.id() {
-            None => (None, 0.0, unit.standardize(slot.fixed().unwrap_or_default())),
-            Some(id) => {
-                let (coordinate, first) = *firsts[id].get_or_insert((len, unit));
-                len = len.max(coordinate + 1);
-                (Some(coordinate), first.size / unit.size, unit.standardize(first.origin))
-            }
-        };
-        components[shape.component(key)].push(Entry { row, block: key.block, place, unit, coordinate, scale, offset });
-    }
-    (components, len)
 }

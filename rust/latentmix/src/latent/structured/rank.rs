@@ -50,7 +50,7 @@ impl StructuredForm<'_> {
             ));
         }
 
-        self.markers().for_each(|coordinate| information.hold(coordinate));
+        self.spare_units.markers().for_each(|coordinate| information.hold(coordinate));
 
         let mut is_open = vec![false; self.len];
         for (members, matrix) in self.sets.members.iter().zip(&information.matrices) {

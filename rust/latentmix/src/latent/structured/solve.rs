@@ -109,7 +109,7 @@ impl<'a> Information<'a> {
 impl StructuredForm<'_> {
     /// Fills in the step from the gradient. Where a bound holds the step back, it takes that part of the gradient away.
     pub(super) fn solve(&self, mut information: Information, part: Part) {
-        self.largest_loadings(part.point).for_each(|coordinate| information.hold(coordinate));
+        self.spare_units.largest_loadings(part.point).for_each(|coordinate| information.hold(coordinate));
         let is_coefficient = self.coefficients();
         part.next.copy_from_slice(part.point);
         for (set, (members, matrix)) in self.sets.members.iter().zip(information.matrices).enumerate() {

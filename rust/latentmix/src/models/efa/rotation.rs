@@ -28,6 +28,18 @@ pub enum Rotation {
 }
 
 impl Rotation {
+    /// Only loadings with an empty factor cannot be rotated. They stand as they are, with the reason.
+    pub(super) fn or_none(
+        self,
+        parameters: &FmmParameters,
+        search: &Search,
+    ) -> Result<(FmmParameters, Option<String>)> {
+        match self.apply(parameters, search) {
+            Err(Error::Estimation(why)) => Ok((Self::None.apply(parameters, search)?, Some(why))),
+            rotated => Ok((rotated?, None)),
+        }
+    }
+
     /// Rotates a one-class model. Factors come in the order of their first items, with mostly positive loadings.
     ///
     /// # Errors

@@ -207,7 +207,7 @@ impl<'a> Measurement<'a> for FactorForm<'a> {
         self.collapsed_class(point)
     }
 
-    fn implied(values: &FmmParameters, with_covariances: bool) -> Items {
+    fn implied(&self, values: &FmmParameters, with_covariances: bool) -> Items {
         if with_covariances { values.as_profiles().items } else { values.margins().into() }
     }
 

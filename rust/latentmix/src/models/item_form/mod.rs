@@ -231,7 +231,7 @@ impl<'a> Measurement<'a> for ItemForm<'a> {
         (0..groups).find_map(|group| self.collapse_in(&self.items(group, point).continuous))
     }
 
-    fn implied(values: &LcaParameters, _: bool) -> Items {
+    fn implied(&self, values: &LcaParameters, _: bool) -> Items {
         values.items.clone()
     }
 

@@ -51,6 +51,10 @@ pub(super) fn table(table: &Arc<ParameterTable>, data: &Data, search: &Search) -
     let own = table.shape();
     ensure!(!table.has(Block::Alpha), Model, "this is the table of a grade-of-membership model");
     shape(own, data)?;
+    if own.is_generalized() {
+        // Its rank is judged once there are estimates.
+        return size(data, search, own.classes, own.factors.len(), false);
+    }
     let in_factor_space = FactorForm::new(table, data);
     let is_closed = own.continuous == 0 || NormalForm::of_items(table, &data.scales).is_some();
     let needs_products = table.has(table.item_blocks()[2]) || !(is_closed || in_factor_space.is_some());
@@ -103,7 +107,7 @@ pub(super) fn start(start: &MixtureParameters, table: &ParameterTable) -> Result
     let sizes = |shape: &Shape| (shape.groups, shape.classes, shape.factors.len(), shape.continuous);
     let (given, wanted) = (start.shape(), table.shape());
     ensure!(
-        sizes(given) == sizes(wanted) && given.categories == wanted.categories,
+        sizes(given) == sizes(wanted) && given.categories == wanted.categories && given.families == wanted.families,
         Model,
         "a start must have the model's items, with {} groups, {} classes and {} factors",
         wanted.groups,

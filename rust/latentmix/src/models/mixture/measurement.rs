@@ -3,11 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::estimate::Part;
+use super::MixtureModel;
+use crate::estimate::{Optimum, Part};
 use crate::families::{GroupStats, Vanished};
 use crate::models::starts::{ClassChange, StartKind};
 use crate::numeric::random::Stream;
-use crate::{Data, Items, Matrix, Membership, MixtureParameters, ParameterTable, Result};
+use crate::{Data, Items, Matrix, Membership, MixtureParameters, ParameterTable, Result, Search};
 
 /// The coordinates of all groups' items and factors, with their pass, step and starts. All is in standard units.
 pub(crate) trait Measurement<'a>: Sync + Sized {
@@ -88,7 +89,7 @@ pub(crate) trait Measurement<'a>: Sync + Sized {
     fn collapse(&self, point: &[f64]) -> Option<String>;
 
     /// What a group's classes imply for the items. The covariances may be left out unless they are asked for.
-    fn implied(values: &Self::Values, with_covariances: bool) -> Items;
+    fn implied(&self, values: &Self::Values, with_covariances: bool) -> Items;
 
     /// Start number `index` of a model with one class, if there is a better way to it than `fresh_start`.
     fn single_class_start(&self, _index: usize, _stream: &mut Stream) -> Option<Vec<f64>> {
@@ -103,4 +104,13 @@ pub(crate) trait Measurement<'a>: Sync + Sized {
 
     /// With the class `lost` replaced by the `donor`'s class `gained`, as nearly as the table lets it differ.
     fn transplant(&self, values: Self::Values, lost: usize, donor: &Self::Values, gained: usize) -> Self::Values;
+
+    /// Makes the gradient smooth enough to be differenced.
+    fn prepare_for_inference(&mut self) {}
+
+    /// Where the objective is only an approximation, replaces an optimum's by the true log-likelihood, and gives the
+    /// error of that.
+    fn settle(_model: &mut MixtureModel<'a, Self>, _optimum: &mut Optimum, _search: &Search) -> Result<Option<f64>> {
+        Ok(None)
+    }
 }

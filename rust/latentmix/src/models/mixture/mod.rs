@@ -12,6 +12,7 @@ pub(crate) use model::MixtureModel;
 
 use super::degeneracy::has_twins;
 use super::factor_form::FactorForm;
+use super::generalized_form::GeneralizedForm;
 use super::item_form::ItemForm;
 use super::{Surface, identification};
 use crate::error::ensure;
@@ -25,14 +26,19 @@ use crate::{
 /// An item hardly belongs to its factors if they leave more than this share of its variance.
 const STRAY: f64 = 0.9;
 
-/// Runs an expression on the model of a table: in factor space where that is possible, since it is quicker.
+/// Runs an expression on the model of a table. Normal items are fitted in factor space where that is possible, since it
+/// is quicker.
 macro_rules! with_model {
-    ($table:expr, $data:expr, $model:ident => $body:expr) => {
-        match FactorForm::new($table, $data) {
-            Some(form) => MixtureModel::new($table, $data, form).and_then(|$model| $body),
-            None => MixtureModel::new($table, $data, ItemForm::new($table, $data)?).and_then(|$model| $body),
+    ($table:expr, $data:expr, $model:pat => $body:expr) => {{
+        let (table, data): (&Arc<ParameterTable>, _) = ($table, $data);
+        if table.shape().is_generalized() {
+            MixtureModel::new(table, data, GeneralizedForm::new(table, data)?).and_then(|$model| $body)
+        } else if let Some(form) = FactorForm::new(table, data) {
+            MixtureModel::new(table, data, form).and_then(|$model| $body)
+        } else {
+            MixtureModel::new(table, data, ItemForm::new(table, data)?).and_then(|$model| $body)
         }
-    };
+    }};
 }
 
 impl Mixture {
@@ -108,7 +114,10 @@ impl MixtureParameters {
     /// The log-likelihood around these values, under their own table.
     pub(crate) fn surface<'a>(&self, data: &'a Data) -> Result<Surface<'a>> {
         check::shape(self.shape(), data)?;
-        with_model!(&self.table, data, model => Ok(Surface { point: model.accept(self)?, model: Box::new(model) }))
+        with_model!(&self.table, data, mut model => {
+            model.measurement.prepare_for_inference();
+            Ok(Surface { point: model.accept(self)?, model: Box::new(model) })
+        })
     }
 
     /// The same, with directions × coordinates: how the point moves per unit added to each direction's rows. That is
@@ -156,7 +165,8 @@ fn estimate<'a, M: Measurement<'a>>(
         check::start(start, &table)?;
         model.accept(&start.matched_to(&table))
     };
-    let optimum = best_optimum(&model, &starts.iter().map(accept).collect::<Result<Vec<_>>>()?, search)?;
+    let mut optimum = best_optimum(&model, &starts.iter().map(accept).collect::<Result<Vec<_>>>()?, search)?;
+    let loglik_error = M::settle(&mut model, &mut optimum, search)?;
 
     let (point, found) = (optimum.point.clone(), model.report(&optimum.point));
     let shares = found.class_proportions();
@@ -165,12 +175,13 @@ fn estimate<'a, M: Measurement<'a>>(
     parameters.check().map_err(|error| Error::Estimation(format!("the estimates are unusable: {error}")))?;
 
     let mut fit = Fit::new(parameters, table.n_parameters(), optimum, data);
+    fit.loglik_error = loglik_error;
     if !fit.collapsed {
         fit.flag(FlagKind::Boundary, model.measurement.vanished(&point[model.first()..]).message(table.shape(), data));
     }
     if model.is_latent() {
         judge_classes(&model, &point, &order, &mut fit);
-    } else if table.has(Block::Loadings) && table.shape().categories.is_empty() {
+    } else if table.has(Block::Loadings) && table.shape().is_normal() {
         fit.indices = FitIndices::new(&fit, &fit.parameters, || fit.parameters.surface(data), data, search)?;
     }
     fit.flag(FlagKind::Boundary, model.measurement.boundary(&point[model.first()..]));
@@ -207,7 +218,7 @@ fn is_doubtful<'a, M: Measurement<'a>>(model: &MixtureModel<'a, M>, optimum: &Op
     let components = model.report(&optimum.point).equations();
     let variances: Vec<Vec<f64>> = components.iter().map(|own| own.item_variances(&own.factor_covariances())).collect();
     model.table.block(Block::Loadings).iter().filter(|(_, slot)| slot.id().is_some()).any(|(key, _)| {
-        let (component, item) = (shape.component(key), key.item.unwrap_or_default() - shape.categories.len());
+        let (component, item) = (shape.component(key), key.item.unwrap_or_default() - shape.first_in_equations());
         components[component].residual_variances[item] > STRAY * variances[component][item]
     })
 }
@@ -224,8 +235,8 @@ fn judge_classes<'a, M: Measurement<'a>>(
     fit.entropy = uncertainty.map(|total| (1.0 - total / (data.n() * (order.len() as f64).ln())).clamp(0.0, 1.0));
     let answers = |values: &M::Values| {
         // The items' whole covariance matrices are large, and matter only where the classes are otherwise alike.
-        let margins = M::implied(values, false);
-        if has_twins(&margins) { M::implied(values, true) } else { margins }.reordered(order)
+        let margins = model.measurement.implied(values, false);
+        if has_twins(&margins) { model.measurement.implied(values, true) } else { margins }.reordered(order)
     };
     let shares = fit.parameters.class_proportions();
     fit.flag_classes(&groups.iter().map(answers).collect::<Vec<_>>(), &shares, data);

@@ -26,7 +26,7 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
     pub fn new(table: &Arc<ParameterTable>, data: &'a Data, measurement: M) -> Result<Self> {
         let shape = table.shape();
         let needs_products = !shape.factors.is_empty() || table.has(table.item_blocks()[2]);
-        let is_one_normal = shape.classes == 1 && shape.categories.is_empty() && needs_products;
+        let is_one_normal = shape.classes == 1 && shape.is_normal() && needs_products;
         let climbed = if is_one_normal { data.condensed() } else { data }.parts();
         let memberships = climbed.iter().map(|part| MembershipForm::new(table, part)).collect::<Result<_>>()?;
         Ok(Self { table: table.clone(), data, climbed, memberships, measurement, smaller: None })
@@ -160,7 +160,7 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
                 shares: &M::membership(values).proportions,
                 needed,
                 parameters,
-                normals: &|| M::implied(values, true).continuous,
+                normals: &|| self.measurement.implied(values, true).continuous,
                 posteriors: &|| Some(form.posteriors(&self.measurement.posteriors(values, form.data)?)),
             };
             solution.too_few_rows()
@@ -173,7 +173,7 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
         let is_fixed = |block: Block, class: usize| {
             self.table.of_component(block, class).iter().all(|(_, slot)| slot.fixed().is_some())
         };
-        if !self.table.has(Block::FactorMeans) || !is_fixed(Block::Intercepts, 0) {
+        if !self.table.has(Block::FactorMeans) || self.table.has(Block::Thresholds) || !is_fixed(Block::Intercepts, 0) {
             return None;
         }
         let class = (0..self.table.shape().classes).find(|&class| is_fixed(Block::FactorMeans, class))?;

@@ -8,6 +8,7 @@ use crate::kernels::direct;
 use crate::kernels::factor_space::{Conditional, Layout};
 use crate::latent::Equations;
 use crate::latent::classes::SIZES;
+use crate::models::generalized_form::GeneralizedForm;
 use crate::numeric::vector::{add_scaled, inner};
 use crate::numeric::{Detail, ROWS, triangle};
 use crate::{Block, Data, Error, FmmParameters, LcaParameters, Matrix, Prediction, Result};
@@ -23,7 +24,21 @@ impl MixtureParameters {
         ensure!(data.groups() <= shape.groups, Data, "the model has no group {}", data.groups());
         ensure!(shape.groups == 1 || data.responses().groups.is_some(), Data, "the model needs each row's group");
 
-        let factor_models = self.as_factor_models();
+        let mut parts = if shape.is_generalized() {
+            GeneralizedForm::predict(self, data)?
+        } else {
+            self.predict_in_closed_form(data)?
+        };
+        for (group, own) in parts.iter_mut().enumerate() {
+            self.blank_absent_factors(group, &mut own.factor_scores);
+            self.blank_absent_factors(group, &mut own.factor_score_errors);
+        }
+        Ok(Prediction::join(data, parts))
+    }
+
+    /// One prediction for each group of the data.
+    fn predict_in_closed_form(&self, data: &Data) -> Result<Vec<Prediction>> {
+        let (shape, factor_models) = (self.shape(), self.as_factor_models());
         let mut profiles = None;
         let mut parts = Vec::new();
         for (group, part) in data.parts().iter().enumerate() {
@@ -36,11 +51,9 @@ impl MixtureParameters {
                 None => self.directly(group, &profiles.get_or_insert_with(|| self.as_profiles())[group], part)?,
             };
             let first_score = stats.columns() - shape.factors.len();
-            let mut own = Prediction::new(part, &stats, SIZES..SIZES + shape.classes, first_score..stats.columns());
-            self.blank_absent_factors(group, &mut own.factor_scores);
-            parts.push(own);
+            parts.push(Prediction::new(part, &stats, SIZES..SIZES + shape.classes, first_score..stats.columns()));
         }
-        Ok(Prediction::join(data, parts))
+        Ok(parts)
     }
 
     /// Patterns × (the membership's statistics, then the factor scores); `None` if that kernel cannot take the model.

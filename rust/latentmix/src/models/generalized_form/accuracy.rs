@@ -1,0 +1,158 @@
+//! Which integration the search uses, and how the log-likelihood at its optimum is then made accurate.
+
+use super::GeneralizedForm;
+use crate::estimate::{Limits, Optimum, Status, climb};
+use crate::kernels::integration::{MOST_GRID_DIMENSIONS, Method, Pass, Rule};
+use crate::models::mixture::MixtureModel;
+use crate::{ItemFamily, Result, Search};
+
+/// Two deterministic integrations agree if their log-likelihoods differ by less than this.
+const AGREEMENT: f64 = 0.01;
+/// The most times that the nodes are brought closer.
+const REFINEMENTS: usize = 4;
+/// The standard error that a random rule aims for.
+const RANDOM_ERROR: f64 = 0.12;
+/// The fewest and the most points in each run of a random rule.
+const SCATTERED: (usize, usize) = (16, 4096);
+/// The most evaluations of an answer that a correction may take, beyond its first round.
+const WORK: f64 = 3e9;
+/// The orders of the Gauss–Hermite rules that are tried in turn.
+const ORDERS: [usize; 6] = [4, 5, 7, 10, 14, 20];
+/// Propagation's optimum lies below the true one by about this many times the square of its error, over n.
+const SHORTFALL: f64 = 100.0;
+
+type Model<'a> = MixtureModel<'a, GeneralizedForm<'a>>;
+
+impl GeneralizedForm<'_> {
+    /// The most dimensions of u in any component.
+    pub(super) fn dimensions(&self) -> usize {
+        (0..self.entries.len()).map(|component| self.varying_factors(component).count()).max().unwrap_or(0)
+    }
+
+    fn allows_grid(&self) -> bool {
+        let has_continuous = self.layout.families.contains(&ItemFamily::Normal);
+        self.dimensions() == 0 || (self.dimensions() <= MOST_GRID_DIMENSIONS && !has_continuous)
+    }
+
+    /// A grid is exact, but its cost grows as a power of the dimensions. It is used where it costs little more.
+    pub(super) fn quickest_method(&self) -> Method {
+        let lines = self.dependences.iter().map(|own| own.directed.len()).max().unwrap_or(0);
+        let has_tables = self.layout.terms == 1 && !self.layout.families.contains(&ItemFamily::Poisson);
+        let is_grid = match self.dimensions() {
+            0 | 1 => true,
+            2 => has_tables && lines > 2,
+            _ => false,
+        };
+        if is_grid && self.allows_grid() { Method::Grid } else { Method::Propagation }
+    }
+
+    /// The most accurate method that serves for one pass over the rows.
+    pub(super) fn best_method(&self) -> Method {
+        if self.allows_grid() && self.dimensions() <= 2 { Method::Grid } else { Method::Propagation }
+    }
+}
+
+/// The sum over the groups of something that a pass gives.
+fn over_groups<const N: usize>(model: &Model, point: &[f64], of_pass: impl Fn(&Pass) -> [f64; N]) -> [f64; N] {
+    let mut sums = [0.0; N];
+    for (values, data) in model.unpack(point).iter().zip(model.data.parts()) {
+        let own = model.measurement.pass(values, data).map_or([f64::NAN; N], |pass| of_pass(&pass));
+        crate::numeric::vector::add_scaled(&mut sums, 1.0, &own);
+    }
+    sums
+}
+
+fn loglik(model: &Model, point: &[f64]) -> f64 {
+    over_groups(model, point, |pass| [pass.loglik()])[0]
+}
+
+/// Climbs on from an optimum under the model's present integration.
+fn polish(model: &Model, optimum: &mut Optimum, search: &Search) -> Result<()> {
+    let limits = Limits { warm_up: 0, ..Limits::fresh(search.tolerance.max(1e-9), search.max_iterations.min(300)) };
+    let endpoint = climb(model, optimum.point.clone(), limits, &search.control)?;
+    if endpoint.status != Status::Failed {
+        (optimum.point, optimum.converged) = (endpoint.point, endpoint.status == Status::Converged);
+    }
+    Ok(())
+}
+
+/// Brings the nodes closer until two sets agree, and climbs on wherever they did not. Gives the last log-likelihood,
+/// and how far the one before lay from it.
+fn refine(model: &mut Model, optimum: &mut Optimum, search: &Search) -> Result<(f64, f64)> {
+    let mut coarse = loglik(model, &optimum.point);
+    for refinement in 1.. {
+        search.control.check()?;
+        let before = model.measurement.integration.fineness;
+        model.measurement.integration.fineness = before.finer();
+        let fine = loglik(model, &optimum.point);
+        let error = (fine - coarse).abs();
+        if refinement == REFINEMENTS || error < AGREEMENT || error.is_nan() {
+            model.measurement.integration.fineness = before;
+            return Ok((fine, error));
+        }
+        coarse = fine;
+        if is_worth_climbing(error, model) {
+            polish(model, optimum, search)?;
+            coarse = loglik(model, &optimum.point);
+        }
+    }
+    unreachable!("the last refinement returns")
+}
+
+/// Whether an integration that is off by this much may have led the climb noticeably astray.
+fn is_worth_climbing(error: f64, model: &Model) -> bool {
+    SHORTFALL * error * error / model.data.n() > 0.1 * AGREEMENT
+}
+
+/// What propagation leaves out of the log-likelihood, and the error of that.
+fn correction(model: &Model, point: &[f64], search: &Search) -> Result<(f64, f64)> {
+    let (form, data) = (&model.measurement, model.data);
+    let by_rule = |rule: Rule| -> Result<[f64; 2]> {
+        search.control.check()?;
+        Ok(over_groups(model, point, |pass| pass.correction(rule).into()))
+    };
+    let affordable = WORK / (data.patterns.len() * form.layout.families.len() * form.table.shape().classes) as f64;
+    if form.dimensions() <= MOST_GRID_DIMENSIONS {
+        let (mut last, mut error) = (by_rule(Rule::Hermite(ORDERS[0]))?[0], f64::INFINITY);
+        for &order in &ORDERS[1..] {
+            let [next, _] = by_rule(Rule::Hermite(order))?;
+            (last, error) = (next, (next - last).abs());
+            // A large correction is left to the grid.
+            let is_left = form.allows_grid() && is_worth_climbing(last, model);
+            if error < AGREEMENT || is_left || (2.0 * order as f64).powi(form.dimensions() as i32) > 2.0 * affordable {
+                break;
+            }
+        }
+        return Ok((last, error));
+    }
+    let (mut points, most) = (SCATTERED.0, ((0.5 * affordable) as usize).min(SCATTERED.1));
+    loop {
+        let [found, variance] = by_rule(Rule::Scattered(points))?;
+        let excess = variance.sqrt() / RANDOM_ERROR;
+        if excess <= 1.0 || 2 * points > most || excess.is_nan() {
+            return Ok((found, variance.sqrt()));
+        }
+        points = ((points as f64 * (1.2 * excess).powf(1.7)) as usize).next_multiple_of(SCATTERED.0).min(most);
+    }
+}
+
+/// Makes an optimum's objective the true log-likelihood, and gives its error. The optimum may move on the way.
+pub(super) fn settle(model: &mut Model, optimum: &mut Optimum, search: &Search) -> Result<f64> {
+    let quickest = model.measurement.integration;
+    let is_exact = model.measurement.dependences.iter().all(|own| own.directed.len() < 2);
+    let mut found = refine(model, optimum, search)?;
+    if quickest.method == Method::Propagation && !is_exact {
+        let (correction, error) = correction(model, &optimum.point, search)?;
+        found = (found.0 + correction, found.1 + error);
+        if model.measurement.allows_grid() && (is_worth_climbing(correction, model) || error > 2.0 * AGREEMENT) {
+            model.measurement.integration.method = Method::Grid;
+            model.measurement.integration.fineness = quickest.fineness;
+            polish(model, optimum, search)?;
+            found = refine(model, optimum, search)?;
+        }
+    }
+    if found.0.is_finite() {
+        optimum.move_objective_to(found.0);
+    }
+    Ok(found.1)
+}
