@@ -21,16 +21,31 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
-def test_python_examples_run(page, tmp_path):
-    (tmp_path / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
-    done = subprocess.run([sys.executable, "page.py"], cwd=tmp_path, capture_output=True, text=True)
+def run_python(page, folder):
+    (folder / "page.py").write_text("\n".join(blocks(page, "python")), "utf-8")
+    done = subprocess.run([sys.executable, "page.py"], cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
 
 
+def run_commands(page, folder):
+    for line in "".join(blocks(page, "sh")).splitlines():
+        command = [sys.executable, "-m", *shlex.split(line, comments=True)]
+        done = subprocess.run(command, cwd=folder, capture_output=True)
+        assert done.returncode == 0, (line, done.stderr)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_examples_run(page, tmp_path):
+    run_python(page, tmp_path)
+
+
+def test_the_commands_on_ordinal_items_run_on_the_pages_data(tmp_path):
+    run_python(ROOT / "docs" / "ordinal.md", tmp_path)
+    run_commands(ROOT / "docs" / "ordinal.md", tmp_path)
+
+
 def test_the_tutorials_commands_run_and_find_two_classes(tmp_path):
-    for line in "".join(blocks(ROOT / "docs" / "tutorial.md", "sh")).splitlines():
-        subprocess.run([sys.executable, "-m", *shlex.split(line)], cwd=tmp_path, check=True, capture_output=True)
+    run_commands(ROOT / "docs" / "tutorial.md", tmp_path)
     assert lm.load(tmp_path / "results" / "fit.json").classes == 2
     assert (tmp_path / "classes.csv").read_text() == (tmp_path / "results" / "rows.csv").read_text()
 

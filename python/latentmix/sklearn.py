@@ -15,13 +15,17 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, DensityMixin, TransformerMixin
 from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
-from latentmix.data import MISSING, Dataset, Schema, Variable, limits
+from latentmix.data import MISSING, Columns, Dataset, Schema, Variable, limits
+from latentmix.data.cells import cell_text
 from latentmix.data.dataset import Codes, Floats
+from latentmix.data.kinds import NamedKinds, check_counts
+from latentmix.data.table import Table
 from latentmix.models.efa import Rotation, efa
 from latentmix.models.factor import fmm
 from latentmix.models.fits import Fits
 from latentmix.models.gom import Method, gom
 from latentmix.models.job import watching
+from latentmix.models.kinds import ItemModel, Link
 from latentmix.models.lca import Covariances, Variances, lca, lpa
 from latentmix.models.model import Labels, Prediction
 from latentmix.models.structure import StructureLike
@@ -55,7 +59,7 @@ def _codes(column: NDArray[Any], categories: list[Any]) -> Codes:
 
 def _distinct(data: Dataset, weights: Floats) -> Dataset:
     """Each distinct row once, sorted, so that random starts depend on neither the rows' order nor their repeats."""
-    cells = data.codes if data.codes.size else data.values
+    cells = np.hstack([data.codes, data.values.view(np.uint8)])
     _, first, places = np.unique(cells.view(f"V{cells[0].nbytes}").ravel(), return_index=True, return_inverse=True)
     totals = np.bincount(places, weights).astype(np.float64)
     return replace(data, codes=data.codes[first], values=data.values[first], weights=totals)
@@ -94,25 +98,37 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin
             return int(self.random_state.randint(2**31 - 1))
         return self.random_state
 
-    def _dataset(self, X: Any) -> Dataset:
+    def _variables(self, names: list[str], columns: list[NDArray[Any]]) -> list[Variable]:
+        """Each column as an item. This also keeps the `_categories` of those that have any, by name."""
         if not self._categorical:
-            return Dataset(self._schema, np.empty((len(X), 0), np.uint8), np.ascontiguousarray(X))
-        codes = np.column_stack([_codes(column, own) for column, own in zip(X.T, self._categories, strict=True)])
-        return Dataset(self._schema, codes, np.empty((len(X), 0)))
+            return list(map(Variable, names))
+        self._categories = {name: _categories(column) for name, column in zip(names, columns, strict=True)}
+        return [Variable(name, tuple(map(str, own))) for name, own in self._categories.items()]
+
+    def _dataset(self, X: Any) -> Dataset:
+        columns = dict(zip(self._names, X.T, strict=True))
+        codes = np.empty((len(X), len(self._schema.categorical)), np.uint8)
+        for place, item in enumerate(self._schema.categorical):
+            codes[:, place] = _codes(columns[item.name], self._categories[item.name])
+        values = np.empty((len(X), len(self._schema.continuous)))
+        for place, item in enumerate(self._schema.continuous):
+            values[:, place] = columns[item.name]
+            if item.is_count:
+                check_counts(item.name, values[:, place], lambda row: f"row {row}")
+        return Dataset(self._schema, codes, values, source_columns=tuple(self._names))
 
     def fit(self, X: ArrayLike, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Weights are frequencies."""
         rows = self._checked(X, ensure_min_samples=2, ensure_min_features=self._least_items)
         weights = _check_sample_weight(sample_weight, rows, dtype=np.float64, ensure_non_negative=True)
         rows, weights = rows[weights > 0], weights[weights > 0]
-        names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))
-        if self._categorical:
-            self._categories = [_categories(column) for column in rows.T]
-            answers = [tuple(map(str, own)) for own in self._categories]
-            limits.check(max(map(len, answers)), limits.CATEGORIES, "categories in a column")
-            self._schema = Schema(categorical=tuple(map(Variable, names, answers)))
-        else:
-            self._schema = Schema(continuous=tuple(map(Variable, names)))
+        self._names = list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))
+        items = self._variables(self._names, list(rows.T))
+        limits.check(max(len(item.categories or ()) for item in items), limits.CATEGORIES, "categories in a column")
+        self._schema = Schema(
+            categorical=tuple(item for item in items if item.categories is not None),
+            continuous=tuple(item for item in items if item.categories is None),
+        )
         search = {"starts": self.starts, "seed": self._seed(), "threads": self.threads}
         (self.result_,) = self._fits(_distinct(self._dataset(rows), weights), **search)
         self._n_features_out = self._features(self._predicted(rows[:1])).shape[1]
@@ -162,6 +178,35 @@ class _Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, DensityMixin
 
 
 @dataclass(eq=False, repr=False)
+class _OfNumbers(_Estimator):
+    """Columns are continuous, whatever their values, unless `ordinal` or `count` names them or is `all`."""
+
+    _: KW_ONLY
+    ordinal: Columns | None = None
+    count: Columns | None = None
+    item_model: ItemModel | None = None
+    link: Link | None = None
+
+    def _variables(self, names: list[str], columns: list[NDArray[Any]]) -> list[Variable]:
+        kinds = NamedKinds(Table.of_names(names), {"ordinal": self.ordinal, "count": self.count}, "continuous")
+        by_name = zip(names, columns, strict=True)
+        self._categories = {name: _categories(column) for name, column in by_name if kinds.of(name) == "ordinal"}
+        if self.item_model == "rsm":
+            scale = sorted(set().union(*self._categories.values()))
+            self._categories = dict.fromkeys(self._categories, scale)
+        return [
+            Variable(name, tuple(map(cell_text, scores)), tuple(scores))
+            if (scores := self._categories.get(name)) is not None
+            else Variable(name, is_count=kinds.of(name) == "count")
+            for name in names
+        ]
+
+    @property
+    def _item_options(self) -> dict[str, Any]:
+        return {"item_model": self.item_model, "link": self.link}
+
+
+@dataclass(eq=False, repr=False)
 class _Mixture(_Estimator):
     n_classes: int = 2
 
@@ -199,18 +244,25 @@ class GradeOfMembership(_Mixture):
 
 
 @dataclass(eq=False, repr=False)
-class LatentProfiles(_Mixture):
+class LatentProfiles(_OfNumbers, _Mixture):
     """`latentmix.lpa`."""
 
     variances: Variances = "equal"
     covariances: Covariances = "zero"
 
     def _fits(self, data: Dataset, **options: Any) -> Fits:
-        return lpa(data, [self.n_classes], variances=self.variances, covariances=self.covariances, **options)
+        return lpa(
+            data,
+            [self.n_classes],
+            variances=self.variances,
+            covariances=self.covariances,
+            **self._item_options,
+            **options,
+        )
 
 
 @dataclass(eq=False, repr=False)
-class FactorMixture(_Mixture):
+class FactorMixture(_OfNumbers, _Mixture):
     """`latentmix.fmm`. `structure` names a frame's columns, or x0, x1, …; by default all load on one factor."""
 
     _least_items = 3
@@ -220,11 +272,11 @@ class FactorMixture(_Mixture):
 
     def _fits(self, data: Dataset, **options: Any) -> Fits:
         structure = self.structure or {"f1": [item.name for item in data.schema.items]}
-        return fmm(data, structure, [self.n_classes], vary=self.vary, **options)
+        return fmm(data, structure, [self.n_classes], vary=self.vary, **self._item_options, **options)
 
 
 @dataclass(eq=False, repr=False)
-class ExploratoryFactors(_Estimator):
+class ExploratoryFactors(_OfNumbers):
     """`latentmix.efa`, as a transformer to factor scores."""
 
     _least_items = 3
@@ -233,7 +285,7 @@ class ExploratoryFactors(_Estimator):
     rotation: Rotation = "geomin"
 
     def _fits(self, data: Dataset, **options: Any) -> Fits:
-        return efa(data, [self.n_factors], rotation=self.rotation, **options)
+        return efa(data, [self.n_factors], rotation=self.rotation, **self._item_options, **options)
 
     def _features(self, prediction: Prediction) -> Floats:
         return prediction.factor_scores

@@ -121,7 +121,7 @@ class Builder:
     def check_counts(self, items: Sequence[Coded]) -> None:
         for variable, values in items:
             if variable.is_count:
-                check_counts(variable.name, np.asarray(values, np.float64), self.table)
+                check_counts(variable.name, np.asarray(values, np.float64), self.table.place)
 
     def auxiliary(self, name: str, categorical: bool, role: str) -> Coded:
         """A covariate or an outcome: categorical if declared so, labelled, or mostly text."""

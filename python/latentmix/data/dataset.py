@@ -39,6 +39,11 @@ class Variable:
         return "count" if self.is_count else "continuous"
 
     @property
+    def shows_scores(self) -> bool:
+        """Whether an ordinal item's labels are simply its scores."""
+        return self.categories == tuple(f"{score:.15g}" for score in self.scores or ())
+
+    @property
     def terms(self) -> tuple[str, ...]:
         """Its columns as a covariate. A categorical one has an indicator for each label but the first."""
         if self.categories is None:
@@ -146,6 +151,13 @@ class Dataset:
         if self.weights is not None:
             used &= self.weights > 0
         return used
+
+    def numbers(self, name: str) -> Floats:
+        """(rows,): the answers to an item that is not nominal, on its own scale; NaN where missing."""
+        place = [item.name for item in self.schema.items].index(name)
+        if scores := self.schema.items[place].scores:
+            return np.array([*scores, np.nan]).take(self.codes[:, place], mode="clip")
+        return self.values[:, place - len(self.schema.categorical)]
 
     def digest(self) -> str:
         """A hash of the answers and weights of the rows that enter a fit, whatever the order of the items."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -69,11 +69,11 @@ def is_rating(tallies: Sequence[Tally]) -> bool:
     return bool(points_of_even_scale <= MOST_RATINGS or pooled.counts.sum() >= ANSWERS_PER_VALUE * len(values))
 
 
-def check_counts(name: str, values: Floats, table: Table) -> None:
+def check_counts(name: str, values: Floats, place: Callable[[int], str]) -> None:
     is_wrong = (values < 0) | (values % 1 > 0)
     if is_wrong.any():
         row = int(is_wrong.argmax())
         raise DataError(
-            f"Column {name!r} must hold counts, which are whole numbers from 0, but {table.place(row)} has "
+            f"Column {name!r} must hold counts, which are whole numbers from 0, but {place(row)} has "
             f"{shown(float(values[row]))}; if that marks a missing answer, declare it with {option('missing')}."
         )

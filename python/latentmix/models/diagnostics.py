@@ -10,6 +10,7 @@ import numpy as np
 from latentmix import _core
 from latentmix.caching import cached
 from latentmix.data import MISSING, Dataset
+from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.job import Job
 from latentmix.models.model import Model
@@ -100,6 +101,21 @@ class Diagnostics:
         """Pearson's and the likelihood-ratio χ², for categorical items without covariates or groups."""
         return {key: value for key, value in self._goodness.items() if key != "patterns"}
 
+    @cached
+    def limited_information(self) -> Row:
+        """For ordinal items, the test of fit to the margins of items and pairs; or a `note` on why there is none.
+
+        It has the `statistic`'s name, M2 or C2, with `chisq`, `df`, `p`, and `rmsea` with its 90% interval.
+        """
+        if not self._model.schema.ordinal:
+            return {}
+        try:
+            with in_sentences():
+                test = _core.limited_information_test((self._spec, self._record), prepared(self._data), self._job)
+        except (EstimationError, ModelError) as error:
+            return {"note": str(error)}
+        return {"statistic": "M2" if test.pop("is_m2") else "C2", **test}
+
     @property
     def bivariate_residuals(self) -> pl.DataFrame:
         """A χ² per degree of freedom for each pair of items, largest first. Above about 4, the pair misfits."""
@@ -114,8 +130,13 @@ class Diagnostics:
         """Every table as rows, with only the `most` largest residuals and most frequent patterns."""
         affordable = len(self._data) * len(self._model.schema.items) ** 2 / 2 <= MAX_RESIDUAL_WORK
         residuals = self._residuals[:most] if affordable else []
-        return self._classification | {
-            "chi_square": self.chi_square,
-            "bivariate_residuals": residuals,
-            "patterns": self._patterns(most),
-        }
+        of_ordinal = {"limited_information": self.limited_information} if self.limited_information else {}
+        return (
+            self._classification
+            | of_ordinal
+            | {
+                "chi_square": self.chi_square,
+                "bivariate_residuals": residuals,
+                "patterns": self._patterns(most),
+            }
+        )

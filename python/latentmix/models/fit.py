@@ -13,7 +13,7 @@ from latentmix.data import Dataset, describe
 from latentmix.display import Displayable
 from latentmix.errors import ModelError, StorageError
 from latentmix.files import write_whole
-from latentmix.models import links, saved
+from latentmix.models import answers, links, saved
 from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.diagnostics import Diagnostics
 from latentmix.models.estimates import Errors, estimates_of, scaling_of
@@ -34,6 +34,7 @@ _SHOWN = (
     *("classes", "class_proportions", "factors", "structure", "vary", "alpha0", "alpha0_interval", "parameters"),
     *("converged", "flags", "starts", "data", "reading", "posterior", "diagnostics", "covariate_tests"),
     *("modification_indices", "other_link", "three_step", "predict", "sample", "draw", "save", "plot", "to_dict"),
+    *("loglik_error", "expected_answers", "item_curves", "information_curves"),
 )
 """What a fit offers its users, in `dir` and in completion. Its other attributes are for this package."""
 
@@ -124,6 +125,12 @@ class Fit(Displayable, Model):
     @property
     def loglik(self) -> float:
         return float(self.record["loglik"])
+
+    @property
+    def loglik_error(self) -> float | None:
+        """About how far `loglik` may lie from the exact value, where it is an integral done numerically."""
+        error: float | None = self.record["loglik_error"]
+        return error
 
     @property
     def n_parameters(self) -> int:
@@ -295,6 +302,10 @@ class Fit(Displayable, Model):
             result["covariate_tests"] = estimates["tests"]
         if estimates["notes"]:
             result["notes"] = estimates["notes"]
+        if self.kinds:
+            result["expected_answers"] = answers.expected_rows(self)
+        if self.has_item_curves:
+            result["information"] = answers.total_information_rows(self)
         return result | {"parameters": estimates["rows"]}
 
     def to_bytes(self) -> bytes:

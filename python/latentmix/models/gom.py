@@ -14,6 +14,7 @@ from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_range
 from latentmix.models.job import whole
+from latentmix.models.kinds import check_nominal_or_normal
 from latentmix.models.lca import Variances, check_spread
 from latentmix.models.limits import MAX_CHAINS, MAX_PROFILES, MAX_SWEEPS
 from latentmix.models.options import FurtherOptions, Sizes, gathered, one_of, refuse_errors, refuse_unused, sizes
@@ -63,6 +64,7 @@ def gom(
     options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
     estimator = one_of("method", method, ("ml", "variational", "gibbs"))
     dataset = read(data, "categorical", options, continuous=continuous)
+    check_nominal_or_normal(dataset.schema)
     if estimator == "variational" and options.get("criterion") in TESTS:
         raise ModelError("Tests of the number of profiles need the ML method.")
     check_spread(dataset, variances)

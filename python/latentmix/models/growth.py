@@ -80,11 +80,11 @@ def growth(
     degree, spread = whole("The degree", degree, 0, len(FACTORS) - 1), one_of("random", random, get_args(Random))
     added = () if structure is None else texts_of(structure)
 
-    def with_curve(*thresholds: int) -> Structure:
+    def with_curve(thresholds: int) -> Structure:
         with in_sentences():
-            return parsed((_core.growth_structure(waves, when, degree, spread, *thresholds), *added), source.header)
+            return parsed((_core.growth_structure(waves, when, degree, spread, thresholds), *added), source.header)
 
-    given = read_structured(source, "by_values", [with_curve()], options, group=group, together=[waves])
+    given = read_structured(source, "by_values", [with_curve(0)], options, group=group, together=[waves])
     if thresholds := _thresholds(given.data, waves):
         given = replace(given, structures=(with_curve(thresholds),))
     asked = constraints(given.data, varying(vary), invariance, partial)

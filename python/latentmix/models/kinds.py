@@ -98,6 +98,15 @@ def advice_on_default(data: Dataset) -> str:
     )
 
 
+def check_nominal_or_normal(schema: Schema) -> None:
+    """Data that another model has read may hold kinds of item that GoM lacks."""
+    for item in schema.ordinal + schema.counts:
+        raise ModelError(
+            f"GoM takes categorical and continuous items, but the data set has read {item.name!r} as "
+            f"{'a count' if item.is_count else 'ordinal'}; pass the file or frame instead."
+        )
+
+
 def refuse_for_kinds(data: Dataset, names: Iterable[str], reason: str) -> None:
     """Refuse the first of these options, which were given but have no meaning for the items' kinds."""
     for name in names:

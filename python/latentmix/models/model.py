@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 
 from latentmix import _core
 from latentmix.caching import cached
-from latentmix.data import Dataset, ReadOptions, Schema, Source, limits, load_like, to_frame
+from latentmix.data import Dataset, ReadOptions, Schema, Source, Variable, limits, load_like, to_frame
 from latentmix.data.dataset import Floats
 from latentmix.errors import ModelError
+from latentmix.models import answers
 from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.job import Job, whole
 from latentmix.models.structure import Structure
@@ -34,6 +36,8 @@ class Prediction:
     """(rows, factors)"""
     loglik: Floats
     """(rows,)"""
+    factor_score_errors: Floats | None = None
+    """(rows, factors): the scores' posterior standard deviations, in a model with ordinal items or counts."""
 
     @property
     def classes(self) -> Labels:
@@ -54,16 +58,16 @@ class Sample:
         """The answers, and each row's `true_class` from 1."""
         import polars as pl
 
-        answers = to_frame(self.data).with_columns(pl.Series(v.name, column) for v, column in self.data.distal.items())
-        return with_true_classes(answers, self.classes)
+        outcomes = [pl.Series(variable.name, column) for variable, column in self.data.distal.items()]
+        return with_true_classes(to_frame(self.data).with_columns(outcomes), self.classes)
 
 
-def with_true_classes(answers: pl.DataFrame, classes: Labels | None) -> pl.DataFrame:
+def with_true_classes(rows: pl.DataFrame, classes: Labels | None) -> pl.DataFrame:
     import polars as pl
 
     if classes is None:
-        return answers
-    return answers.with_columns(pl.Series(unused("true_class", answers.columns), classes + 1))
+        return rows
+    return rows.with_columns(pl.Series(unused("true_class", rows.columns), classes + 1))
 
 
 def unused(name: str, taken: list[str]) -> str:
@@ -119,6 +123,14 @@ class Model:
         return self.values.groups * self.values.classes
 
     @property
+    def component_shares(self) -> Floats:
+        """Each class of each group, as a share of all rows."""
+        if self.components == self.classes:
+            return np.array(self.class_proportions)
+        in_groups = [row["value"] for row in self.parameter_rows if row["block"] == "class_proportions"]
+        return np.asarray(in_groups * np.repeat(self.values.group_proportions, self.classes))
+
+    @property
     def alpha0(self) -> float | None:
         """The sum of a GoM's α. A small one puts people near one profile."""
         alpha = self.values.alpha
@@ -162,15 +174,20 @@ class Model:
         """One row per parameter: block, class, item, factor, category, with, value."""
         return frame(self.parameter_rows)
 
+    @property
+    def loading_items(self) -> tuple[Variable, ...]:
+        """The rows of a matrix of loadings."""
+        return self.schema.items if self.schema.ordinal or self.schema.counts else self.schema.continuous
+
     def standardized_loadings(self, component: int = 0) -> Floats:
-        """(continuous items, factors), within one class of one group."""
+        """(`loading_items`, factors), within one class of one group. A count has none, and so NaN."""
         with in_sentences():
             return self.values.standardized_loadings(component)
 
     @cached
     def simple_structures(self) -> list[Structure]:
         """Each class's structure, with every item on the factor of its largest loading."""
-        names = [item.name for item in self.schema.continuous]
+        names = [item.name for item in self.loading_items]
         return [Structure.from_loadings(self.standardized_loadings(k), names) for k in range(self.components)]
 
     @property
@@ -182,6 +199,27 @@ class Model:
     def item_means(self) -> Floats:
         """(components, continuous items): the means that the model implies."""
         return self.values.item_moments()[0]
+
+    @property
+    def expected_answers(self) -> pl.DataFrame:
+        """Each class's mean answer to each item but the nominal ones, on the item's own scale."""
+        return frame(answers.expected_rows(self))
+
+    @property
+    def has_item_curves(self) -> bool:
+        return self.has_factors and bool(self.schema.ordinal or self.schema.counts)
+
+    def item_curves(self, thetas: Sequence[float] = answers.THETAS) -> pl.DataFrame:
+        """The `probability` of each `category` of each ordinal item, along each factor that it measures.
+
+        `thetas` are in standard deviations from the factor's overall mean, and `score` is the same in its own unit.
+        Other factors are at their means. `class` is null where all classes have the same curves.
+        """
+        return frame(answers.probability_rows(self, thetas))
+
+    def information_curves(self, thetas: Sequence[float] = answers.THETAS) -> pl.DataFrame:
+        """Each item's `expected` answer and its `information` about θ, laid out as `item_curves` is."""
+        return frame(answers.information_rows(self, thetas))
 
     def as_mixture(self) -> Model:
         """The model with any groups that are shown as classes made latent ones."""
@@ -204,7 +242,8 @@ class Model:
         if self.groups_are_classes and data.groups is not None:
             # The one latent class has a probability of 1, or NaN in a row that is left out.
             found["posterior"] = found["posterior"] * (data.groups[:, None] == np.arange(self.classes))
-        return Prediction(**found)
+        errors = found.get("factor_score_errors") if self.has_item_curves else None
+        return Prediction(found["posterior"], found["factor_scores"], found["loglik"], errors)
 
     def predict(self, data: Source, **options: Unpack[ReadOptions]) -> pl.DataFrame:
         """Classify new data: one row per input row, as in `Fit.posterior`."""
@@ -220,6 +259,9 @@ class Model:
         columns = {f"{prefix}_{k + 1}": column for k, column in enumerate(prediction.posterior.T)}
         scores = zip(self.factor_names, prediction.factor_scores.T, strict=True)
         columns |= {f"score_{name}": column for name, column in scores}
+        if prediction.factor_score_errors is not None:
+            errors = zip(self.factor_names, prediction.factor_score_errors.T, strict=True)
+            columns |= {f"se_{name}": column for name, column in errors}
         classes = pl.Series(
             unused("class", [ids.name]),
             np.where(prediction.classes < 0, np.nan, prediction.classes + 1),

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 COLUMNS = ("statement", "constraint", "group", "class", "chisq", "df", "p", "expected_change", "free_with")
 
 _FIELDS = ("item", "factor", "other")
-_UP_TO_RIGHT_SIDE = re.compile(r"(?:`[^`]*`|[^`~])*~+\s*")
+_UP_TO_RIGHT_SIDE = re.compile(r"(?:`[^`]*`|[^`~|])*(?:~+|\|)\s*")
 
 
 def modification_rows(fit: Fit) -> list[Row]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from latentmix import _core
+from latentmix.data import Variable
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import in_sentences
@@ -81,6 +82,11 @@ def _likelihood(fit: Fit) -> tuple[float, int, float | None]:
     return fit.loglik, fit.n_parameters, fit.scaling_factor
 
 
+def _answers(fit: Fit) -> set[Variable]:
+    """The items without their order, since an ordinal item is a nominal one with constraints."""
+    return {replace(item, scores=None) for item in fit.schema.items}
+
+
 def _check_comparable(first: Fit, second: Fit) -> None:
     for fit in (first, second):
         if not isinstance(fit, Fit):
@@ -89,8 +95,10 @@ def _check_comparable(first: Fit, second: Fit) -> None:
             raise ModelError("GoM has no nested tests; compare tests it against latent classes, by the bootstrap.")
         if fit.has("degenerate", "underidentified"):
             raise EstimationError("A fit that is degenerate or not identified cannot be tested.")
-    if set(first.schema.items) != set(second.schema.items):
-        raise ModelError("These fits are of different items, so their likelihoods cannot be compared.")
+    if _answers(first) != _answers(second):
+        raise ModelError("These fits are of different items or kinds of item, so their likelihoods cannot be compared.")
+    if first.kinds.ordinal and second.kinds.ordinal and first.kinds.link != second.kinds.link:
+        raise ModelError("These fits have different links, so neither is nested in the other; compare their BIC.")
     digests = {first.data_digest, second.data_digest} - {None}
     if first.n != second.n or len(digests) > 1:
         raise ModelError("These fits are of different data, rows or weights, so their likelihoods cannot be compared.")

@@ -36,6 +36,8 @@ def labelled(columns: Plain, schema: Schema, factors: Sequence[str] = ()) -> lis
         row["category"] = row["with"] = None
         if block == "item_probabilities":
             row["category"] = (items[item].categories or ())[other]
+        elif block in ("thresholds", "difficulties"):
+            row["category"] = " | ".join((items[item].categories or ())[other : other + 2])
         elif block.endswith("_coefficients"):
             row["with"] = terms[other]
         elif other >= 0:

@@ -13,6 +13,7 @@ from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_all
 from latentmix.models.job import whole
+from latentmix.models.kinds import check_nominal_or_normal
 from latentmix.models.limits import MAX_DRAWS, MAX_PROFILES
 from latentmix.models.options import FurtherOptions, Sizes, gathered, sizes
 from latentmix.models.reading import read
@@ -43,6 +44,7 @@ def compare(
     """
     options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
     dataset = read(data, "categorical", options, continuous=continuous)
+    check_nominal_or_normal(dataset.schema)
     requests = []
     for count in sizes(classes, most=MAX_PROFILES):
         requests.append(lca.request("lca", count))

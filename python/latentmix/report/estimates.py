@@ -9,6 +9,7 @@ from latentmix.models.fit import Fit
 from latentmix.models.structure import Structure
 from latentmix.models.table import Row
 from latentmix.models.three_step import Relation
+from latentmix.report import items
 from latentmix.report.document import (
     Document,
     Heading,
@@ -57,7 +58,7 @@ def name(fit: Fit) -> str:
 
 
 def _exploratory(fit: Fit) -> list[Table]:
-    rows = fit.estimates["rows"]
+    rows, (spec,) = fit.estimates["rows"], fit.spec.values()
     pattern = [
         ((row["item"],), row["factor"], number(row["value"])) for row in rows if row["block"] == "standardized_loadings"
     ]
@@ -69,7 +70,14 @@ def _exploratory(fit: Fit) -> list[Table]:
     pairs = [
         ((row["factor"],), row["with"], number(row["value"])) for row in rows if row["block"] == "factor_correlations"
     ]
-    tables = [pivot(f"Standardised loadings ({fit.spec['efa']['rotation']} rotation)", ["item"], pattern)]
+    tables = [pivot(f"Standardised loadings ({spec['rotation']} rotation)", ["item"], pattern)] if pattern else []
+    of_counts = [
+        ((row["item"],), row["factor"], number(row["value"]))
+        for row in rows
+        if row["block"] == "loadings" and row["item"] in fit.kinds.counts
+    ]
+    if of_counts:
+        tables.append(pivot(f"Loadings of counts ({spec['rotation']} rotation)", ["item"], of_counts))
     if pairs:
         tables.append(pivot("Factor correlations", ["factor"], pairs))
     return tables
@@ -83,7 +91,9 @@ def describe_fit(fit: Fit) -> Document:
     title, rows = name(fit), fit.estimates["rows"]
     document: Document = [Heading(capital(title))]
     size = f"n = {count(fit.n)}, {fit.n_parameters} parameters"
-    document.append(Text(f"{size}, log-likelihood {number(fit.loglik)}, BIC {number(fit.bic, 1)}."))
+    error = f" (± {fit.loglik_error:.1g})" if fit.kinds and (fit.loglik_error or 0) >= 0.0005 else ""
+    document.append(Text(f"{size}, log-likelihood {number(fit.loglik)}{error}, BIC {number(fit.bic, 1)}."))
+    document += items.item_models(fit)
     document += [Text(f"Note: {flag.message}.", flag.kind != "boundary") for flag in fit.flags]
     if fit.set_aside:
         document.append(Text(fit.set_aside))
@@ -121,12 +131,18 @@ def _confirmatory(fit: Fit) -> list[Table]:
         left_out.append("class_proportions")
         if not any(row["value"] for row in rows if row["block"] == "factor_means"):
             left_out.append("factor_means")
-    return parameter_tables(
+    if fit.kinds.model == "rsm" and fit.has_factors:
+        # The locations say the same of the ordinal items.
+        rows = [row for row in rows if row["block"] != "intercepts" or row["item"] not in fit.kinds.ordinal]
+    tables = parameter_tables(
         [row for row in rows if row["block"] not in left_out],
         "profile" if fit.has_grades else "class",
         group=fit.schema.group.name if fit.schema.group else None,
         by_class=fit.values.classes > 1,
     )
+    sizes = int(fit.classes > 1)
+    of_items = items.threshold_tables(fit) + items.information_table(fit)
+    return tables[:sizes] + items.expected_answers(fit) + tables[sizes:] + of_items
 
 
 def describe_relations(relations: Sequence[Relation]) -> Document:
@@ -150,6 +166,7 @@ def describe_diagnostics(fit: Fit) -> Document:
     if fit.entropy is not None:
         document.append(listing("Average posterior probabilities, by assigned class", found["average_posteriors"]))
         document.append(listing("Classification probabilities, by true class", found["classification"]))
+    document += items.limited_information(found.get("limited_information", {}))
     for key, label in (("pearson", "Pearson χ²"), ("likelihood_ratio", "Likelihood-ratio χ²")):
         if (value := found["chi_square"].get(key)) is not None:
             p = p_value(found["chi_square"][f"{key}_p"])

@@ -43,4 +43,9 @@ def write(
             "starts.csv": csv_bytes(fit.starts),
             "fit.json": fit.to_bytes(),
         }
+        if fit.kinds:
+            files["expected_answers.csv"] = csv_bytes(fit.expected_answers)
+        if fit.has_item_curves:
+            curves = {"item_curves.csv": fit.item_curves(), "information_curves.csv": fit.information_curves()}
+            files |= {name: csv_bytes(table) for name, table in curves.items() if len(table)}
     owned.replace(folder / RESULT, summary, files | page.files(result, document), overwrite=bool(earlier))

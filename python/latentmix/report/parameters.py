@@ -31,6 +31,7 @@ _TITLES = {
     "factor_covariances": "Factor covariances",
     "factor_correlations": "Factor correlations",
     "intercepts": "Intercepts",
+    "locations": "Item locations",
     "residual_variances": "Residual variances",
     "residual_covariances": "Residual covariances",
     "residual_correlations": "Residual correlations",
@@ -63,18 +64,22 @@ def parameter_tables(rows: Sequence[Row], unit: str, *, group: str | None = None
             by_title[_TITLES[row["block"]]].append(row)
     predicted = {row["factor"] for row in rows if row["block"] in _PREDICTING_FACTORS}
 
-    def column(row: Row) -> str | tuple[str, str]:
-        if group is None:
-            return f"{unit} {row['class']}"
-        # A bare number would not say what it numbers.
-        label: str = f"{group} = {row['group']}" if row["group"].isdigit() else row["group"]
-        return (label, f"{unit} {row['class']}") if by_class else label
-
     return [
-        _side_by_side(title, own, [column(row) for row in own], _note(own, predicted))
+        _side_by_side(
+            title, own, [column_of(row, unit, group, by_class=by_class) for row in own], _note(own, predicted)
+        )
         for title, own in by_title.items()
         if any(row["value"] is not None for row in own)
     ]
+
+
+def column_of(row: Row, unit: str, group: str | None, *, by_class: bool) -> str | tuple[str, str]:
+    """The heading of a row's class, of its group, or of both."""
+    if group is None:
+        return f"{unit} {row['class']}"
+    # A bare number would not say what it numbers.
+    label: str = f"{group} = {row['group']}" if row["group"].isdigit() else row["group"]
+    return (label, f"{unit} {row['class']}") if by_class else label
 
 
 def _side_by_side(title: str, rows: Sequence[Row], columns: Sequence[str | tuple[str, str]], note: str) -> Table:
@@ -82,7 +87,7 @@ def _side_by_side(title: str, rows: Sequence[Row], columns: Sequence[str | tuple
     block = rows[-1]["block"]
     keys = [key for key in ("item", "factor", "category", "with") if any(row[key] is not None for row in rows)]
     names = [_name_of_other(block) if key == "with" else key for key in keys]
-    cells = [(_labels(row, keys), column, _cell(row)) for row, column in zip(rows, columns, strict=True)]
+    cells = [(_labels(row, keys), column, cell(row)) for row, column in zip(rows, columns, strict=True)]
     table = pivot(title, names or [""], cells, note)
     has_several = len(table.header) > table.labels + 1
     if keys and has_several and all(len(set(row[table.labels :])) == 1 for row in table.rows):
@@ -101,7 +106,7 @@ def _labels(row: Row, keys: Sequence[str]) -> tuple[str, ...]:
     return tuple(row[key] or own_name for key in keys) or (own_name,)
 
 
-def _cell(row: Row) -> str:
+def cell(row: Row) -> str:
     """The value, with its error or the reason why it has none. A fixed value stands alone."""
     if row["value"] is None:
         return ""

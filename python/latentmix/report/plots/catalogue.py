@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
+from latentmix.models.answers import curves
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.nested import NestedTest
@@ -12,6 +13,7 @@ from latentmix.procedures.exploration import Exploration
 from latentmix.report.document import Picture
 from latentmix.report.plots.categories import categories
 from latentmix.report.plots.criteria import Comparison, criteria
+from latentmix.report.plots.curves import information, item_curves
 from latentmix.report.plots.loadings import loadings
 from latentmix.report.plots.people import memberships, scores
 from latentmix.report.plots.profiles import is_polytomous, profiles
@@ -24,13 +26,16 @@ if TYPE_CHECKING:
 def _of_fit(fit: Fit) -> list[Picture]:
     has_rows, has_latent_classes = fit.source is not None, fit.values.classes > 1
     is_growth = bool(fit.asked.waves)
-    has_loadings = fit.has_factors and not is_growth
+    has_loadings = fit.has_factors and not is_growth and fit.schema.counts != fit.schema.items
+    has_curves = fit.has_item_curves and not is_growth and bool(curves(fit, [0.0]))
     offers = (
         (trajectories, is_growth),
         (loadings, has_loadings and not has_latent_classes),
         (profiles, fit.components > 1 or not fit.has_factors),
-        (categories, is_polytomous(fit)),
+        (categories, is_polytomous(fit.schema.categorical)),
         (loadings, has_loadings and has_latent_classes),
+        (item_curves, has_curves),
+        (information, has_curves),
         (scores, fit.has_factors and fit.classes > 1 and has_rows),
         (memberships, has_latent_classes and has_rows),
     )

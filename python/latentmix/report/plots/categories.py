@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from latentmix.data import Variable
+from latentmix.data.dataset import Floats
 from latentmix.models.fit import Fit
 from latentmix.report.document import Picture
 from latentmix.report.plots.canvas import add_legend, grid, label, name
@@ -18,9 +19,16 @@ from latentmix.report.plots.profiles import by_item, component_names, values
 MAX_BARS = 50
 
 
-def _stacked(fit: Fit, items: tuple[Variable, ...]) -> Figure:
+def _probabilities(fit: Fit, items: tuple[Variable, ...]) -> list[Floats]:
+    """(categories, components) for each of these first categorical items."""
+    if fit.schema.ordinal:
+        return [own.T for own in fit.values.category_probabilities()[: len(items)]]
     found = by_item(fit, "item_probabilities")
-    kept = [[values(found[item.name, answer]) for answer in item.categories or ()] for item in items]
+    return [np.array([values(found[item.name, answer]) for answer in item.categories or ()]) for item in items]
+
+
+def _stacked(fit: Fit, items: tuple[Variable, ...]) -> Figure:
+    kept = _probabilities(fit, items)
     most, columns = max(map(len, kept)), ceil(fit.components / ceil(fit.components / 4))
     shares = np.zeros((len(kept), most, fit.components))
     for j, item in enumerate(kept):

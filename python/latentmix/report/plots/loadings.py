@@ -42,7 +42,7 @@ def _write_numbers(axes: Axes, table: Floats) -> None:
 
 
 def _draw(fit: Fit) -> Figure:
-    items, factors = [label(item.name) for item in fit.schema.continuous], fit.factors or 1
+    items, factors = [label(item.name) for item in fit.loading_items], fit.factors or 1
     length = ceil(len(items) / ceil(len(items) / PANEL_ITEMS))
     starts = range(0, len(items), length)
     parts = [(*own, slice(start, start + length)) for own in _matrices(fit) for start in starts]
@@ -73,6 +73,8 @@ def _draw(fit: Fit) -> Figure:
 
 def loadings(fit: Fit) -> Picture:
     sentences = ["Standardised within classes."] if fit.components > 1 else []
-    if not fit.is_exploratory:
+    if fit.schema.counts:
+        sentences.append("Counts have no standardised loadings.")
+    elif not fit.is_exploratory:
         sentences.append("Empty cells are fixed at zero.")
     return Picture("loadings", "Standardised loadings", lambda: _draw(fit), " ".join(sentences))

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from latentmix.data import Variable
+from latentmix.models.answers import expected_moments
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
 from latentmix.report.document import Picture
@@ -50,16 +53,8 @@ def component_names(fit: Fit) -> list[str]:
     return [_with_share(f"{row['group']}, class {row['class']}", row["value"]) for row in _shares_in_groups(fit)]
 
 
-def _component_shares(fit: Fit) -> np.ndarray:
-    """Each class of each group, as a share of all rows."""
-    if fit.components == fit.classes:
-        return np.array(fit.class_proportions)
-    group_shares = np.repeat(fit.values.group_proportions, fit.classes)
-    return np.asarray(values(_shares_in_groups(fit)) * group_shares)
-
-
-def is_polytomous(fit: Fit) -> bool:
-    return any(len(item.categories or ()) > 2 for item in fit.schema.categorical)
+def is_polytomous(items: Sequence[Variable]) -> bool:
+    return any(len(item.categories or ()) > 2 for item in items)
 
 
 def by_item(fit: Fit, block: str) -> dict[tuple[str, str | None], list[Row]]:
@@ -102,7 +97,7 @@ def _panels(fit: Fit, items: list[list[Slot]], blank: Panel, room: int) -> list[
 
 def _probabilities(fit: Fit, room: int) -> list[Panel]:
     """Where panels are small, each item has its own."""
-    found, items = by_item(fit, "item_probabilities"), fit.schema.categorical
+    found, items = by_item(fit, "item_probabilities"), fit.schema.nominal
     blank = Panel((), y="Probability", limits=(-0.03, 1.03))
     if room == SMALL_POSITIONS:
         each = {item.name: [(own, found[item.name, own]) for own in item.categories or ()] for item in items}
@@ -119,8 +114,9 @@ def _probabilities(fit: Fit, room: int) -> list[Panel]:
 
 
 def _means(fit: Fit, room: int) -> list[Panel]:
-    keys, shares = [(item.name, None) for item in fit.schema.continuous], _component_shares(fit)
-    implied, variances = fit.values.item_moments()
+    moments, shares = expected_moments(fit), fit.component_shares
+    keys = [(name, None) for name in moments]
+    implied, variances = (np.column_stack(columns) for columns in zip(*moments.values(), strict=True))
     if estimated := by_item(fit, "means"):
         means = [estimated[key] for key in keys]
     else:
@@ -135,14 +131,25 @@ def _means(fit: Fit, room: int) -> list[Panel]:
             for rows, centre, spread in zip(means, centres, spreads, strict=True)
         ]
     slots = [[(item, rows)] for (item, _), rows in zip(keys, means, strict=True)]
-    return _panels(fit, slots, Panel((), y="Standardised mean", level=0) if unlike else Panel((), y="Mean"), room)
+    return _panels(fit, slots, Panel((), y="Standardised mean", level=0) if unlike else _own_scale(fit), room)
+
+
+def _own_scale(fit: Fit) -> Panel:
+    """The axis of means. That of ordinal items shows their whole scale."""
+    if not fit.kinds:
+        return Panel((), y="Mean")
+    if fit.schema.continuous:
+        return Panel((), y="Expected answer")
+    scores = [score for item in fit.schema.ordinal for score in item.scores or ()]
+    margin = 0.03 * (max(scores) - min(scores))
+    return Panel((), y="Expected answer", limits=(min(scores) - margin, max(scores) + margin))
 
 
 def _draw(fit: Fit) -> Figure:
-    items, crowded = fit.schema.categorical, fit.components > MAX_LINES
-    small = is_polytomous(fit) and len(items) <= MAX_ITEM_PANELS
+    items, crowded = fit.schema.nominal, fit.components > MAX_LINES
+    small = is_polytomous(items) and len(items) <= MAX_ITEM_PANELS
     room = MAX_POSITIONS if crowded else SMALL_POSITIONS if small else PANEL_POSITIONS
-    panels = (_probabilities(fit, room) if items else []) + (_means(fit, room) if fit.schema.continuous else [])
+    panels = (_probabilities(fit, room) if items else []) + (_means(fit, room) if items != fit.schema.items else [])
     if not crowded:
         return line_figure(panels, min(3, len(panels)) if small else 1)
     apart = [
@@ -156,6 +163,6 @@ def _draw(fit: Fit) -> Figure:
 
 def profiles(fit: Fit) -> Picture:
     note = "Bars are 95% intervals, where an estimate has one."
-    if fit.has_factors:
+    if fit.has_factors or fit.kinds:
         note = "Item means that the model implies."
     return Picture("profiles", "Profiles", lambda: _draw(fit), note)

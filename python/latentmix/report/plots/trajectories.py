@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from latentmix.data.dataset import Floats
+from latentmix.models.answers import expected_moments
 from latentmix.models.fit import Fit
 from latentmix.models.growth import FACTORS
 from latentmix.report.document import Picture
@@ -22,17 +23,18 @@ MAX_DRAWN = 120
 """The most rows that a panel draws."""
 MAX_PANELS = 12
 MAX_TICKS = 13
+JITTER = 0.12
+"""The furthest that a row of ordinal answers is moved, in steps of their scale."""
 
 
-def _waves(fit: Fit) -> tuple[Floats, list[int]]:
-    """The times, rising, and the place of each one's item among the continuous items."""
-    places = {item.name: place for place, item in enumerate(fit.schema.continuous)}
+def _waves(fit: Fit) -> tuple[Floats, list[str]]:
+    """The times, rising, and each one's item."""
     waves = sorted(fit.asked.waves, key=lambda wave: wave[1])
-    return np.array([time for _, time in waves]), [places[item] for item, _ in waves]
+    return np.array([time for _, time in waves]), [item for item, _ in waves]
 
 
 def _curve(fit: Fit, component: int, times: Floats, means: Floats) -> tuple[Floats, Floats]:
-    """The polynomial; or straight lines between the means, where the structure lets them leave it."""
+    """The polynomial; or straight lines between the means, where the structure or the link makes them leave it."""
     factor_means = dict(zip(fit.factor_names, fit.values.factor_means()[component], strict=True))
     polynomial = np.polynomial.Polynomial([factor_means.get(factor, 0.0) for factor in FACTORS])
     if not np.allclose(polynomial(times), means, rtol=1e-6):
@@ -43,20 +45,24 @@ def _curve(fit: Fit, component: int, times: Floats, means: Floats) -> tuple[Floa
 
 def _draw_rows(axes: Axes, fit: Fit, group: int) -> None:
     """Observed rows in the colour of their likeliest class. A line passes over missing answers."""
-    weights, (times, places) = weights_of(fit), _waves(fit)
+    weights, (times, items) = weights_of(fit), _waves(fit)
     if fit.data.groups is not None:
         weights = weights * (fit.data.groups == group)
     rows = np.unique(spaced(weights, MAX_DRAWN))
-    lines = [np.column_stack([times, answers])[~np.isnan(answers)] for answers in fit.data.values[rows][:, places]]
+    observed = np.column_stack([fit.data.numbers(item)[rows] for item in items])
+    if scores := next((item.scores for item in fit.schema.ordinal if item.name in items), None):
+        # Rows with the same answers would hide one another.
+        observed += np.linspace(-JITTER, JITTER, len(rows))[:, None] * np.diff(scores).min()
+    lines = [np.column_stack([times, answers])[~np.isnan(answers)] for answers in observed]
     colours = [style(k)["color"] for k in fit.prediction.classes[rows]]
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=0.5, alpha=0.22))
 
 
 def _draw_means(axes: Axes, fit: Fit, group: int) -> None:
-    (times, places), item_means = _waves(fit), fit.item_means
+    (times, items), moments = _waves(fit), expected_moments(fit)
     for k in range(fit.classes):
         component, look = group * fit.classes + k, style(k)
-        means = item_means[component, places]
+        means = np.array([moments[item][0][component] for item in items])
         curve = _curve(fit, component, times, means)
         axes.plot(*curve, color="white", linewidth=3.6, alpha=0.8)
         axes.plot(*curve, color=look["color"], linewidth=2)

@@ -1,0 +1,136 @@
+"""The tables of ordinal items and counts: expected answers, thresholds, difficulties and information."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from latentmix.models.answers import expected_rows, total_information_rows
+from latentmix.models.fit import Fit
+from latentmix.models.table import Row
+from latentmix.report.document import Table, Text, number, p_value, pivot, significant
+from latentmix.report.parameters import cell, column_of
+
+_MODELS = {
+    "graded": "the graded response model",
+    "gpcm": "the generalised partial credit model",
+    "pcm": "the partial credit model",
+    "rsm": "the rating scale model",
+}
+_CUMULATIVE = "At threshold a | b, an answer of b or above is as likely as one of a or below."
+_ADJACENT = "At threshold a | b, the answers a and b are equally likely."
+
+
+def item_models(fit: Fit) -> list[Text]:
+    """A sentence on the model of any ordinal items and counts."""
+    kinds, sentences = fit.kinds, []
+    if kinds.ordinal:
+        link = f", with the {kinds.link} link" if kinds.has_link else ""
+        sentences.append(f"Ordinal items follow {_MODELS[kinds.model]}{link}.")
+    if kinds.counts:
+        sentences.append("Counts are Poisson; their intercepts and slopes are on the scale of the logarithm.")
+    return [Text(" ".join(sentences))] if sentences else []
+
+
+def _component(fit: Fit, row: Row) -> str | tuple[str, str]:
+    group = fit.schema.group
+    return column_of(row, "class", group.name if group else None, by_class=fit.values.classes > 1)
+
+
+def _component_name(fit: Fit, row: Row) -> str:
+    if row["class"] is None:
+        return "all"
+    name = _component(fit, row)
+    return name if isinstance(name, str) else ", ".join(name)
+
+
+def _component_header(fit: Fit) -> str:
+    return "class" if fit.values.classes > 1 else "group"
+
+
+def expected_answers(fit: Fit) -> list[Table]:
+    """Each class's mean answers, where the estimates do not show them and there are classes or groups to compare."""
+    if not fit.kinds or (fit.components == 1 and fit.has_factors and not fit.asked.waves):
+        return []
+    cells = [((row["item"],), _component(fit, row), significant(row["value"])) for row in expected_rows(fit)]
+    note = "The means that the model implies, on each item's own scale."
+    if worded := next((item for item in fit.schema.ordinal if not item.shows_scores), None):
+        pairs = list(zip(worded.categories or (), worded.scores or (), strict=True))
+        ends = " and ".join(f"{label!r} counts {score:g}" for label, score in (pairs[0], pairs[-1]))
+        note += f" In {worded.name!r}, {ends}."
+    return [pivot("Expected answers", ["item"], cells, note)]
+
+
+def threshold_tables(fit: Fit) -> list[Table]:
+    rows = [row for row in fit.estimates["rows"] if row["value"] is not None]
+    thresholds = [row for row in rows if row["block"] == "thresholds"]
+    if not thresholds:
+        return []
+    tables = [_by_threshold(fit, "Thresholds", thresholds, _CUMULATIVE if fit.kinds.has_link else _ADJACENT)]
+    of_irt = [row for row in rows if row["block"] in ("discriminations", "difficulties")]
+    if of_irt and not fit.asked.waves:
+        within = " within the class or group" if fit.components > 1 else ""
+        note = (
+            f"For a factor with mean 0 and variance 1{within}. A difficulty is the factor's value at a threshold; "
+            "only items on one factor have them."
+        )
+        tables.append(_by_threshold(fit, "Discriminations and difficulties", of_irt, note))
+    return tables
+
+
+def _by_threshold(fit: Fit, title: str, rows: Sequence[Row], note: str) -> Table:
+    """A row for each item, in each class where they differ. Thresholds are columns, if the items' answers agree."""
+    keys = ["item", "factor"] if len({row["factor"] for row in rows}) > 1 else ["item"]
+    by_item: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
+    for row in rows:
+        by_component = by_item.setdefault(tuple(row[key] for key in keys), {})
+        by_component.setdefault(_component_name(fit, row), {})[row["category"] or "discrimination"] = cell(row)
+    for labels, by_component in by_item.items():
+        first, *others = by_component.values()
+        if len(by_component) == fit.components and all(other == first for other in others):
+            by_item[labels] = {"all": first}
+    differ = any(list(by_component) != ["all"] for by_component in by_item.values())
+    names = [*keys, _component_header(fit)] if differ else keys
+    lines = [
+        ((*labels, component) if differ else labels, texts)
+        for labels, by_component in by_item.items()
+        for component, texts in by_component.items()
+    ]
+    columns = {column for _, texts in lines for column in texts}
+    fullest = max((texts for _, texts in lines), key=len)
+    if columns == fullest.keys():
+        body = [[*labels, *(texts.get(column, "") for column in fullest)] for labels, texts in lines]
+        return Table(title, [*names, *fullest], body, len(names), note)
+    body = [[*labels, column, text] for labels, texts in lines for column, text in texts.items()]
+    return Table(title, [*names, "", "estimate"], body, len(names) + 1, note)
+
+
+def information_table(fit: Fit) -> list[Table]:
+    if not fit.has_item_curves or fit.asked.waves or not (rows := total_information_rows(fit)):
+        return []
+    differ = any(row["class"] is not None for row in rows)
+    cells = [
+        (
+            (row["factor"], _component_name(fit, row)) if differ else (row["factor"],),
+            f"θ = {row['theta']:g}",
+            number(row["information"], 2),
+        )
+        for row in rows
+    ]
+    note = "θ is the factor in standard deviations from its overall mean; the items measure it with an error of "
+    note += "1/√information."
+    return [pivot("Test information", ["factor", _component_header(fit)] if differ else ["factor"], cells, note)]
+
+
+def limited_information(test: Row) -> list[Text]:
+    if not test:
+        return []
+    if "note" in test:
+        return [Text(f"No limited-information test. {test['note']}")]
+    interval = f"90% interval {number(test['rmsea_lower'])} to {number(test['rmsea_upper'])}"
+    name = test["statistic"].replace("2", "₂")
+    return [
+        Text(
+            f"Limited-information {name} = {number(test['chisq'], 2)} on {test['df']:g} df, p {p_value(test['p'])}; "
+            f"RMSEA {number(test['rmsea'])} ({interval})."
+        )
+    ]
