@@ -22,7 +22,7 @@ def kinds(source, **options):
     [
         ([0, 1], "ordinal"),
         ([True, False], "ordinal"),
-        (list(range(11)), "ordinal"),
+        (list(range(11)) * 2, "ordinal"),
         (list(range(12)) * 20, "continuous"),
         ([-3.0, -1.0, 0.0, 3.0], "ordinal"),
         ([0, 25, 75, 100], "ordinal"),

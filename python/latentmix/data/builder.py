@@ -53,7 +53,6 @@ class Builder:
             if is_rating([self.tallies[other] for other in companions.get(name, [name]) if other in self.tallies])
         ]
         items |= {name: self._item(name, "ordinal", scales) for name in ratings}
-        scales.check_used()
         return list(items.values())
 
     def _item(self, name: str, kind: Kind, scales: Scales) -> Coded:
@@ -102,7 +101,7 @@ class Builder:
 
     def _no_order(self, answers: Answers, column: Column) -> DataError:
         """The complaint about text without an order. Among numbers, a word is likelier a missing answer."""
-        if 2 * len(answers.numbers) >= len(answers.distinct):
+        if len(answers.numbers) >= 2:
             try:
                 self.rules.numbers(answers.name, column, f", or place it with {option('levels')}{self._or_list_items}")
             except DataError as error:

@@ -85,7 +85,7 @@ def load(
         return content
     builder = Builder(content, options)
     weights = read_weights(builder.table, builder.rules, options)
-    kinds = NamedKinds(builder.table, named, kind)
+    kinds, scales = NamedKinds(builder.table, named, kind), Scales(levels)
     # Beside categorical items, naming a column's kind also makes it an item.
     further_items = list(kinds.named) if kind == "categorical" else []
     roles = assign(
@@ -93,7 +93,7 @@ def load(
     )
     kinds.check_are_items(roles.items)
     columns = {
-        "Item": builder.items({name: kinds.of(name) for name in roles.items}, Scales(levels), together),
+        "Item": builder.items({name: kinds.of(name) for name in roles.items}, scales, together),
         "Covariate": [builder.auxiliary(name, name in roles.categorical, "covariates") for name in roles.covariates],
         "Group": [] if roles.group is None else [builder.group(roles.group)],
         "Outcome": [builder.auxiliary(name, name in roles.categorical, "distal") for name in roles.distal],
@@ -104,6 +104,7 @@ def load(
     for role, variables in columns.items():
         for coded in variables:
             among(None, coded, role)
+    scales.check_used()
     used = np.zeros(builder.table.rows, bool)
     for coded in columns["Item"]:
         used |= present(coded)
