@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import cast, get_args
 
-import numpy as np
-
 from latentmix import _core
 from latentmix.data import Dataset
 from latentmix.errors import EstimationError, LatentmixError
@@ -54,7 +52,7 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
         values, structures = record["parameters"], request.structures
         if request.kind == "efa":
             names = [item.name for item in data.schema.items]
-            structures = (Structure.from_loadings(np.nan_to_num(values.standardized_loadings(0)), names),)
+            structures = (Structure.from_loadings(values.standardized_loadings(0), names),)
         fits.append(
             Fit(
                 values,

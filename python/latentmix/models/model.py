@@ -180,7 +180,7 @@ class Model:
         return self.schema.items if self.schema.ordinal or self.schema.counts else self.schema.continuous
 
     def standardized_loadings(self, component: int = 0) -> Floats:
-        """(`loading_items`, factors), within one class of one group. A count has none, and so NaN."""
+        """(`loading_items`, factors), within one class of one group. A count's are approximate."""
         with in_sentences():
             return self.values.standardized_loadings(component)
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 def _of_fit(fit: Fit) -> list[Picture]:
     has_rows, has_latent_classes = fit.source is not None, fit.values.classes > 1
     is_growth = bool(fit.asked.waves)
-    has_loadings = fit.has_factors and not is_growth and fit.schema.counts != fit.schema.items
+    has_loadings = fit.has_factors and not is_growth
     has_curves = fit.has_item_curves and not is_growth and bool(curves(fit, [0.0]))
     offers = (
         (trajectories, is_growth),

@@ -74,7 +74,7 @@ def _draw(fit: Fit) -> Figure:
 def loadings(fit: Fit) -> Picture:
     sentences = ["Standardised within classes."] if fit.components > 1 else []
     if fit.schema.counts:
-        sentences.append("Counts have no standardised loadings.")
-    elif not fit.is_exploratory:
+        sentences.append("Those of counts are approximate.")
+    if not fit.is_exploratory:
         sentences.append("Empty cells are fixed at zero.")
     return Picture("loadings", "Standardised loadings", lambda: _draw(fit), " ".join(sentences))
