@@ -11,7 +11,10 @@ from pathlib import Path
 
 from timing import ONE_THREAD, ROOT
 
-PARTS = ("headline", "wide", "search", "optima", "interfaces", "files", "whole_studies", "builds", "kernels")
+PARTS = (
+    *("headline", "ordinal", "ordinal_scale", "ordinal_coverage", "wide", "search", "optima"),
+    *("interfaces", "files", "whole_studies", "builds", "kernels"),
+)
 
 
 def main() -> None:
@@ -22,7 +25,7 @@ def main() -> None:
     parts = options.parts or PARTS
     if unknown := set(parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)!r}")
-    if {"headline", "optima", "builds"} & set(parts) and not options.data.is_dir():
+    if {"headline", "ordinal", "optima", "builds"} & set(parts) and not options.data.is_dir():
         parser.error(f"{options.data} is not a folder; name the benchmark data with --data")
     os.environ.update(ONE_THREAD)
     import latentmix.models

@@ -1,6 +1,6 @@
 # Times one R package on one task. Usage: Rscript fit.R PACKAGE FILE TASK_JSON
 # Says when the file is read, then prints one JSON row per run: the seconds inside the fitting call, and the objective.
-# No seed begins after the task's `patience`, in seconds.
+# No seed begins after the task's `patience`, in seconds. With `cpu_time`, the seconds are the process's own.
 
 arguments <- commandArgs(trailingOnly = TRUE)
 package <- arguments[1]
@@ -8,13 +8,15 @@ suppressMessages(library(package, character.only = TRUE))
 data <- read.csv(arguments[2])
 task <- jsonlite::fromJSON(arguments[3])
 
+clock <- function() if (isTRUE(task$cpu_time)) sum(proc.time()[1:2]) else as.numeric(Sys.time())
+
 # Times `call`, and keeps the package's chatter off standard output.
 timed <- function(call) {
   sink(nullfile())
   on.exit(sink())
-  began <- Sys.time()
+  began <- clock()
   value <- suppressWarnings(call)
-  list(value = value, seconds = as.numeric(Sys.time() - began, units = "secs"))
+  list(value = value, seconds = clock() - began)
 }
 
 fit_polca <- function(classes) {
@@ -188,6 +190,9 @@ lpa <- function(classes) {
   c(run$seconds, run$value$loglik)
 }
 
+script <- sub("--file=", "", grep("^--file=", commandArgs(), value = TRUE))
+source(file.path(dirname(script), "ordinal.R"))
+
 cat("ready\n")
 began <- Sys.time()
 for (seed in seq_len(task$seeds)) {
@@ -195,6 +200,8 @@ for (seed in seq_len(task$seeds)) {
   for (size in task$sizes) {
     set.seed(seed)
     result <- get(task$kind)(size)
-    cat(jsonlite::toJSON(list(size = size, seed = seed, seconds = result[1], objective = result[2]), auto_unbox = TRUE, digits = NA), "\n")
+    row <- list(size = size, seed = seed, seconds = result[[1]], objective = result[[2]])
+    row$estimates <- attr(result, "estimates")
+    cat(jsonlite::toJSON(row, auto_unbox = TRUE, digits = NA), "\n")
   }
 }

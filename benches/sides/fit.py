@@ -1,7 +1,7 @@
 """Times latentmix or a Python peer on one task. Usage: python fit.py PACKAGE FILE TASK_JSON
 
 Says when the file is read, then prints one JSON row per run: the seconds inside the fitting call, and the objective.
-No seed begins after the task's `patience`, in seconds.
+No seed begins after the task's `patience`, in seconds. With `cpu_time`, the seconds are the process's own.
 """
 
 from __future__ import annotations
@@ -30,12 +30,24 @@ PROFILES = {
 INVARIANCE = ("configural", "metric", "strong", "strict")
 
 
+def ordinal(file: str, task: Task) -> Call:
+    """The task names the package's `function` and its `options`."""
+    import latentmix as lm
+    from latentmix.data import load
+
+    data, model = load(file, kind="ordinal"), getattr(lm, task["function"])
+    options = task["options"] | {"starts": 1, "threads": 1, "se": "none"}
+    return lambda _, seed: model(replace(data), seed=seed, **options).fits[0].record["loglik"]
+
+
 def latentmix(file: str, task: Task) -> Call:
     import latentmix as lm
     from latentmix.data import load
     from latentmix.models.selection import bootstrap_test
 
     kind = task["kind"]
+    if kind == "ordinal":
+        return ordinal(file, task)
     structure = lm.Structure.of(task["structure"], pl.read_csv(file, n_rows=0).columns) if "structure" in task else None
     data = load(
         file,
@@ -112,14 +124,15 @@ def main(package: str, file: str, text: str) -> None:
     warnings.simplefilter("ignore")
     task = json.loads(text)
     call = {side.__name__: side for side in (latentmix, sklearn, stepmix)}[package](file, task)
+    clock = time.process_time if task.get("cpu_time") else time.perf_counter
     print("ready", flush=True)
     end = time.perf_counter() + task.get("patience", 1e9)
     for seed in takewhile(lambda _: time.perf_counter() < end, range(1, task["seeds"] + 1)):
         for size in task["sizes"]:
-            began = time.perf_counter()
+            began = clock()
             objective = call(size, seed)
-            seconds = time.perf_counter() - began
-            print(json.dumps({"size": size, "seconds": seconds, "objective": objective}), flush=True)
+            seconds = clock() - began
+            print(json.dumps({"size": size, "seed": seed, "seconds": seconds, "objective": objective}), flush=True)
 
 
 if __name__ == "__main__":
