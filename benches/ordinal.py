@@ -129,6 +129,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "bench")
     parser.add_argument("--quick", action="store_true", help="take our log-likelihood as it is reported")
     options = parser.parse_intermixed_args()
+    if not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder; name the benchmark data with --data")
     chosen = [case for case in cases(options.data) if any(word in case.name for word in options.tasks or [""])]
     compare(chosen, options.record, options.quick)
 

@@ -138,7 +138,7 @@ MODELS = {
     ),
     "loadings that vary": model(
         "fmm", lambda k: 2 * k - 1, on(ONE, vary="loadings"),
-        ordinal=5, loadings=lambda k: 4 * k, vary=["loadings"], item_models=WITH_SLOPES,
+        ordinal=5, loadings=lambda k: 5 * k - 1, vary=["loadings"], item_models=WITH_SLOPES,
     ),
     "an item that shifts": model("fmm", lambda k: 3 * k - 2, on(ONE, vary="u3 ~ 1"), vary=["u3 ~ 1"], **one),
     "located classes": model(
