@@ -12,7 +12,7 @@ def generate():
     """One data set from a generator's settings, with its `true_class`."""
 
     def draw(seed=0, **generator):
-        model = "lpa" if generator["model"] == "fmm" else "lca"
+        model = "lpa" if generator["model"] in ("fmm", "ordinal") else "lca"
         return lm.generate({"generator": generator, "analyses": {"any": {"model": model}}}, seed=seed)
 
     return draw

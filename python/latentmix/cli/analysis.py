@@ -19,10 +19,11 @@ from latentmix.models.table import Row
 from latentmix.models.three_step import Relation
 from latentmix.procedures.exploration import Exploration
 from latentmix.report import export
-from latentmix.report.comparison import describe_exploration, describe_fits
+from latentmix.report.comparison import describe_fits
 from latentmix.report.constraints import describe_modification_indices
 from latentmix.report.document import Document
 from latentmix.report.estimates import describe_diagnostics, describe_reading, describe_relations
+from latentmix.report.exploration import describe_exploration
 
 
 def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[str, Any]) -> None:

@@ -7,7 +7,19 @@ from typer import Argument, Option
 
 import latentmix as lm
 from latentmix.cli import output
-from latentmix.cli.options import GROUPS, INDICES, KINDS, MIXTURE, OUTPUT, READING, SEARCH, VARY, File, taking
+from latentmix.cli.options import (
+    AUXILIARIES,
+    GROUPS,
+    INDICES,
+    KINDS,
+    MIXTURE,
+    OUTPUT,
+    READING,
+    SEARCH,
+    VARY,
+    File,
+    taking,
+)
 
 Classes = Annotated[str, Option(metavar="RANGE", help="The numbers of classes, as 3, 1-6 or 2,4-6.")]
 ClassesToSix = Annotated[
@@ -24,7 +36,8 @@ Variances = Annotated[
 Covariances = Annotated[str, Option(metavar="KIND", help="Continuous items' covariances: zero, equal or varying.")]
 Rotation = Annotated[str, Option(metavar="NAME", help="geomin, oblimin, varimax, promax, independent-cluster or none.")]
 Vary = Annotated[
-    str | None, Option(metavar="LIST", help="What else differs: factor-cov, residuals, intercepts, loadings.")
+    str | None,
+    Option(metavar="LIST", help="What else differs: factor-cov, residuals, intercepts, thresholds, loadings."),
 ]
 Zero = Annotated[
     bool, Option("--zero-intercepts", help="Hold the intercepts at zero. Only if a class's means are zero.")
@@ -199,11 +212,15 @@ def growth(
     analyse_with("growth", file, items=items, classes=classes, times=times, degree=degree, random=random, **options)
 
 
-@taking(READING, SEARCH, OUTPUT)
+@taking(KINDS, READING, AUXILIARIES, SEARCH, OUTPUT)
 def explore(
     file: File,
-    procedure: Annotated[str, Option(metavar="NAME", help="joint, or Su and Chen's 1, 2, 2-lpa or 3.")] = "joint",
-    factors: Factors = "1-4",
+    procedure: Annotated[
+        str, Option(metavar="NAME", help="joint, Su and Chen's 1, 2, 2-lpa or 3, or lin-wilson.")
+    ] = "joint",
+    factors: Annotated[
+        str | None, Option(metavar="RANGE", help="The numbers of factors. By default, as many as the data call for.")
+    ] = None,
     classes: Classes = "1-4",
     vary: Vary = None,
     zero_intercepts: Zero = False,

@@ -43,13 +43,16 @@ SEARCH: Group = {
     "no_se": (bool, "", "Skip standard errors."),
     "draws": (int, "N", "Bootstrap draws (default 199)."),
 }
-MIXTURE: Group = {
+AUXILIARIES: Group = {
     "covariates": (str, "COLS", "Predictors of class membership."),
     "distal": (str, "COLS", "Outcomes to compare between classes, in a third step."),
     "categorical_covariates": (str, "COLS", "Covariates whose numbers are categories."),
     "categorical_distal": (str, "COLS", "Outcomes whose numbers are categories."),
     "three_step": (bool, "", "Keep the covariates out of the fit, and relate them to the classes afterwards."),
     "correction": (str, "KIND", "The third step's: ml, bch or naive. By default ml for covariates, bch for outcomes."),
+}
+MIXTURE: Group = {
+    **AUXILIARIES,
     "blrt": (bool, "", "Test each model against one class fewer by the parametric bootstrap."),
     "blrt_starts": (int, "N", "Starts in each bootstrap sample (default 20)."),
     "vlmr": (bool, "", "Test each model against one class fewer by VLMR and its adjusted form."),

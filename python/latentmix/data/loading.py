@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Unpack
+from typing import Literal, Unpack
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def load(
     continuous: Columns | None = None,
     count: Columns | None = None,
     levels: Levels | None = None,
-    together: Sequence[Sequence[str]] = (),
+    together: Sequence[Sequence[str]] | Literal["all"] = (),
     covariates: Columns | None = None,
     categorical_covariates: Columns | None = None,
     distal: Columns | None = None,
@@ -92,6 +92,7 @@ def load(
         builder.table, options, further_items, (covariates, categorical_covariates), (distal, categorical_distal), group
     )
     kinds.check_are_items(roles.items)
+    together = [roles.items] if together == "all" else together
     columns = {
         "Item": builder.items({name: kinds.of(name) for name in roles.items}, scales, together),
         "Covariate": [builder.auxiliary(name, name in roles.categorical, "covariates") for name in roles.covariates],

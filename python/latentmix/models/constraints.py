@@ -55,7 +55,8 @@ def varying(vary: Differences, zero_intercepts: bool = False) -> tuple[str, ...]
 
 def varying_blocks(vary: Differences, zero_intercepts: bool = False) -> tuple[str, ...]:
     """The same for a search, which knows no factors yet and so no single parameters."""
-    return tuple(one_of("What varies in a search", word, FACTOR_BLOCKS) for word in varying(vary, zero_intercepts))
+    known = (*FACTOR_BLOCKS, "thresholds")
+    return tuple(one_of("What varies in a search", word, known) for word in varying(vary, zero_intercepts))
 
 
 def constraints(data: Dataset, vary: tuple[str, ...], invariance: str | None, partial: Differences) -> Asked:

@@ -114,7 +114,7 @@ def fit_range(
 
     `auxiliary` has the covariates that are kept for the third step.
     """
-    counts, tests, correction = sizes(classes), _tests_asked_for(options), _correction(data, options)
+    counts, tests, correction = sizes(classes), _tests_asked_for(options), third_step_method(data, options)
     requests = {count: request(count) for count in counts}
     if tests:
         fewest = max((structure.classes or 1 for structure in requests[counts[0]].structures), default=1)
@@ -142,7 +142,7 @@ def _tests_asked_for(options: MixtureOptions) -> list[str]:
     return tests
 
 
-def _correction(data: Dataset, options: MixtureOptions) -> Method | None:
+def third_step_method(data: Dataset, options: MixtureOptions) -> Method | None:
     """The third step's method, if one is named."""
     if not options.get("three_step") and not data.distal:
         refuse_unused(options, ["correction"], "there is no third step")

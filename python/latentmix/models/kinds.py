@@ -70,6 +70,11 @@ class Kinds:
         """Whether the items may follow either link."""
         return bool(self.ordinal) and self.model == "graded"
 
+    @property
+    def is_rasch(self) -> bool:
+        """Whether the ordinal items' loadings are all 1."""
+        return self.model in ("pcm", "rsm")
+
     def to_plain(self) -> Plain:
         return {"ordinal": list(self.ordinal), "counts": list(self.counts), "model": self.model, "link": self.link}
 

@@ -90,6 +90,12 @@ class Model:
         with in_sentences():
             return Model(_core.Parameters.from_matrices(matrices), schema, structures)
 
+    @staticmethod
+    def from_table(table: Plain, schema: Schema, structures: tuple[Structure, ...] = ()) -> Model:
+        """From a parameter table as plain data, which docs/formats.md describes."""
+        with in_sentences():
+            return Model(_core.Parameters(table), schema, structures)
+
     @property
     def groups_are_classes(self) -> bool:
         """Whether results show each known group as a class, as those of a CFA do."""

@@ -10,6 +10,7 @@ from latentmix.display import Displayable
 from latentmix.errors import EstimationError
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row, frame
+from latentmix.procedures.retention import Retention
 from latentmix.procedures.workbench import Step
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ class Exploration(Displayable):
     winner: Fit | None
     """`None` if the procedure could not finish; `notes` then says why."""
     notes: tuple[str, ...] = ()
+    retention: Retention | None = None
+    """Parallel analysis and Velicer's MAP, of the whole sample."""
 
     def best(self) -> Fit:
         """The chosen model."""
@@ -45,15 +48,20 @@ class Exploration(Displayable):
         return frame(
             {"step": step.title, "chosen": fit is step.choice.fit} | row
             for step in self.steps
-            for fit, row in zip(step.fits, step.fits.rows, strict=True)
+            for fit, row in zip(step.fits.listed, step.fits.rows, strict=True)
         )
+
+    @property
+    def _of_all_rows(self) -> Step:
+        """The first step that fitted the data themselves, and not their correlations or one class's rows."""
+        return next(step for step in self.steps if step.fits.data is self.data)
 
     def to_dict(self) -> Row:
         """As `--json` prints it: `fits` holds the last step's models, and `steps` every step's table."""
         steps = [
             {
                 "title": step.title,
-                "chosen": step.fits.fits.index(step.choice.fit),
+                "chosen": step.fits.listed.index(step.choice.fit),
                 "reason": step.choice.reason,
                 "fits": step.fits.rows,
             }
@@ -64,6 +72,10 @@ class Exploration(Displayable):
         selected = self.winner and {
             key: self.winner.statistics.get(key) for key in ("classes", "factors", "structure", "vary")
         }
-        head = {"n": self.steps[0].choice.fit.n, "procedure": self.procedure, "criterion": self.criterion}
+        by_default = self.data.ordinal_by_default
+        head: Row = {"ordinal_by_default": list(by_default)} if by_default else {}
+        head |= {"n": self._of_all_rows.choice.fit.n, "procedure": self.procedure, "criterion": self.criterion}
         head |= {"selected": selected, "reading": list(self.reading), "notes": list(self.notes)}
+        if self.retention:
+            head["retention"] = self.retention.to_dict()
         return head | {"fits": fits, "steps": steps}

@@ -6,17 +6,30 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
-from latentmix.data import Columns, Source
-from latentmix.models.constraints import Differences, varying_blocks
+from latentmix.data import Columns, Dataset, Levels, Source
+from latentmix.models.constraints import Differences, constraints, varying_blocks
 from latentmix.models.efa import Rotation, factor_counts, skipped_factors
 from latentmix.models.estimates import Errors
+from latentmix.models.fitting import third_step_method
+from latentmix.models.kinds import ItemModel, KindOptions, Link
+from latentmix.models.kinds import item_model as model_named
 from latentmix.models.limits import MAX_FACTORS
-from latentmix.models.options import FurtherOptions, Sizes, gathered, one_of, refuse_unused, refuse_unused_draws, sizes
-from latentmix.models.reading import read
+from latentmix.models.options import (
+    FurtherMixtureOptions,
+    MixtureOptions,
+    Sizes,
+    gathered,
+    one_of,
+    refuse_unused,
+    refuse_unused_draws,
+    sizes,
+)
+from latentmix.models.reading import Input, read, with_third_step
 from latentmix.models.selection import check_consecutive, check_criterion, range_note
-from latentmix.procedures import su_chen
+from latentmix.procedures import lin_wilson, su_chen
 from latentmix.procedures.exploration import Exploration
-from latentmix.procedures.joint import ROTATION, joint
+from latentmix.procedures.joint import joint
+from latentmix.procedures.structure_search import ROTATION
 from latentmix.procedures.workbench import Workbench
 
 PROCEDURES: dict[str, Callable[[Workbench], Exploration]] = {
@@ -25,16 +38,28 @@ PROCEDURES: dict[str, Callable[[Workbench], Exploration]] = {
     "2": su_chen.classes_first,
     "2-lpa": su_chen.profiles_first,
     "3": su_chen.simultaneous,
+    lin_wilson.NAME: lin_wilson.two_stage,
 }
+
+
+WITH_OWN_RANGE = ("joint", lin_wilson.NAME)
+"""The procedures that find a structure in the correlations, with rotations and a range of factors of their own."""
 
 
 def explore(
     data: Source,
     procedure: str | int = "joint",
     *,
-    factors: Sizes = "1-4",
+    factors: Sizes | None = None,
     classes: Sizes = "1-4",
     items: Columns | None = None,
+    ordinal: Columns | None = None,
+    continuous: Columns | None = None,
+    count: Columns | None = None,
+    levels: Levels | None = None,
+    item_model: ItemModel | None = None,
+    link: Link | None = None,
+    covariates: Columns | None = None,
     vary: Differences = None,
     zero_intercepts: bool = False,
     rotation: Rotation = "geomin",
@@ -42,32 +67,69 @@ def explore(
     se: Errors = "robust",
     starts: int | None = None,
     seed: int = 0,
-    **further: Unpack[FurtherOptions],
+    **further: Unpack[FurtherMixtureOptions],
 ) -> Exploration:
-    """Search for the factor structure and the classes of continuous items.
+    """Search for the factor structure and the classes. The kinds of item are as in `fmm`.
 
-    `procedure` is `joint`, or Su and Chen's `1` (structure first), `2` (classes first; `2-lpa` by latent profiles)
-    or `3` (every combination). `vary` is free in every mixture; `joint` also tries freeing more. `rotation` is for
-    Su and Chen's procedures.
+    `procedure` is `joint`; Su and Chen's `1` (structure first), `2` (classes first; `2-lpa` by latent profiles) or
+    `3` (every combination); or `lin-wilson`, the two-stage method of Rasch models. Unless `factors` is given, Su and
+    Chen's procedures try 1 to 4, and the others as many as the data call for. `rotation` is for Su and Chen's.
 
-    >>> best = explore(datasets.holzinger(), items="x1:x9").best()
-    >>> best.factors
-    3
+    `vary` is free in every mixture; `joint` also tries freeing more. `covariates` predict class in every mixture.
+
+    >>> found = explore(datasets.holzinger(), items="x1:x9")
+    >>> found.best().factors, found.retention.parallel_analysis
+    (3, 3)
     """
-    options = gathered(FurtherOptions, further, items=items, criterion=criterion, se=se, starts=starts, seed=seed)
-    search, kinds = PROCEDURES[one_of("procedure", str(procedure), PROCEDURES)], varying_blocks(vary, zero_intercepts)
-    criterion, counts = check_criterion(options.get("criterion") or "bic"), sizes(classes)
+    name = one_of("procedure", str(procedure), PROCEDURES)
+    if name == lin_wilson.NAME:
+        item_model = item_model or lin_wilson.ITEM_MODEL
+    named = {"items": items, "covariates": covariates, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    of_kinds = KindOptions(
+        ordinal=ordinal, continuous=continuous, count=count, levels=levels, item_model=item_model, link=link
+    )
+    options = gathered(FurtherMixtureOptions, further, **named, **of_kinds)
+    blocks, counts = varying_blocks(vary, zero_intercepts), sizes(classes)
+    asked = None if factors is None else sizes(factors, "factors", MAX_FACTORS)
+    criterion = check_criterion(options.get("criterion") or "bic")
     check_consecutive(criterion, counts)
-    refuse_unused_draws(options)
-    if search is joint and rotation not in ("geomin", ROTATION):
-        refuse_unused({"rotation": rotation}, ["rotation"], f"the joint search always uses the {ROTATION} rotation")
-    dataset = read(data, "continuous", options)
-    item_count, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
-    result = search(Workbench(dataset, options, asked, counts, criterion, kinds, zero_intercepts, rotation))
+    _refuse_what_does_not_apply(name, options, rotation, blocks)
 
-    notes, best = list(skipped_factors(asked, item_count)), result.winner
+    given = with_third_step(Input(_read(data, options), ()), options)
+    constraints(given.data, blocks, None, None)
+    correction = third_step_method(given.data, options)
+    bench = Workbench(given.data, options, asked, counts, criterion, blocks, zero_intercepts, rotation)
+    result = PROCEDURES[name](replace(bench, auxiliary=given.auxiliary, correction=correction))
+    return replace(result, notes=(*_notes_on_ranges(name, bench, result), *result.notes), retention=bench.retention)
+
+
+def _refuse_what_does_not_apply(name: str, options: MixtureOptions, rotation: str, vary: tuple[str, ...]) -> None:
+    refuse_unused(options, ["blrt", "vlmr"], "a search runs a test where that is its criterion")
+    refuse_unused_draws(options)
+    if name in WITH_OWN_RANGE and rotation not in ("geomin", ROTATION):
+        refuse_unused({"rotation": rotation}, ["rotation"], f"the procedure {name} chooses its own rotations")
+    if name == lin_wilson.NAME:
+        refuse_unused({"vary": vary or None}, ["vary"], "in the mixed Rasch model every parameter differs already")
+    if name in ("2", "2-lpa", lin_wilson.NAME):
+        reason = "this procedure ends with the assigned classes as known groups"
+        refuse_unused(options, ["three_step", "distal"], reason)
+
+
+def _read(source: Source, options: MixtureOptions) -> Dataset:
+    """Any two items may come to share a factor, so under the rating scale model they all share one scale."""
+    if model_named(options) != "rsm":
+        return read(source, "by_values", options)
+    return read(source, "by_values", options, together="all")
+
+
+def _notes_on_ranges(name: str, bench: Workbench, result: Exploration) -> list[str]:
+    """Where a range was cut short, or the winner lies at an end of it."""
+    best, items = result.winner, len(bench.items)
+    has_own_range = bench.factors is None and name in WITH_OWN_RANGE
+    factors = range(1, MAX_FACTORS + 1) if has_own_range else bench.factor_range
+    notes = [] if has_own_range else list(skipped_factors(list(factors), items))
     if best and best.factors:
-        may_grow = len(factor_counts([best.factors, best.factors + 1], item_count)) > 1
-        notes += range_note(best.classes, counts, "classes")
-        notes += range_note(best.factors, asked, "factors", may_grow=may_grow)
-    return replace(result, notes=(*notes, *result.notes))
+        may_grow = len(factor_counts([best.factors, min(best.factors + 1, MAX_FACTORS)], items)) > 1
+        notes += range_note(best.classes, bench.classes, "classes")
+        notes += range_note(best.factors, factors, "factors", may_grow=may_grow)
+    return notes

@@ -2,62 +2,104 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from latentmix.data import Dataset
-from latentmix.data.dataset import Floats
 from latentmix.models.constraints import varying
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.request import FACTOR_BLOCKS, Mixture
-from latentmix.models.selection import choose
+from latentmix.models.request import FACTOR_BLOCKS, Request
 from latentmix.models.structure import Structure
 from latentmix.procedures.exploration import Exploration
+from latentmix.procedures.structure_search import find_structure
 from latentmix.procedures.workbench import Step, Workbench
 
-ROTATION = "independent-cluster"
-DOUBT = 0.4
-"""An item is tried on another factor where its EFA loading there is at least this share of its largest."""
-SCREENING_STARTS = 40
-"""The starts of each model that is tried with more varying. One that wins is fitted again by the full search."""
+SCREENING = {"starts": 40}
+"""The search for each model that is tried with more varying. One that wins is fitted again by the full search."""
+THRIFTY_SCREENING = {"starts": 2, "tolerance": 1e-6, "max_iterations": 60}
+"""The same for ordinal items and counts. The first start is the best model so far, where that has as many classes."""
+ITEM_SHIFTS = frozenset({"intercepts", "thresholds", "loadings"})
+"""The blocks that move each item's mean by itself. Loadings do so through the classes' factor means."""
 
 
 def joint(bench: Workbench) -> Exploration:
     """Find a structure, then its classes, then the structure within those classes, then what else varies."""
-    pooled = _structure(bench, "in the whole sample")
-    first = bench.step("Classes, with only factor means varying", bench.fmms(pooled[-1].choice.fit.structures))
-    steps, best = [*pooled, first], first.choice.fit
+    found = pooled = find_structure(bench.on_correlations(), bench.retention, "in the whole sample")
+    first = bench.step("Classes, with only factor means varying", bench.fmms([pooled.structure]))
+    steps, best = [pooled.efas, pooled.cfas, first], first.choice.fit
 
     if best.classes > 1:
         # Differences between classes inflate the factors' correlations, and can blur or add a factor.
-        steps += _structure(bench.on((best, "within"), lambda: _within(best)), "within classes")
-        structure = steps[-1].choice.fit.structures[0]
-        if not structure.alike(best.structures[0]):
-            steps.append(bench.step("Classes, on both structures", bench.fmms([best.structures[0], structure])))
+        found = find_structure(bench.on_correlations(within=best), bench.retention, "within classes")
+        steps += [found.efas, found.cfas]
+        if not found.structure.alike(pooled.structure):
+            steps.append(bench.step("Classes, on both structures", bench.fmms([pooled.structure, found.structure])))
             best = steps[-1].choice.fit
 
     # A spare factor can stand in for loadings that differ, so a smaller structure that EFA chose gets its chance too.
-    by_efa = pooled[0].choice.fit.structures[0]
+    by_efa = pooled.efas.choice.fit.structures[0]
     rivals = [by_efa] if len(by_efa) < len(best.structures[0]) and by_efa.is_identified(bench.items) else []
-    while counts := _neighbours(best.classes, bench.classes):
-        freer = _freer(bench, best)
-        structures, starts = [*best.structures, *rivals], bench.options.get("starts") or SCREENING_STARTS
-        screened = [fit for vary in freer for fit in bench.fmms(structures, counts, vary, starts=starts)]
-        fits = Fits((best, *screened), bench.data)
-        steps.append(replace(bench, criterion=bench.penalty).step("What else varies", fits))
-        if steps[-1].choice.fit is best:
+    steps += _what_else_varies(bench, best, rivals, has_minor_factors=not found.is_exact)
+    return Exploration("joint", bench.criterion, bench.data, tuple(steps), steps[-1].choice.fit)
+
+
+def _what_else_varies(bench: Workbench, best: Fit, rivals: list[Structure], *, has_minor_factors: bool) -> list[Step]:
+    """Free one block after another while the criterion improves. The first round also tries the `rivals`."""
+    steps = []
+
+    def step(chooser: Workbench, title: str, fits: Fits) -> Fit:
+        suspects = [fit for fit in fits if has_minor_factors and _may_imitate_a_factor(fit, best, bench.vary)]
+        steps.append(_step_without(suspects, chooser, title, fits))
+        return steps[-1].choice.fit
+
+    while screened := _screen(bench, best, rivals):
+        freer = step(replace(bench, criterion=bench.penalty), "What else varies", Fits((best, *screened), bench.data))
+        if freer is best:
             break
-        best, rivals = steps[-1].choice.fit, []
-        steps.append(
-            bench.step(f"Classes, with {', '.join(best.vary)} varying", bench.fmms(best.structures, vary=best.vary))
-        )
-        best = steps[-1].choice.fit
+        title = f"Classes, with {', '.join(freer.vary)} varying"
+        best, rivals = step(bench, title, bench.fmms(freer.structures, vary=freer.vary)), []
         if not best.vary:
             break
-    return Exploration("joint", bench.criterion, bench.data, tuple(steps), best)
+    return steps
+
+
+def _screen(bench: Workbench, best: Fit, rivals: list[Structure]) -> list[Fit]:
+    """Each way to free one more block, with a shorter search."""
+    counts, blocks = _neighbours(best.classes, bench.classes), _freer(bench, best)
+    if not counts or not blocks:
+        return []
+    structures = (*best.structures, *rivals)
+    requests = [request for vary in blocks for own in structures for request in bench.requests(own, vary, counts)]
+    search: Mapping[str, float] = SCREENING
+    if bench.kinds:
+        largest = [request for request in requests if request.identity["classes"] == counts[-1]]
+        requests, search = [_starting_at(best, request) for request in largest], THRIFTY_SCREENING
+    return list(bench.fit(requests, **{name: bench.options.get(name) or value for name, value in search.items()}))
+
+
+def _starting_at(fit: Fit, request: Request) -> Request:
+    is_nested = request.identity["classes"] == fit.classes and request.structures == fit.structures
+    return replace(request, starts=(fit.values,)) if is_nested else request
+
+
+def _may_imitate_a_factor(mixture: Fit, rival: Fit, asked: Sequence[str]) -> bool:
+    """Whether the mixture may gain on its rival only because its classes are the two sides of a minor factor.
+
+    Classes that shift each item by its own amount are one more factor, of a few values. Where the structure leaves
+    minor factors out, BIC buys such classes in one population. They overlap widely, though, which ICL counts.
+    """
+    shifts_items = not (ITEM_SHIFTS - set(asked)).isdisjoint(mixture.vary)
+    return shifts_items and (mixture.criterion("icl") or mixture.bic) > (rival.criterion("icl") or rival.bic)
+
+
+def _step_without(suspects: list[Fit], bench: Workbench, title: str, fits: Fits) -> Step:
+    """All the fits are shown, but the suspects cannot win."""
+    step, others = bench.step(title, fits), tuple(fit for fit in fits if fit not in suspects)
+    if step.choice.fit not in suspects or not others:
+        return step
+    choice = bench.step(title, replace(fits, fits=others)).choice
+    reason = f"{choice.reason}, without the classes that may be a minor factor: they shift items, and overlap by ICL"
+    return Step(title, fits, replace(choice, reason=reason))
 
 
 def _neighbours(classes: int, searched: Sequence[int]) -> list[int]:
@@ -67,49 +109,12 @@ def _neighbours(classes: int, searched: Sequence[int]) -> list[int]:
 
 def _freer(bench: Workbench, best: Fit) -> list[tuple[str, ...]]:
     """Each way to let one more block vary."""
-    free = (*bench.vary, *best.vary)
-    barred = (*free, "intercepts") if bench.zero_intercepts else free
-    return [varying((*free, block)) for block in FACTOR_BLOCKS if block not in barred]
-
-
-def _structure(bench: Workbench, where: str) -> list[Step]:
-    """Candidates from EFA, compared as CFAs, with doubtful items moved while that improves the fit."""
-    efas = bench.step(f"Structures {where}, by EFA", bench.efas(ROTATION))
-
-    def cfas(structures: list[Structure]) -> Fits:
-        return bench.fit((Mixture("cfa", (structure,)).request(1) for structure in structures), starts=None)
-
-    tried = bench.structures(efas.fits)
-    best = choose(cfas(tried).fits, bench.penalty).fit
-    loadings = next(fit for fit in efas.fits if fit.structures[0].alike(best.structures[0])).standardized_loadings()
-    while True:
-        moves = [own for own in _moves(best.structures[0], loadings, bench.items) if own.is_identified(bench.items)]
-        moved = choose([best, *cfas(moves)], bench.penalty).fit if moves else best
-        if moved is best:
-            break
-        best = moved
-        tried += best.structures
-    return [efas, bench.step(f"Structures {where}, as CFAs", cfas(tried))]
-
-
-def _moves(structure: Structure, loadings: Floats, items: list[str]) -> Iterator[Structure]:
-    """Each structure that has one doubtful item on another factor."""
-    positions, sizes = structure.positions(items), np.abs(loadings)
-    columns = [int(sizes[own].sum(axis=0).argmax()) for own in positions]
-    for target, column in enumerate(columns):
-        for item in np.flatnonzero(sizes[:, column] >= DOUBT * sizes.max(axis=1)).tolist():
-            if item not in positions[target]:
-                moved = [sorted({*own, item} if k == target else set(own) - {item}) for k, own in enumerate(positions)]
-                yield Structure.numbered(sorted(moved), items).with_sound_markers(loadings, items)
-
-
-def _within(mixture: Fit) -> Dataset:
-    """Data whose covariances are the pooled within-class ones: each row about each class's mean, by its posterior."""
-    data = mixture.data
-    used = data.used
-    weights = mixture.prediction.posterior[used].T * (1.0 if data.weights is None else data.weights[used])
-    # These weights count as rows, so they sum to the effective sample size.
-    weights *= mixture.n / mixture.record["design_effect"] / weights.sum()
-    values = data.values[used][None] - mixture.item_means[:, None]
-    kept = weights > 1e-6 * weights.max(axis=0)
-    return Dataset(data.schema, np.empty((int(kept.sum()), 0), np.uint8), values[kept], weights=weights[kept])
+    free, schema = (*bench.vary, *best.vary), bench.data.schema
+    applies = dict.fromkeys(FACTOR_BLOCKS, True) | {
+        "residuals": bool(schema.normal),
+        "intercepts": not bench.zero_intercepts and ("thresholds" not in free or bool(schema.continuous)),
+        "loadings": not bench.kinds.is_rasch or bool(schema.continuous),
+        # A binary item's one threshold is its intercept.
+        "thresholds": any(len(item.categories or ()) > 2 for item in schema.ordinal),
+    }
+    return [varying((*free, block)) for block in applies if applies[block] and block not in free]

@@ -1,4 +1,4 @@
-"""The table that compares models, and the documents of a range of fits and of a search."""
+"""The table that compares models, and the document of a range of fits."""
 
 from __future__ import annotations
 
@@ -8,8 +8,7 @@ from typing import Any
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.table import Row
-from latentmix.procedures.exploration import Exploration
-from latentmix.report.document import Document, Heading, Table, Text, number, p_value, significant
+from latentmix.report.document import Document, Table, Text, number, p_value, significant
 from latentmix.report.estimates import describe_fit, name
 
 
@@ -137,16 +136,3 @@ def describe_fits(fits: Fits, *, details: bool = True) -> Document:
     if len(fits) > 1:
         document.append(Text(f"Selected: {name(shown.fit)}, because {shown.reason}."))
     return document + (describe_fit(shown.fit) if details else [])
-
-
-def describe_exploration(found: Exploration, *, details: bool = True) -> Document:
-    procedure = "Joint search" if found.procedure == "joint" else f"Procedure {found.procedure}"
-    document: Document = [Heading(f"{procedure}, by {found.criterion.upper()}")]
-    for position, step in enumerate(found.steps, 1):
-        fit = step.choice.fit
-        document.append(comparison(f"Step {position}. {step.title}", step.fits, step.fits.rows, fit))
-        document.append(Text(f"Best: {name(fit)}, because {step.choice.reason}."))
-        if fit.is_exploratory:
-            document.append(Text(f"Its structure: {fit.structure}"))
-    document += [Text(note, True) for note in found.notes]
-    return document + (describe_fit(found.winner) if found.winner and details else [])

@@ -16,10 +16,11 @@ from latentmix.models.fits import Fits
 from latentmix.models.nested import NestedTest
 from latentmix.procedures.exploration import Exploration
 from latentmix.report import terminal
-from latentmix.report.comparison import describe_exploration, describe_fits
+from latentmix.report.comparison import describe_fits
 from latentmix.report.constraints import describe_test
 from latentmix.report.document import Document
 from latentmix.report.estimates import describe_fit, describe_reading
+from latentmix.report.exploration import describe_exploration
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -19,6 +19,7 @@ from latentmix.study.continuous import FactorGenerator
 from latentmix.study.generators import Generator
 from latentmix.study.metrics import assess
 from latentmix.study.model_analysis import ModelAnalysis
+from latentmix.study.ordinal import OrdinalGenerator
 from latentmix.study.procedure_analysis import ProcedureAnalysis
 from latentmix.study.replication import Metrics, Replication
 from latentmix.study.settings import by_model
@@ -33,6 +34,7 @@ GENERATORS: dict[str, type[Generator]] = {
     "lca": CategoricalGenerator,
     "gom": CategoricalGenerator,
     "fmm": FactorGenerator,
+    "ordinal": OrdinalGenerator,
 }
 KINDS: dict[str, type[Analysis]] = dict.fromkeys(("lca", "lpa", "gom", "efa", "cfa", "fmm"), ModelAnalysis)
 KINDS["explore"] = ProcedureAnalysis

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from functools import cached_property
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -13,6 +14,7 @@ from latentmix.models.limits import MAX_FACTOR_ITEMS, MAX_FACTORS
 from latentmix.models.model import Model
 from latentmix.models.structure import Structure
 from latentmix.study.generators import MAX_PARAMETERS, Generator
+from latentmix.study.minor_factors import MinorFactors
 from latentmix.study.settings import Settings
 
 Count = Annotated[int, Field(ge=1, le=200)]
@@ -27,6 +29,17 @@ class Loading(Settings):
     factor: PositiveInt
     value: float
     in_class: PositiveInt | None = Field(None, alias="class")
+
+
+class Matrices(NamedTuple):
+    """A factor mixture's parameters. Each array's first axis is the class."""
+
+    names: list[str]
+    loadings: Floats
+    intercepts: Floats
+    residual_variances: Floats
+    means: Floats
+    covariances: Floats
 
 
 def _spread(name: str, given: Any, shape: tuple[int, ...], meaning: str) -> Floats:
@@ -54,6 +67,8 @@ class FactorGenerator(Generator):
     """The Mahalanobis distance between neighbouring classes, which lie in a row down to the last at zero."""
     shuffle: bool = False
     """Put the columns in a scrambled order, the same in every replication."""
+    minor_factors: MinorFactors | None = None
+    """They are in the data, and not in the truth that fits are judged by."""
 
     @property
     def implied_classes(self) -> int | None:
@@ -74,7 +89,8 @@ class FactorGenerator(Generator):
         means = [own if isinstance(own, list) else [own] for own in self.means or step * np.arange(classes)[::-1]]
         return _spread("means", means, (classes, self.factors), "classes × factors"), covariances
 
-    def build(self) -> Model:
+    @cached_property
+    def _matrices(self) -> Matrices:
         classes = len(self.proportions)
         home = np.repeat(
             np.arange(self.factors),
@@ -112,17 +128,38 @@ class FactorGenerator(Generator):
 
         # Multiples of the golden ratio scatter the columns without a random stream.
         order = np.argsort(np.arange(1, items + 1) * (1 + 5**0.5) / 2 % 1) if self.shuffle else np.arange(items)
+        intercepts = _spread("intercepts", self.intercepts, (classes, items), "classes × items")
+        names = [f"y{item + 1}" for item in order]
+        return Matrices(names, loadings[:, order], intercepts[:, order], residuals[:, order], means, covariances)
+
+    def model_of(self, matrices: Matrices) -> Model:
         values = {
             "membership": {"proportions": self.proportions, "logits": None},
-            "loadings": loadings[:, order].tolist(),
-            "intercepts": _spread("intercepts", self.intercepts, (classes, items), "classes × items")[
-                :, order
-            ].tolist(),
-            "residual_variances": residuals[:, order].tolist(),
-            "factors": {"means": means.tolist(), "spread": {"covariances": covariances.tolist()}},
+            "loadings": matrices.loadings.tolist(),
+            "intercepts": matrices.intercepts.tolist(),
+            "residual_variances": matrices.residual_variances.tolist(),
+            "factors": {"means": matrices.means.tolist(), "spread": {"covariances": matrices.covariances.tolist()}},
         }
-        names = [f"y{item + 1}" for item in order]
-        structure = Structure.numbered(
-            [np.flatnonzero(column).tolist() for column in np.abs(loadings[:, order]).max(axis=0).T], names
+        positions = [np.flatnonzero(column).tolist() for column in np.abs(matrices.loadings).max(axis=0).T]
+        schema = Schema(continuous=tuple(map(Variable, matrices.names)))
+        return Model.from_matrices({"fmm": values}, schema, (Structure.numbered(positions, matrices.names),))
+
+    def build(self) -> Model:
+        if self.minor_factors and self.factors + self.minor_factors.count > MAX_FACTORS:
+            raise ValueError(f"factors and minor_factors.count may add up to at most {MAX_FACTORS}")
+        return self.model_of(self._matrices)
+
+    def population(self, seed: int) -> Model:
+        minor, major = self.minor_factors, self._matrices
+        if minor is None or minor.share == 0:
+            return self.truth
+        loadings = minor.loadings(major.residual_variances, np.random.default_rng([seed, 1]))
+        covariances = np.tile(np.eye(self.factors + minor.count), (len(major.means), 1, 1))
+        covariances[:, : self.factors, : self.factors] = major.covariances
+        with_minor = major._replace(
+            loadings=np.concatenate([major.loadings, loadings], axis=2),
+            residual_variances=(1 - minor.share) * major.residual_variances,
+            means=np.pad(major.means, ((0, 0), (0, minor.count))),
+            covariances=covariances,
         )
-        return Model.from_matrices({"fmm": values}, Schema(continuous=tuple(map(Variable, names))), (structure,))
+        return self.model_of(with_minor)

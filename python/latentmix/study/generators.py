@@ -93,8 +93,12 @@ class Generator(Settings):
     def truth(self) -> Model:
         return self.build()
 
+    def population(self, seed: int) -> Model:
+        """The model that one replication is drawn from. It may depart from the truth."""
+        return self.truth
+
     def draw(self, seed: int) -> Sample:
-        sample = self.truth.draw(self.rows, seed, quota=self.n is None)
+        sample = replace(self.population(seed).draw(self.rows, seed, quota=self.n is None), truth=self.truth)
         if not (self.missing or self.auxiliary_means):
             return sample
         data, random = sample.data, np.random.default_rng(seed)

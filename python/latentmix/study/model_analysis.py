@@ -81,7 +81,8 @@ class ModelAnalysis(Analysis):
 
     def _requests(self, bench: Workbench, replication: Replication) -> list[Request]:
         if self.model == "efa":
-            return [efa_request(count, self.rotation) for count in factor_counts(bench.factors, len(bench.items))]
+            counts = factor_counts(bench.factor_range, len(bench.items))
+            return [efa_request(count, self.rotation, bench.kinds) for count in counts]
         if self.model == "gom":
             method = "ml" if self.method == "gibbs" else self.method
             return [gom.request(count, method, self.variances, self.plain_starts) for count in bench.classes]
@@ -93,8 +94,10 @@ class ModelAnalysis(Analysis):
             return Mixture("lca", variances=self.variances, covariances=self.covariances)
         if self.model == "lpa":
             structures = (self._structure(bench.data.header, truth),) if self.structure else ()
-            return Mixture("lpa", structures, Asked(self.vary), variances=self.variances, covariances=self.covariances)
-        return factor_mixture(bench.data, self._structure(bench.data.header, truth), self.vary, self.zero_intercepts)
+            model = Mixture("lpa", structures, Asked(self.vary), variances=self.variances, covariances=self.covariances)
+            return replace(model, kinds=bench.kinds)
+        structure = self._structure(bench.data.header, truth)
+        return factor_mixture(bench.data, structure, self.vary, self.zero_intercepts, bench.kinds)
 
     def _selected(self, best: Fit | None, replication: Replication) -> Metrics:
         """A criterion that can select no model has not selected the right one."""

@@ -9,10 +9,11 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator
 
-from latentmix.errors import EstimationError
+from latentmix.errors import EstimationError, ModelError
 from latentmix.models.constraints import varying_blocks
 from latentmix.models.fit import Fit
-from latentmix.models.options import one_of, sizes
+from latentmix.models.options import MixtureOptions, one_of, sizes
+from latentmix.procedures import lin_wilson
 from latentmix.procedures.explore import PROCEDURES
 from latentmix.study.analysis import Analysis, Counts, Outcome
 from latentmix.study.generators import Generator
@@ -25,7 +26,17 @@ class ProcedureAnalysis(Analysis):
     procedure: Annotated[str, BeforeValidator(lambda given: one_of("procedure", given, PROCEDURES))] = "joint"
     classes: Counts = "1-4"
 
+    @property
+    def item_options(self) -> MixtureOptions:
+        if self.procedure == lin_wilson.NAME:
+            return super().item_options | {"item_model": self.item_model or lin_wilson.ITEM_MODEL}
+        return super().item_options
+
     def check(self, generator: Generator | None) -> None:
+        if self.procedure == lin_wilson.NAME and (
+            self.continuous or (generator and not generator.truth.schema.ordinal)
+        ):
+            raise ModelError("Lin and Wilson's method needs ordinal items, as the generator `ordinal` makes them.")
         super().check(generator)
         varying_blocks(self.vary)
         self.check_classes(sizes(self.classes))
@@ -34,6 +45,8 @@ class ProcedureAnalysis(Analysis):
         if replication.classes is None or replication.truth is None:
             return {}
         match = Match(best, replication, replication.classes)
+        if best.schema.items != replication.truth.schema.items:
+            return {"ca": match.accuracy}
         parameters = match.parameters(replication.truth, by_class=self.by_class, coverage=self.coverage)
         return {"ca": match.accuracy} | parameters
 
@@ -51,9 +64,12 @@ class ProcedureAnalysis(Analysis):
                 metrics |= {"classes_retained": best.classes, "factors_retained": best.factors or 0} | health(best)
             if truth:
                 metrics["msa"] = bool(best and best.classes == truth.classes and has_true_structure(best, truth))
+                metrics["true_structure"] = bool(best and has_true_structure(best, truth))
+                if best:
+                    metrics["too_many_classes"] = best.classes > truth.classes
                 if first and self.procedure == "1":
                     metrics["msa_first_step"] = has_true_structure(first, truth)
-                elif first and self.procedure in ("2", "2-lpa"):
+                elif first and self.procedure in ("2", "2-lpa", lin_wilson.NAME):
                     metrics["msa_first_step"] = first.classes == truth.classes
             if best and metrics.get("msa"):
                 key = (best, self.by_class, self.coverage)

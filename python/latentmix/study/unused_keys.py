@@ -89,6 +89,10 @@ _ANALYSIS_RULES: _Rules = {
         "to lpa and fmm, and to explore's procedures 1, 2, 3 and joint",
         lambda section: section.has_model("lpa", "fmm") or section.has_procedure("1", "2", "3", "joint"),
     ),
+    ("item_model", "link", "continuous"): (
+        "to lpa, efa, cfa, fmm and explore",
+        lambda section: section.has_model("lpa", "efa", "cfa", "fmm", "explore"),
+    ),
     ("zero_intercepts",): ("to cfa, fmm and explore", lambda section: section.has_model("cfa", "fmm", "explore")),
     ("variances", "covariances"): ("to lpa", _Section.may_have_profiles),
     ("method", "plain_starts"): ("to gom", lambda section: section.has_model("gom")),
