@@ -56,7 +56,9 @@ def test_rows_that_lie_close_by_chance_make_no_class(covariances):
 @pytest.mark.parametrize("starts", [None, 2])
 def test_where_every_better_solution_collapses_the_smaller_model_stands_in_doubled(starts):
     sides = np.arange(200) % 2 * 10
-    fits = lm.lpa(np.column_stack([sides, np.random.default_rng(0).normal(sides)]), "1-2", starts=starts)
+    fits = lm.lpa(
+        np.column_stack([sides, np.random.default_rng(0).normal(sides)]), "1-2", continuous="all", starts=starts
+    )
     assert fits[2].loglik == fits[1].loglik and fits[2].class_proportions == [0.5, 0.5] and fits[2].entropy == 0
     assert "'y1' collapsed" in fits[2].flags[0].message and "doubled" in fits[2].flags[0].message
     assert fits.best().classes == 1 and "No standard errors" in fits[2].to_dict()["notes"][0]

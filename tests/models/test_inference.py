@@ -48,7 +48,7 @@ def test_parameters_that_are_not_identified_get_no_error(seed):
 def test_a_failed_bootstrap_leaves_the_fit():
     # Nearly every resample lacks one of the rows that alone make an item vary.
     data = np.column_stack([np.eye(40)[:, :8], np.random.default_rng(0).normal(size=40)])
-    result = lm.lpa(data, 1, se="bootstrap", draws=10)[1].to_dict()
+    result = lm.lpa(data, 1, continuous="all", se="bootstrap", draws=10)[1].to_dict()
     assert result["notes"][0].startswith("No standard errors. Only")
     assert result["parameters"][1]["value"] == pytest.approx(1 / 40)
 

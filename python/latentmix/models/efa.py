@@ -63,7 +63,7 @@ def efa_request(factors: int, rotation: str = "geomin", kinds: Kinds | None = No
     spec = {"factors": factors, "rotation": name}
     if not kinds:
         return Request("efa", {"efa": spec})
-    if kinds.model not in ("graded", "gpcm"):
+    if kinds.is_rasch:
         raise ModelError(f"In {kinds.model} every loading is 1, which leaves nothing to explore; use graded or gpcm.")
     return Request("efa", {"item_efa": spec | {"kinds": kinds.to_plain()}})
 

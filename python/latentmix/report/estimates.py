@@ -80,7 +80,7 @@ def _exploratory(fit: Fit) -> list[Table]:
         tables.append(pivot(f"Loadings of counts ({spec['rotation']} rotation)", ["item"], of_counts))
     if pairs:
         tables.append(pivot("Factor correlations", ["factor"], pairs))
-    return tables
+    return tables + items.threshold_tables(fit)
 
 
 def describe_reading(sentences: Sequence[str]) -> Document:
@@ -131,6 +131,8 @@ def _confirmatory(fit: Fit) -> list[Table]:
         left_out.append("class_proportions")
         if not any(row["value"] for row in rows if row["block"] == "factor_means"):
             left_out.append("factor_means")
+    if fit.kinds.is_rasch and all(row["value"] == 1 for row in rows if row["block"] == "loadings"):
+        left_out.append("loadings")
     if fit.kinds.model == "rsm" and fit.has_factors:
         # The locations say the same of the ordinal items.
         rows = [row for row in rows if row["block"] != "intercepts" or row["item"] not in fit.kinds.ordinal]
@@ -160,19 +162,26 @@ def describe_relations(relations: Sequence[Relation]) -> Document:
     return document
 
 
+def _chi_squares(tests: Row) -> list[Text]:
+    sentences = []
+    for key, label in (("pearson", "Pearson χ²"), ("likelihood_ratio", "Likelihood-ratio χ²")):
+        if (value := tests.get(key)) is not None:
+            p = p_value(tests[f"{key}_p"])
+            sentences.append(Text(f"{label} = {number(value)} on {tests['df']:.6g} df{f', p {p}' if p else ''}."))
+    return sentences
+
+
 def describe_diagnostics(fit: Fit) -> Document:
     found = fit.diagnostics.to_dict(most=10)
     document: Document = [Heading("Diagnostics")]
     if fit.entropy is not None:
         document.append(listing("Average posterior probabilities, by assigned class", found["average_posteriors"]))
         document.append(listing("Classification probabilities, by true class", found["classification"]))
-    document += items.limited_information(found.get("limited_information", {}))
-    for key, label in (("pearson", "Pearson χ²"), ("likelihood_ratio", "Likelihood-ratio χ²")):
-        if (value := found["chi_square"].get(key)) is not None:
-            p = p_value(found["chi_square"][f"{key}_p"])
-            document.append(
-                Text(f"{label} = {number(value)} on {found['chi_square']['df']:.6g} df{f', p {p}' if p else ''}.")
-            )
+    limited = found.get("limited_information", {})
+    document += items.limited_information(limited)
+    # Most patterns of ratings are never seen, so the tests of the whole table give way to the limited one.
+    if "chisq" not in limited:
+        document += _chi_squares(found["chi_square"])
     if found["bivariate_residuals"]:
         note = "χ² per degree of freedom; above about 4, the pair is more related than the model allows."
         document.append(listing("Largest bivariate residuals", found["bivariate_residuals"], 2, note))

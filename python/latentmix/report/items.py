@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from latentmix.models.answers import expected_rows, total_information_rows
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
-from latentmix.report.document import Table, Text, number, p_value, pivot, significant
+from latentmix.report.document import Table, Text, capital, number, p_value, pivot, significant
 from latentmix.report.parameters import cell, column_of
 
 _MODELS = {
@@ -26,6 +26,8 @@ def item_models(fit: Fit) -> list[Text]:
     if kinds.ordinal:
         link = f", with the {kinds.link} link" if kinds.has_link else ""
         sentences.append(f"Ordinal items follow {_MODELS[kinds.model]}{link}.")
+        if not fit.has_factors and fit.components > 1:
+            sentences.append("An intercept shifts a class's answers along the item's thresholds.")
     if kinds.counts:
         sentences.append("Counts are Poisson; their intercepts and slopes are on the scale of the logarithm.")
     return [Text(" ".join(sentences))] if sentences else []
@@ -39,12 +41,14 @@ def _component(fit: Fit, row: Row) -> str | tuple[str, str]:
 def _component_name(fit: Fit, row: Row) -> str:
     if row["class"] is None:
         return "all"
-    name = _component(fit, row)
-    return name if isinstance(name, str) else ", ".join(name)
+    if fit.values.classes == 1:
+        return str(row.get("group") or "all")
+    return f"{row['group']}, {row['class']}" if fit.schema.group else str(row["class"])
 
 
 def _component_header(fit: Fit) -> str:
-    return "class" if fit.values.classes > 1 else "group"
+    group = [fit.schema.group.name] if fit.schema.group else []
+    return ", ".join([*group, "class"] if fit.values.classes > 1 else group)
 
 
 def expected_answers(fit: Fit) -> list[Table]:
@@ -65,16 +69,37 @@ def threshold_tables(fit: Fit) -> list[Table]:
     thresholds = [row for row in rows if row["block"] == "thresholds"]
     if not thresholds:
         return []
-    tables = [_by_threshold(fit, "Thresholds", thresholds, _CUMULATIVE if fit.kinds.has_link else _ADJACENT)]
-    of_irt = [row for row in rows if row["block"] in ("discriminations", "difficulties")]
-    if of_irt and not fit.asked.waves:
-        within = " within the class or group" if fit.components > 1 else ""
-        note = (
-            f"For a factor with mean 0 and variance 1{within}. A difficulty is the factor's value at a threshold; "
-            "only items on one factor have them."
-        )
-        tables.append(_by_threshold(fit, "Discriminations and difficulties", of_irt, note))
+    note = _CUMULATIVE if fit.kinds.has_link else _ADJACENT
+    tables = [_by_threshold(fit, "Thresholds", _once_for_each_scale(fit, thresholds), note)]
+    is_rasch = fit.kinds.is_rasch
+    blocks = ["difficulties"] if is_rasch else ["discriminations", "difficulties"]
+    if (of_irt := [row for row in rows if row["block"] in blocks]) and not fit.asked.waves:
+        if is_rasch:
+            metric = "In the factor's own unit."
+        elif fit.components == 1:
+            metric = "For a factor with mean 0 and variance 1."
+        else:
+            metric = "For a factor with mean 0 and variance 1 in the first class or group that has these loadings."
+        note = f"{metric} A difficulty is the factor's value at a threshold; only items on one factor have them."
+        tables.append(_by_threshold(fit, capital(" and ".join(blocks)), of_irt, note))
     return tables
+
+
+def _once_for_each_scale(fit: Fit, thresholds: list[Row]) -> list[Row]:
+    """Where waves or the items of a rating scale share their thresholds, one set of rows under all their names."""
+    if fit.kinds.model != "rsm" and not fit.asked.waves:
+        return thresholds
+    by_item: dict[str, list[Row]] = {}
+    for row in thresholds:
+        by_item.setdefault(row["item"], []).append(row)
+    scales: dict[tuple[tuple[str, float], ...], list[str]] = {}
+    for item, rows in by_item.items():
+        scales.setdefault(tuple((row["category"], row["value"]) for row in rows), []).append(item)
+    return [row | {"item": _names(items)} for items in scales.values() for row in by_item[items[0]]]
+
+
+def _names(items: list[str]) -> str:
+    return ", ".join(items if len(items) <= 4 else [*items[:2], "…", items[-1]])
 
 
 def _by_threshold(fit: Fit, title: str, rows: Sequence[Row], note: str) -> Table:

@@ -45,6 +45,10 @@ _UNITLESS = {
     "standardized_factor_regressions",
     "factor_correlations",
     "residual_correlations",
+    "thresholds",
+    "discriminations",
+    "difficulties",
+    "locations",
 }
 _PREDICTING_FACTORS = ("factor_loadings", "factor_regressions", "factor_coefficients")
 _OF_RESIDUALS = {

@@ -22,8 +22,8 @@ MAX_NAMED_ITEMS = 7
 DASHES = ("-", "--", ":", "-.")
 _THETA = "θ is the factor in standard deviations from its overall mean, with any other factors at their means."
 
-Drawn = list[tuple[int | None, Curves, ItemCurve]]
-"""The curves of one panel, each with its component."""
+Drawn = list[tuple[Curves, ItemCurve]]
+"""One item's curves, each with the set that it belongs to."""
 
 
 def _columns(panels: int, most: int) -> int:
@@ -37,9 +37,15 @@ def _main_factor(fit: Fit, found: list[Curves]) -> dict[str, str]:
     return {item: main[item] for item in fit.item_names if item in main}
 
 
+def _what_is_shown(drawn: Drawn) -> str:
+    own, curve = drawn[0]
+    return "Probability" if own.component is None and curve.probabilities is not None else "Expected answer"
+
+
 def _draw_item(axes: Axes, drawn: Drawn, colours: np.ndarray) -> None:
     """One population's chance of each answer; or the expected answer, of each class where they differ."""
-    for component, own, curve in drawn:
+    for own, curve in drawn:
+        component = own.component
         if component is None and curve.probabilities is not None:
             for probabilities, colour in zip(curve.probabilities, colours, strict=False):
                 axes.plot(own.thetas, probabilities, color=colour, linewidth=1.3)
@@ -52,28 +58,22 @@ def _draw_item(axes: Axes, drawn: Drawn, colours: np.ndarray) -> None:
 def _item_curves(fit: Fit) -> Figure:
     found = curves(fit)
     panels: dict[str, Drawn] = {
-        item: [
-            (own.component, own, curve)
-            for own in found
-            for curve in own.items
-            if own.factor == factor and curve.item.name == item
-        ]
+        item: [(own, curve) for own in found for curve in own.items if own.factor == factor and curve.item.name == item]
         for item, factor in list(_main_factor(fit, found).items())[:MAX_PANELS]
     }
     differ = any(own.component is not None for own in found)
     columns = _columns(len(panels), 4 if len(panels) <= 16 else 5)
     figure, axes = grid(len(panels), columns, 1.75, min(WIDTH, 1 + 2 * columns))
-    items = [drawn[0][2].item for drawn in panels.values()]
+    items = [drawn[0][1].item for drawn in panels.values()]
     most = max(len(item.categories or ()) for item in items)
     # Viridis rises in lightness, so its order survives greyscale. Its last yellows are lost on white.
     colours = colormaps["viridis"](np.linspace(0, 0.88, most))
+    shown = [_what_is_shown(drawn) for drawn in panels.values()]
     for place, (own, (item, drawn)) in enumerate(zip(axes, panels.items(), strict=True)):
         _draw_item(own, drawn, colours)
-        component, first, curve = drawn[0]
-        is_expected = component is not None or curve.probabilities is None
-        is_alike = all(other.kind == "ordinal" for other in items) and not differ
-        y = "" if is_alike and place % columns else "Expected answer" if is_expected else "Probability"
-        name(own, label(item, 20), f"θ ({label(first.factor, 14)})", y)
+        repeats_neighbour = place % columns > 0 and shown[place] == shown[place - 1]
+        own.set_xticks([-4, -2, 0, 2, 4])
+        name(own, label(item, 20), f"θ ({label(drawn[0][0].factor, 14)})", "" if repeats_neighbour else shown[place])
     if differ:
         looks = [{"color": style(k)["color"], "linestyle": DASHES[k % len(DASHES)]} for k in range(fit.components)]
         add_legend(figure, [Line2D([], [], **look) for look in looks], component_names(fit))
