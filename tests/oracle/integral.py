@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 from scipy.special import logsumexp, ndtri
-from scipy.stats import norm, qmc
+from scipy.stats import qmc
 
 AGREEMENT = {1: 1e-6, 2: 1e-4, 3: 1e-3}
 """How closely a row's rules must agree, by the number of dimensions."""
@@ -70,45 +70,51 @@ class Integrand:
         terms = self.ln(centres[:, None] + nodes @ roots.mT) + ln_weights
         total = logsumexp(terms, axis=1)
         shares = np.nan_to_num(np.exp(terms - total[:, None]))
-        means = shares @ nodes
-        covariances = (shares[:, None] * nodes.T) @ nodes - means[:, :, None] * means[:, None]
+        means = np.einsum("rn,rna->ra", shares, nodes)
+        covariances = (shares[:, None] * nodes.mT) @ nodes - means[:, :, None] * means[:, None]
         return total + np.linalg.slogdet(roots)[1], means, covariances
 
 
 @cache
-def rule(dimensions, level):
-    """Nodes and log-weights for an integrand about as wide as a standard normal, whose tails may be longer."""
-    if dimensions <= 3:
-        spacing, radius = 0.7**level, 6
-        axis = spacing * np.arange(-(radius // spacing), radius // spacing + 1)
-        grid = np.stack(np.meshgrid(*[axis] * dimensions), axis=-1).reshape(-1, dimensions)
-        even = grid[(grid**2).sum(axis=1) <= radius**2]
-        ln_weights = dimensions * np.log(spacing)
-    else:
-        even = ndtri(qmc.Sobol(dimensions, bits=52, seed=level).random_base2(9 + level))
-        ln_weights = -norm.logpdf(even).sum(axis=1) - np.log(len(even))
-    return 3 * np.sinh(even / 3), ln_weights + np.log(np.cosh(even / 3)).sum(axis=1)
+def points(dimensions, level):
+    """A grid within a ball, and the volume of each point; or beyond three dimensions, points in the unit cube."""
+    if dimensions > 3:
+        return qmc.Sobol(dimensions, seed=level).random_base2(9 + level), 2.0 ** -(9 + level)
+    spacing, radius = 0.7**level, 6
+    axis = spacing * np.arange(-(radius // spacing), radius // spacing + 1)
+    grid = np.stack(np.meshgrid(*[axis] * dimensions), axis=-1).reshape(-1, dimensions)
+    return grid[(grid**2).sum(axis=1) <= radius**2], spacing**dimensions
+
+
+def rule(dimensions, level, rows, random):
+    """Nodes and log-weights for integrands about as wide as a standard normal, whose tails may be longer.
+
+    Each row has its own, turned or shifted at random, so that the rows' errors do not add up.
+    """
+    even, volume = points(dimensions, level)
+    if dimensions > 3:
+        even = ndtri((even + random.random((rows, 1, dimensions))) % 1)
+        volume = volume * np.exp(0.5 * (even**2 + np.log(2 * np.pi)).sum(axis=-1))
+    nodes, weights = 3 * np.sinh(even / 3), volume * np.cosh(even / 3).prod(axis=-1)
+    return nodes @ np.linalg.qr(random.normal(size=(rows, dimensions, dimensions)))[0], np.log(weights)
 
 
 def refined(integrand):
-    """Each row's log-integral, and how far the last two rules are apart."""
+    """Each row's log-integral, and how far its last two rules are apart."""
     (rows, dimensions), random = (len(integrand.answers), integrand.slopes.shape[1]), np.random.default_rng(0)
     centres, roots = integrand.peak()
     values, unsettled, level = np.full((rows, 3), np.inf), np.arange(rows), 0
-    while len(unsettled) and len(rule(dimensions, level)[0]) <= MOST_NODES:
-        nodes, ln_weights = rule(dimensions, level)
-        for own in np.array_split(unsettled, min(len(unsettled), 1 + len(unsettled) * len(nodes) // BATCH)):
-            # Each row's rule is turned its own way, so that the rows' errors do not add up.
-            turned = roots[own] @ np.linalg.qr(random.normal(size=roots[own].shape))[0]
-            value, means, covariances = integrand.of_rows(own).by_rule(nodes, ln_weights, centres[own], turned)
+    while len(unsettled) and (size := len(points(dimensions, level)[0])) <= MOST_NODES:
+        for own in np.array_split(unsettled, min(len(unsettled), 1 + len(unsettled) * size // BATCH)):
+            nodes, ln_weights = rule(dimensions, level, len(own), random)
+            value, means, covariances = integrand.of_rows(own).by_rule(nodes, ln_weights, centres[own], roots[own])
             values[own] = np.column_stack([values[own, 1:], value])
             # The next rule follows the moments, which a steep item takes far from the curvature at the peak.
-            centres[own] += np.einsum("rab,rb->ra", turned, means)
-            roots[own] = turned @ np.linalg.cholesky(covariances + 0.02 * np.eye(dimensions))
-        unsettled = np.flatnonzero(np.ptp(values, axis=1) > AGREEMENT.get(dimensions, AGREEMENT_OF_SAMPLES))
+            centres[own] += np.einsum("rab,rb->ra", roots[own], means)
+            roots[own] = roots[own] @ np.linalg.cholesky(covariances + 0.02 * np.eye(dimensions))
         level += 1
-        if level < 3:
-            unsettled = np.arange(rows)
+        if level >= 3:
+            unsettled = np.flatnonzero(np.ptp(values, axis=1) > AGREEMENT.get(dimensions, AGREEMENT_OF_SAMPLES))
     return values[:, 2], np.nan_to_num(np.abs(values[:, 2] - values[:, 1]))
 
 

@@ -28,6 +28,12 @@ def test_probit_items_with_a_common_cause_have_the_likelihood_of_one_dimension(f
     assert found == pytest.approx(np.log([quad(given_cause, -9, 9, (row,))[0] for row in answers]), abs=tolerance)
 
 
+def test_the_errors_of_many_rows_in_five_dimensions_do_not_add_up():
+    centres = np.random.default_rng(1).normal(size=(1000, 5))
+    found, errors = ln_integrals([Graded(np.zeros(1), "probit")] * 5, np.ones((1000, 5)), centres, 3 * np.eye(5))
+    assert abs(found.sum() - norm.logcdf(centres / 2).sum()) < 3 * np.linalg.norm(errors) < 1
+
+
 def test_the_answers_to_two_ordinal_items_have_probabilities_that_sum_to_one():
     families = [Graded(np.array([-4.0, 0.5]), "logit"), Adjacent(np.array([1.0, -2.0]))]
     answers = np.array(list(itertools.product([0.0, 1.0, 2.0], repeat=2)))
