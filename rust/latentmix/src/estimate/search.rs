@@ -49,6 +49,11 @@ impl Search {
         Self { starts: Some(starts), seed, control: self.control.uncounted(), ..self.clone() }
     }
 
+    /// With its tolerance multiplied by `factor`, as far as that leaves it fine.
+    pub(crate) fn rougher(&self, factor: f64) -> Self {
+        Self { tolerance: (factor * self.tolerance).min(self.tolerance.max(1e-6)), ..self.clone() }
+    }
+
     /// Whether the search takes the time to fit the smaller models first, and to hop at length.
     pub(crate) fn is_thorough(&self) -> bool {
         self.starts.is_none_or(|starts| starts >= MANY_STARTS)

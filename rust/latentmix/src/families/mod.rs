@@ -74,9 +74,10 @@ pub(crate) trait Family: Send + Sync {
         vec![true; point.len()]
     }
 
-    /// The least standard deviation of an item that its arithmetic tells from zero, in standard units.
-    fn least_deviation(&self) -> f64 {
-        LEAST_DEVIATION
+    /// If the items' variances are implied by other parameters, the least standard deviation that its arithmetic tells
+    /// from zero, in standard units.
+    fn least_implied_deviation(&self) -> Option<f64> {
+        None
     }
 
     /// The variances that have reached zero.

@@ -58,7 +58,10 @@ pub(super) fn of_mixture(fit: &Fit<MixtureParameters>, data: &Data) -> Result<Op
 fn near_estimates(fit: &Fit<MixtureParameters>, data: &Data) -> Result<Option<String>> {
     by_rank(data, fit.n_parameters, None, |rows, stream| {
         let Surface { model, mut point } = fit.parameters.surface(rows)?;
-        // Away from the estimates, which may lie on a boundary.
+        // Away from the estimates, which may lie on a boundary, or so many logits out that a category is empty.
+        if fit.parameters.shape().is_generalized() {
+            point.iter_mut().for_each(|value| *value = value.clamp(-2.0, 2.0));
+        }
         let (before, mut length) = (point.clone(), 0.3);
         let moves: Vec<f64> = before.iter().map(|value| stream.random::<f64>().copysign(*value)).collect();
         for _ in 0..6 {

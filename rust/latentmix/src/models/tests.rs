@@ -33,18 +33,23 @@ fn with_covariates(responses: Responses) -> Responses {
 
 /// Checks a model a few steps from a start, where no derivative is near zero by luck.
 fn check<S: Spec + std::fmt::Debug>(spec: S, responses: Responses) {
+    check_within(spec, responses, 1e-6, 1e-4);
+}
+
+/// The same where the objective may be off by `error`, and the derivatives by the share `slack`.
+fn check_within<S: Spec + std::fmt::Debug>(spec: S, responses: Responses, error: f64, slack: f64) {
     let data = Data::new(responses).unwrap();
     let early = spec.fit(&data, &Search { starts: Some(1), max_iterations: 3, ..Search::default() }).unwrap();
     let Surface { model, point } = spec.surface(&data, &early.parameters).unwrap();
     let objective = model.improve(&point, &mut Step::new(point.len()));
     assert!(
-        (objective + data.total_ln_jacobian() - early.loglik).abs() < 1e-6,
+        (objective + data.total_ln_jacobian() - early.loglik).abs() < error,
         "{spec:?}: the estimates lost their likelihood"
     );
 
     let rows = early.parameters.predict(&data).unwrap().loglik;
     let total: f64 = data.used_rows().map(|(row, _, weight)| weight * rows[row]).sum();
-    assert!((total - early.loglik).abs() < 1e-6, "{spec:?}: rows sum to {total}, not {}", early.loglik);
+    assert!((total - early.loglik).abs() < error, "{spec:?}: rows sum to {total}, not {}", early.loglik);
 
     let mut summed = vec![0.0; point.len()];
     for (group, part) in data.parts().iter().enumerate() {
@@ -67,7 +72,7 @@ fn check<S: Spec + std::fmt::Debug>(spec: S, responses: Responses) {
         let difference = (high - low) / 2e-5;
         for (name, slope) in [("gradient", gradient[index]), ("scores", summed[index])] {
             assert!(
-                (slope - difference).abs() < 1e-4 * (1.0 + difference.abs()),
+                (slope - difference).abs() < slack * (1.0 + difference.abs()),
                 "{spec:?}: {name} {index} is {slope}, not {difference}"
             );
         }
@@ -160,4 +165,55 @@ fn known_groups() {
     check(Lca::new(2).partial("y2, y5 ~ 1".parse().unwrap()), in_groups(with_covariates(responses(4, 2, true))));
     let own = "group: 1\n f =~ y1:y6\n group: 2\n f =~ y1:y3\n g =~ y4:y6";
     check(written(own, 1, "").invariance(Invariance::Configural), in_groups(responses(0, 6, false)));
+}
+
+/// Six ordinal items, and perhaps a count and a continuous item.
+fn rated(with_others: bool) -> (Responses, ItemKinds) {
+    let mut rows = responses(6, if with_others { 2 } else { 0 }, true);
+    rows.values = rows.values.map(|_, item, value| if item == 0 { value.abs().round() } else { value });
+    let kinds = ItemKinds::ordinal((1..=6).map(|item| format!("y{item}")));
+    (rows, if with_others { kinds.counts(["y7"]) } else { kinds })
+}
+
+fn check_integrated(spec: Mixture, responses: Responses) {
+    check_within(spec, responses, 0.1, 0.01);
+}
+
+#[test]
+fn ordinal_families() {
+    let (rows, kinds) = rated(false);
+    let models =
+        [ItemModel::Graded, ItemModel::Gpcm, ItemModel::Pcm, ItemModel::Rsm].map(|own| kinds.clone().model(own));
+    for kinds in models.into_iter().chain([kinds.clone().link(Link::Probit)]) {
+        check(written("", 2, "").kinds(kinds.clone()), rows.clone());
+        for (structure, vary) in [("f =~ y1:y6", "thresholds, factor-cov"), ("f =~ y1:y3; g =~ y4:y6", "")] {
+            check_integrated(written(structure, 2, vary).kinds(kinds.clone()), rows.clone());
+        }
+    }
+}
+
+#[test]
+fn constrained_ordinal_models() {
+    let (rows, kinds) = rated(false);
+    let models = [
+        ("f =~ y1:y4; g =~ y3:y6", "y2 ~ 1"),
+        ("f =~ NA*y1 + y2 + y3; g =~ y4 + a*y5 + a*y6; f ~~ 1*f; g ~~ 2*g; y1 | 0*t1", "y3 | t2"),
+        ("f =~ y1:y3; g =~ y4:y6; g ~ f + x1; y2 ~ x2", "regressions"),
+        ("f =~ y1:y2; g =~ y3:y4; h =~ y5:y6; top =~ f + g + h", ""),
+        ("f =~ y1:y6; f ~~ 0*f", ""),
+    ];
+    for (structure, vary) in models {
+        check_integrated(written(structure, 2, vary).kinds(kinds.clone()), with_covariates(rows.clone()));
+    }
+    check_integrated(Fmm::new(Structure::blocks(2, 3), 2).kinds(kinds), in_groups(rows));
+}
+
+#[test]
+fn items_of_every_kind_together() {
+    let (rows, mut kinds) = rated(true);
+    kinds.ordinal.remove(0);
+    check(written("", 2, "variances").kinds(kinds.clone()), rows.clone());
+    for structure in ["f =~ y2:y8", "f =~ y2:y4 + y7; g =~ y8 + y5:y6; f ~ x1"] {
+        check_integrated(written(structure, 2, "").kinds(kinds.clone()), with_covariates(rows.clone()));
+    }
 }

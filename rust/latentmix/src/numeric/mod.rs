@@ -25,7 +25,7 @@ pub(crate) use partition::Partition;
 pub(crate) use special::{chi_square_p, softmax};
 pub(crate) use sums::{Detail, Sums};
 pub(crate) use sweep::invert_lanes;
-pub(crate) use tile::{Lanes, ROWS, Tile, transpose};
+pub(crate) use tile::{Lanes, ROWS, Tile, refill, transpose};
 
 pub(crate) const LN_2PI: f64 = 1.837_877_066_409_345_3;
 

@@ -46,6 +46,14 @@ impl<S: Simd> Tile<S> {
         Self::splat(self.0[0].simd, value)
     }
 
+    /// The first of these values, one in each row, and zeros when they run out.
+    #[inline(always)]
+    pub fn filled_from(self, values: &[f64]) -> Self {
+        let mut lanes = [0.0; ROWS];
+        lanes.iter_mut().zip(values).for_each(|(lane, &value)| *lane = value);
+        Self::load(self.0[0].simd, &lanes)
+    }
+
     #[inline(always)]
     pub fn load(simd: S, values: &[f64; ROWS]) -> Self {
         Self([f64x8::from_slice(simd, &values[..8]), f64x8::from_slice(simd, &values[8..])])
@@ -170,6 +178,22 @@ impl<S: Simd> Tile<S> {
         (self.0[0] + self.0[1]).reduce_sum()
     }
 
+    /// The first eight rows, or the last.
+    #[inline(always)]
+    pub fn half(&self, half: usize) -> f64x8<S> {
+        self.0[half]
+    }
+
+    #[inline(always)]
+    pub fn set_half(&mut self, half: usize, values: f64x8<S>) {
+        self.0[half] = values;
+    }
+
+    #[inline(always)]
+    pub fn largest(self) -> f64 {
+        self.0[0].max(self.0[1]).reduce_max()
+    }
+
     #[inline(always)]
     pub fn smallest(self) -> f64 {
         self.0[0].min(self.0[1]).reduce_min()
@@ -210,6 +234,16 @@ impl<S: Simd> Neg for Tile<S> {
     #[inline(always)]
     fn neg(self) -> Self {
         halves!(a = self => -a)
+    }
+}
+
+/// Makes a vector hold so many copies of a tile. `Vec::resize` would write them without the vector instructions.
+#[inline(always)]
+pub(crate) fn refill<S: Simd>(tiles: &mut Vec<Tile<S>>, len: usize, value: Tile<S>) {
+    tiles.clear();
+    tiles.reserve(len);
+    for _ in 0..len {
+        tiles.push(value);
     }
 }
 

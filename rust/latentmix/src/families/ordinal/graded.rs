@@ -67,14 +67,11 @@ pub(crate) struct Logistic<S: Simd> {
 impl<S: Simd> Logistic<S> {
     #[inline(always)]
     pub fn new(interval: Interval<S>) -> Self {
+        // Both ends and the width come from the same thresholds, so an item's probabilities never sum to more than one.
         let (far, one) = (interval.low.filled(FAR), interval.low.filled(1.0));
-        let width = (one - (interval.low - interval.high).exp()).max(one * 1e-15);
-        Self {
-            odds_of_low: interval.low.min(far).exp(),
-            odds_against_high: (-interval.high).min(far).exp(),
-            width,
-            interval,
-        }
+        let (odds_of_low, odds_against_high) = (interval.low.min(far).exp(), (-interval.high).min(far).exp());
+        let width = (one - odds_of_low * odds_against_high).max(one * 1e-15);
+        Self { odds_of_low, odds_against_high, width, interval }
     }
 
     #[inline(always)]

@@ -71,7 +71,7 @@ fn tabulate<S: Simd>(simd: S, family: ItemFamily, thresholds: &[f64], z: &[f64],
     for category in 0..table.rows() {
         let answers = Ordinal::new(family, Tile::splat(simd, category as f64), thresholds);
         for (entries, z) in table.row_mut(category).chunks_mut(ROWS).zip(z.chunks(ROWS)) {
-            let z = Tile::load(simd, &std::array::from_fn(|lane| z[lane.min(z.len() - 1)]));
+            let z = Tile::zero(simd).filled_from(z);
             let mut entry = answers.probability(z);
             if times_squared_score {
                 let score = answers.add_scores(z, z.filled(1.0), &mut unused);

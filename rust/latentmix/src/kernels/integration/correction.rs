@@ -18,7 +18,7 @@ use crate::numeric::random::{Purpose, Stream, stream};
 use crate::numeric::{Detail, LN_2PI, ROWS, Tile, packed, vectorized};
 
 /// The points that are evaluated together.
-const BATCH: usize = 16;
+const BATCH: usize = 32;
 /// The scale of the logistic distribution that scattered points come from. It is wider than the posterior, because the
 /// remainder grows in the tails.
 const SCATTER: f64 = 0.72;

@@ -11,7 +11,7 @@ use crate::numeric::vector::{add_scaled, inner, normalize};
 use crate::numeric::{Matrix, ROWS, Sums, Tile, argmax};
 
 /// The spacing, in standard deviations of the narrowest posterior that the items allow.
-const SPACING: f64 = 1.3;
+const SPACING: f64 = 1.4;
 /// The widest spacing, at which the normal distribution itself is still integrated well.
 const WIDEST: f64 = 1.0;
 /// The widest spacing in logits. A logistic curve has poles, so it needs closer nodes than a bell of its curvature.
@@ -20,7 +20,7 @@ const LOGITS: f64 = 1.8;
 const CLOSER: f64 = 0.75;
 const FURTHER: f64 = 0.6;
 /// The most nodes along one axis at the first level, by the number of axes.
-const MOST: [f64; 4] = [1.0, 256.0, 96.0, 36.0];
+const MOST: [f64; 4] = [1.0, 1024.0, 96.0, 36.0];
 
 /// How closely, and how far out, the nodes lie.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,9 +31,9 @@ pub(crate) struct Fineness {
 }
 
 impl Fineness {
-    /// Wide enough that a thousand samples of this size would hardly have a row beyond it.
+    /// Wide enough that a hundred samples of this size would hardly have a row beyond it.
     pub fn for_rows(n: f64) -> Self {
-        Self { reach: (2.0 * (1e3 * n.clamp(300.0, 1e9)).ln()).sqrt(), closeness: 1.0 }
+        Self { reach: (2.0 * (100.0 * n.clamp(300.0, 1e9)).ln()).sqrt(), closeness: 1.0 }
     }
 
     pub fn finer(self) -> Self {
@@ -59,6 +59,8 @@ pub(super) struct Site {
     pub nodes: Matrix,
     /// The number of nodes before that filling.
     pub count: usize,
+    /// The most precision that its items can add along its first axis.
+    pub most_precision: f64,
 }
 
 /// The most that an answer can add to the precision of its z.
@@ -109,8 +111,14 @@ impl<'a> Surveyor<'a> {
         let slope = |place: usize, axis: usize| inner(self.form.loadings.row(items[place]), axes.row(axis));
         let count = points.first().map_or(1, Vec::len);
         let node = |axis: usize, index: usize| points[axis].get(index).copied().unwrap_or_default();
+        let precision = |place: usize| self.peaks[items[place]] * slope(place, 0).powi(2);
         Site {
             items: items.to_vec(),
+            most_precision: if axes.rows() > 0 {
+                1.5 * (0..items.len()).map(precision).sum::<f64>() + 0.1
+            } else {
+                0.0
+            },
             slopes: Matrix::from_fn(items.len(), axes.rows(), slope),
             nodes: Matrix::from_fn(axes.rows(), count.next_multiple_of(ROWS), node),
             count,
@@ -170,7 +178,8 @@ impl<'a> Surveyor<'a> {
         Some(self.site(items, axes, &points))
     }
 
-    /// A line of nodes for each set of items that share a direction. `None` if u is not finite.
+    /// A line of nodes for each set of items that share a direction. `None` if a posterior could be too narrow for
+    /// the most nodes: a grid would still be some distribution's likelihood then, but propagation would be none.
     pub fn lines(&self, sets: &[Vec<usize>]) -> Option<Vec<Site>> {
         let (loadings, covariance) = (&self.form.loadings, self.precision.cholesky()?.inverse());
         let of_set = |items: &Vec<usize>| {
@@ -183,9 +192,9 @@ impl<'a> Surveyor<'a> {
             let axis = Matrix::from_fn(1, loadings.columns(), entry);
             let deviation = inner(axis.row(0), &covariance.apply(axis.row(0))).sqrt();
             let line = self.line(items, axis.row(0), deviation, 4);
-            self.site(items, axis, &[line])
+            (line[1] - line[0] < 1.2 * SPACING * deviation).then(|| self.site(items, axis, &[line]))
         };
-        Some(sets.iter().map(of_set).collect())
+        sets.iter().map(of_set).collect()
     }
 }
 

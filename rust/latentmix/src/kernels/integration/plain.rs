@@ -9,7 +9,7 @@ use super::nodes::Site;
 use super::{ItemLayout, ReducedForm};
 use crate::families::count::Counts;
 use crate::families::ordinal::{Ordinal, SAFE_FACTORS};
-use crate::numeric::{Sums, Tile};
+use crate::numeric::{Sums, Tile, refill};
 use crate::{Data, ItemFamily};
 
 /// One tile of rows, as one class sees it.
@@ -78,8 +78,7 @@ impl<S: Simd> Product<S> {
     #[inline(always)]
     pub fn begin(&mut self, simd: S, points: usize) {
         for (tiles, value) in [(&mut self.z, 0.0), (&mut self.factors, 1.0), (&mut self.logarithms, 0.0)] {
-            tiles.clear();
-            tiles.resize(points, Tile::splat(simd, value));
+            refill(tiles, points, Tile::splat(simd, value));
         }
     }
 
@@ -191,8 +190,7 @@ impl<S: Simd> Plain<S> {
         let (item, zero) = (site.items[place], Tile::zero(simd));
         let (answers, origin) = (view.answers(simd, item), at.origin(simd, view, site, place));
         let of_thresholds = &mut self.product.z;
-        of_thresholds.clear();
-        of_thresholds.resize(view.layout.thresholds[item], zero);
+        refill(of_thresholds, view.layout.thresholds[item], zero);
         let mut scores = Scores { of_z: zero, along: [zero; super::MOST_GRID_DIMENSIONS] };
         for (node, (&weight, &offset)) in weights[..site.count].iter().zip(&self.offsets[place]).enumerate() {
             let z = at.unit.scale_add(offset, origin);

@@ -16,6 +16,14 @@ use crate::numeric::{LN_2PI, ROWS, Sums, Tile, transpose};
 
 /// The most sweeps over the sites.
 const MOST_SWEEPS: usize = 30;
+/// A bell is begun afresh after this many of its standard deviations, before it can rise by more than a double holds.
+const LONGEST_RUN: f64 = 26.0;
+/// A row whose tilted distribution has less than this total lies beyond the nodes.
+const LEAST_TOTAL: f64 = 1e-250;
+/// A row that still moves by this many squared standard deviations in the last sweep has not been integrated.
+const UNSETTLED: f64 = 0.1;
+/// The log-likelihood of a row that could not be integrated. It errs downward, so that no climb is drawn to it.
+const LOST: f64 = -1e4;
 
 pub(super) enum Evaluator<S: Simd> {
     Tables(Tables<S>),
@@ -35,8 +43,9 @@ pub(super) struct Line<S: Simd> {
     /// The stand-in's h and p.
     pub linear: Tile<S>,
     pub precision: Tile<S>,
-    /// The stand-in's constant, as a factor and as a term of its logarithm.
-    factor: Tile<S>,
+    /// The tilted distribution's total and precision, and the other terms of the logarithm of the stand-in's constant.
+    total: Tile<S>,
+    tilted_precision: Tile<S>,
     exponent: Tile<S>,
     /// The sum over rows of the site's expected score times u, where tables cannot give it item by item.
     score_times_u: Vec<Tile<S>>,
@@ -49,31 +58,46 @@ struct Cavity<S: Simd> {
     precision: Tile<S>,
 }
 
-/// Multiplies each node's likelihood by the cavity's bell, and gives the sums of that times 1, the node and its square.
-/// Along equally spaced nodes the bell changes by a ratio that itself changes by a constant ratio.
+/// Multiplies each node's likelihood by the cavity's bell. Gives the total, mean and variance of that over the nodes.
+///
+/// Along equally spaced nodes the bell changes by a ratio that itself changes by a constant ratio. The moments come
+/// from running sums of running sums, which count each node by its distance from the end.
 #[inline(always)]
 fn tilt<S: Simd, const KEEP: bool>(by_node: &mut [Tile<S>], nodes: &[f64], cavity: Cavity<S>) -> [Tile<S>; 3] {
     let (spacing, zero) = (nodes[1] - nodes[0], cavity.mean.filled(0.0));
     let decay = (cavity.precision * -(spacing * spacing)).exp();
-    let mut sums = [zero.filled(1e-300), zero, zero];
-    // A run begins afresh before the bell can rise by more than a double holds.
-    for (likelihoods, nodes) in by_node.chunks_mut(24).zip(nodes.chunks(24)) {
+    let run = ((LONGEST_RUN / (spacing * cavity.precision.largest().sqrt())) as usize).max(4);
+    let mut sums = [zero; 3];
+    for (likelihoods, nodes) in by_node[..nodes.len()].chunks_mut(run).zip(nodes.chunks(run)) {
         let distance = cavity.mean - nodes[0];
-        let exponent = distance * distance * cavity.precision * -0.5;
-        let mut bell = exponent.if_less(zero.filled(-600.0), zero, (exponent * 0.5).exp());
-        bell *= bell;
-        let mut ratio = ((distance - 0.5 * spacing) * cavity.precision * spacing).min(zero.filled(300.0)).exp();
-        for (likelihood, &node) in likelihoods.iter_mut().zip(nodes) {
-            let tilted = *likelihood * bell;
-            sums = [sums[0] + tilted, tilted.scale_add(node, sums[1]), tilted.scale_add(node * node, sums[2])];
-            if KEEP {
-                *likelihood = tilted;
+        let exponent = distance * distance * cavity.precision * -0.25;
+        let root = exponent.if_less(zero.filled(-300.0), zero, exponent.exp());
+        let ratios = ((distance - 0.5 * spacing) * cavity.precision * spacing).min(zero.filled(300.0)).exp();
+        // Half a tile at a time, so that all of this stays in registers.
+        for half in 0..2 {
+            let (mut bell, mut ratio, decay) = (root.half(half) * root.half(half), ratios.half(half), decay.half(half));
+            let [mut once, mut twice, mut thrice] = [sums[0].half(half), sums[1].half(half), sums[2].half(half)];
+            for likelihood in likelihoods.iter_mut() {
+                let tilted = likelihood.half(half) * bell;
+                if KEEP {
+                    likelihood.set_half(half, tilted);
+                }
+                once += tilted;
+                twice += once;
+                thrice += twice;
+                bell *= ratio;
+                ratio *= decay;
             }
-            bell *= ratio;
-            ratio *= decay;
+            sums[0].set_half(half, once);
+            sums[1].set_half(half, twice);
+            sums[2].set_half(half, thrice);
         }
     }
-    sums
+    let total = sums[0] + 1e-300;
+    let per_total = total.recip();
+    let steps = sums[1] * per_total;
+    let variance = ((sums[2] + sums[2] - sums[1]) * per_total - steps * steps) * (spacing * spacing);
+    [total, steps.scale_add(-spacing, zero.filled(nodes[nodes.len() - 1] + spacing)), variance]
 }
 
 impl<S: Simd> Line<S> {
@@ -91,7 +115,8 @@ impl<S: Simd> Line<S> {
             ln_divisor: zero,
             linear: zero,
             precision: zero,
-            factor: zero,
+            total: zero,
+            tilted_precision: zero,
             exponent: zero,
             ones,
             site,
@@ -105,16 +130,10 @@ impl<S: Simd> Line<S> {
         (self.linear, self.precision) = (Tile::zero(simd), Tile::zero(simd));
         match &mut self.evaluator {
             Evaluator::Tables(tables) => {
-                let (totals, ln_divisor) = tables.fill(simd, view.data, view.tile, &self.site, &self.ones);
-                let (width, per_total) = (self.ones.len(), totals.recip());
+                (_, self.ln_divisor) = tables.fill(simd, view.data, view.tile, &self.site, &self.ones);
                 for (tile, nodes) in self.by_node.chunks_exact_mut(ROWS).enumerate() {
-                    transpose(simd, (&tables.by_row[tile..], width), (nodes, 1));
+                    transpose(simd, (&tables.by_row[tile..], self.ones.len()), (nodes, 1));
                 }
-                // Far from the cavity, the bell and the likelihood together must not underflow.
-                for likelihood in &mut self.by_node[..self.site.count] {
-                    *likelihood *= per_total;
-                }
-                self.ln_divisor = ln_divisor + totals.ln();
             }
             Evaluator::Plain(plain) => {
                 let (centre, variance) = prior.project(simd, self.site.axes.row(0));
@@ -142,19 +161,20 @@ impl<S: Simd> Line<S> {
         let (mean, variance) = posterior.project(simd, self.site.axes.row(0));
         let precision = variance.recip();
         let (cavity_linear, cavity_precision, cavity) = self.cavity(mean, precision);
-        let nodes = &self.site.nodes.row(0)[..self.site.count];
-        let (spacing, Placement { centre, unit }) = (nodes[1] - nodes[0], self.at);
-        let [total, first, second] = tilt::<S, false>(&mut self.by_node, nodes, cavity);
+        let Placement { centre, unit } = self.at;
+        let [total, middle, spread] =
+            tilt::<S, false>(&mut self.by_node, &self.site.nodes.row(0)[..self.site.count], cavity);
 
-        let per_total = total.recip();
-        let middle = first * per_total;
-        let spread = (second * per_total - middle * middle).max(mean.filled(0.05 * spacing * spacing));
-        let (tilted_mean, tilted_variance) = (middle.mul_add(unit, centre), spread * unit * unit);
-        let tilted_precision = tilted_variance.recip();
+        // A site adds no more precision than its items have, even where the end of the nodes cuts a row short. So no
+        // cavity is ever narrower than the nodes were laid for.
+        let highest = cavity_precision + self.site.most_precision;
+        let tilted_precision =
+            (spread * unit * unit).max(mean.filled(1e-100)).recip().min(highest).max(cavity_precision * 0.9);
+        let (tilted_mean, tilted_variance) = (middle.mul_add(unit, centre), tilted_precision.recip());
         self.precision = tilted_precision - cavity_precision;
         self.linear = tilted_mean * tilted_precision - cavity_linear;
         let tilted_square = tilted_mean * tilted_mean * tilted_precision;
-        self.factor = total * spacing * unit * tilted_precision.sqrt();
+        (self.total, self.tilted_precision) = (total, tilted_precision);
         self.exponent = (cavity_linear * cavity.mean.mul_add(unit, centre) - tilted_square - LN_2PI) * 0.5;
 
         let (shift, narrowing) = (tilted_mean - mean, (variance - tilted_variance) * precision);
@@ -166,7 +186,8 @@ impl<S: Simd> Line<S> {
     /// The logarithm of the constant that multiplies the stand-in.
     #[inline(always)]
     pub fn ln_constant(&self) -> Tile<S> {
-        self.factor.ln() + self.exponent + self.ln_divisor
+        let spacing = self.at.unit * (self.site.nodes[(0, 1)] - self.site.nodes[(0, 0)]);
+        (self.total * spacing * self.tilted_precision.sqrt()).ln() + self.exponent + self.ln_divisor
     }
 
     /// Adds the items' expected scores under the tilted distribution, times each row's `weight`.
@@ -246,20 +267,25 @@ pub(super) fn propagate<S: Simd>(
     for line in lines.iter_mut() {
         line.begin(simd, view, normal);
     }
-    let (mut determinant, mut squares) = (Tile::splat(simd, 1.0), Tile::zero(simd));
-    for _ in 0..if lines.len() == 1 { 1 } else { MOST_SWEEPS } {
-        let mut furthest = Tile::zero(simd);
+    let zero = Tile::zero(simd);
+    let (mut determinant, mut squares, mut furthest) = (zero.filled(1.0), zero, zero);
+    for _ in 0..MOST_SWEEPS {
+        furthest = zero;
         for line in lines.iter_mut() {
             let [moved, ratio, gain] = line.refit(simd, normal);
             (furthest, determinant, squares) = (furthest.max(moved), determinant * ratio, squares + gain);
         }
-        if -(-furthest).smallest() < tolerance * tolerance {
+        // A lone site is exact at once.
+        if lines.len() == 1 {
+            furthest = zero;
+        }
+        if furthest.largest() < tolerance * tolerance {
             break;
         }
     }
-    let mut loglik = (determinant.ln() + squares) * 0.5;
+    let mut loglik = furthest.if_less(zero.filled(UNSETTLED), (determinant.ln() + squares) * 0.5, zero.filled(LOST));
     for line in lines.iter() {
-        loglik += line.ln_constant();
+        loglik = line.total.if_less(zero.filled(LEAST_TOTAL), zero.filled(LOST), loglik + line.ln_constant());
     }
     loglik
 }

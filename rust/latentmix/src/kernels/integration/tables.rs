@@ -13,7 +13,7 @@ use super::nodes::Site;
 use super::{ItemLayout, MOST_GRID_DIMENSIONS, ReducedForm};
 use crate::Data;
 use crate::families::ordinal::{LEAST_PROBABILITY, Ordinal, SAFE_FACTORS};
-use crate::numeric::{ROWS, Sums, Tile};
+use crate::numeric::{ROWS, Sums, Tile, refill};
 
 /// Several items share a table only while it has this many rows of data for each of its entries…
 const ROWS_PER_ENTRY: usize = 24;
@@ -53,7 +53,9 @@ impl<S: Simd> Tables<S> {
         let (zero, one) = (Tile::zero(simd), Tile::splat(simd, 1.0));
         let len = tables.last().map_or(0, |last| last.entries.end) * width;
 
-        let (mut probabilities, mut own) = (vec![one; len], Vec::new());
+        let (mut probabilities, mut own, mut by_row) = (Vec::new(), Vec::new(), Vec::new());
+        refill(&mut probabilities, len, one);
+        refill(&mut by_row, ROWS * width, zero);
         for table in &tables {
             let (entries, mut filled) = (&mut probabilities[table.entries.start * width..], width);
             for place in table.places.clone() {
@@ -79,7 +81,7 @@ impl<S: Simd> Tables<S> {
                 filled *= sizes[place];
             }
         }
-        let (chosen, by_row) = (vec![[0; ROWS]; tables.len()], vec![zero; ROWS * width]);
+        let chosen = vec![[0; ROWS]; tables.len()];
         Self { tables, sizes, probabilities, counts: Vec::new(), chosen, by_row }
     }
 
@@ -127,7 +129,9 @@ impl<S: Simd> Tables<S> {
     /// Adds `by_row`, times each row's factor, to the counts of the answers that were last filled in.
     #[simd]
     pub fn count(&mut self, simd: S, factors: Tile<S>) {
-        self.counts.resize(self.probabilities.len(), Tile::zero(simd));
+        if self.counts.is_empty() {
+            refill(&mut self.counts, self.probabilities.len(), Tile::zero(simd));
+        }
         let (factors, width) = (factors.to_array(), self.by_row.len() / ROWS);
         for (row, posteriors) in self.by_row.chunks_exact(width).enumerate().take(ROWS) {
             for (tile, &posterior) in posteriors.iter().enumerate() {
@@ -155,8 +159,7 @@ impl<S: Simd> Tables<S> {
         for table in self.tables.iter().filter(|_| !self.counts.is_empty()) {
             let (counts, mut stride) = (&self.counts[table.entries.start * width..table.entries.end * width], width);
             for place in table.places.clone() {
-                own.clear();
-                own.resize(self.sizes[place] * width, zero);
+                refill(&mut own, self.sizes[place] * width, zero);
                 for (run, answer) in counts.chunks_exact(stride).zip((0..self.sizes[place]).cycle()) {
                     for entry in run.chunks_exact(width) {
                         for (sum, &count) in own[answer * width..].iter_mut().zip(entry) {
@@ -167,8 +170,7 @@ impl<S: Simd> Tables<S> {
                 stride *= self.sizes[place];
 
                 let (item, offsets) = (site.items[place], site.offsets(place));
-                of_thresholds.clear();
-                of_thresholds.resize(layout.thresholds[item], zero);
+                refill(&mut of_thresholds, layout.thresholds[item], zero);
                 let (mut of_z, mut along) = (zero, [zero; MOST_GRID_DIMENSIONS]);
                 for (category, counts) in own.chunks_exact(width).enumerate().take(layout.thresholds[item] + 1) {
                     let codes = Tile::splat(simd, category as f64);

@@ -123,8 +123,8 @@ impl Family for StructuredForm<'_> {
         free
     }
 
-    fn least_deviation(&self) -> f64 {
-        LEAST_IMPLIED_DEVIATION
+    fn least_implied_deviation(&self) -> Option<f64> {
+        Some(LEAST_IMPLIED_DEVIATION)
     }
 
     fn vanished(&self, point: &[f64]) -> Vanished {

@@ -168,7 +168,7 @@ impl Spec for ItemEfa {
             let (loadings, _) = principal_loadings(form.correlations(), self.factors, index, stream);
             given.push(model.pack(&[form.with_loadings(&loadings)], None));
         }
-        let mut optimum = maximize(&model, &given, Effort::between(2, 8), search)?;
+        let mut optimum = maximize(&model, &given, Effort::between(2, 8), &search.rougher(GeneralizedForm::ROUGHNESS))?;
         let loglik_error = GeneralizedForm::settle(&mut model, &mut optimum, search)?;
 
         let own = &optimum.point[model.first()..];

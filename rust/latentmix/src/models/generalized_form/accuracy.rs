@@ -3,11 +3,13 @@
 use super::GeneralizedForm;
 use crate::estimate::{Limits, Optimum, Status, climb};
 use crate::kernels::integration::{MOST_GRID_DIMENSIONS, Method, Pass, Rule};
-use crate::models::mixture::MixtureModel;
+use crate::models::mixture::{Measurement, MixtureModel};
 use crate::{ItemFamily, Result, Search};
 
 /// Two deterministic integrations agree if their log-likelihoods differ by less than this.
 const AGREEMENT: f64 = 0.01;
+/// How closely propagation converges from here on.
+const TOLERANCE: f64 = 0.01;
 /// The most times that the nodes are brought closer.
 const REFINEMENTS: usize = 4;
 /// The standard error that a random rule aims for.
@@ -68,7 +70,10 @@ fn loglik(model: &Model, point: &[f64]) -> f64 {
 
 /// Climbs on from an optimum under the model's present integration.
 fn polish(model: &Model, optimum: &mut Optimum, search: &Search) -> Result<()> {
-    let limits = Limits { warm_up: 0, ..Limits::fresh(search.tolerance.max(1e-9), search.max_iterations.min(300)) };
+    let limits = Limits {
+        warm_up: 0,
+        ..Limits::fresh(search.rougher(GeneralizedForm::ROUGHNESS).tolerance, search.max_iterations.min(300))
+    };
     let endpoint = climb(model, optimum.point.clone(), limits, &search.control)?;
     if endpoint.status != Status::Failed {
         (optimum.point, optimum.converged) = (endpoint.point, endpoint.status == Status::Converged);
@@ -114,6 +119,9 @@ fn correction(model: &Model, point: &[f64], search: &Search) -> Result<(f64, f64
     let affordable = WORK / (data.patterns.len() * form.layout.families.len() * form.table.shape().classes) as f64;
     if form.dimensions() <= MOST_GRID_DIMENSIONS {
         let (mut last, mut error) = (by_rule(Rule::Hermite(ORDERS[0]))?[0], f64::INFINITY);
+        if last.abs() < AGREEMENT {
+            return Ok((last, AGREEMENT));
+        }
         for &order in &ORDERS[1..] {
             let [next, _] = by_rule(Rule::Hermite(order))?;
             (last, error) = (next, (next - last).abs());
@@ -139,6 +147,7 @@ fn correction(model: &Model, point: &[f64], search: &Search) -> Result<(f64, f64
 /// Makes an optimum's objective the true log-likelihood, and gives its error. The optimum may move on the way.
 pub(super) fn settle(model: &mut Model, optimum: &mut Optimum, search: &Search) -> Result<f64> {
     let quickest = model.measurement.integration;
+    model.measurement.integration.tolerance = TOLERANCE;
     let is_exact = model.measurement.dependences.iter().all(|own| own.directed.len() < 2);
     let mut found = refine(model, optimum, search)?;
     if quickest.method == Method::Propagation && !is_exact {

@@ -18,6 +18,8 @@ const PRICE: f64 = 0.05;
 const NEGLIGIBLE: f64 = 1e-5;
 /// A category is empty in a class where it has a smaller probability than this.
 const EMPTY: f64 = 1e-6;
+/// The most items that a message names.
+const NAMED: usize = 4;
 /// A square root has all but stopped the climb below the first of these, and is lifted to the second.
 const DORMANT: (f64, f64) = (0.02, 0.2);
 
@@ -42,8 +44,8 @@ impl GeneralizedForm<'_> {
         }
     }
 
-    /// Each component's number and reduced form.
-    fn forms<'v>(groups: &'v [Values]) -> impl Iterator<Item = &'v ReducedForm> {
+    /// Each component's reduced form.
+    fn forms(groups: &[Values]) -> impl Iterator<Item = &ReducedForm> {
         groups.iter().flat_map(|values| values.fitted.iter().flat_map(|fitted| &fitted.forms))
     }
 
@@ -69,9 +71,10 @@ impl GeneralizedForm<'_> {
                 && Self::forms(&groups).any(|form| form.terms[(item, 0)] < EMPTY.ln())
         };
         let named = |is_at_edge: &dyn Fn(&usize) -> bool| {
-            let names: Vec<String> =
-                (0..self.layout.families.len()).filter(is_at_edge).map(|item| self.data.item_name(item)).collect();
-            (!names.is_empty()).then(|| names.join(", "))
+            let items: Vec<usize> = (0..self.layout.families.len()).filter(is_at_edge).collect();
+            let names: Vec<String> = items.iter().take(NAMED).map(|&item| self.data.item_name(item)).collect();
+            let more = if items.len() > NAMED { format!(" and {} more", items.len() - NAMED) } else { String::new() };
+            (!names.is_empty()).then(|| names.join(", ") + &more)
         };
         let steep = named(&is_steep).map(|names| format!("a Heywood case: the factors all but determine {names}"));
         steep

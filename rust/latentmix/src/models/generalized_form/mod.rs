@@ -13,6 +13,7 @@ mod origins;
 mod scores;
 mod starts;
 mod step;
+mod without_factors;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -40,8 +41,11 @@ use crate::{
 };
 
 /// How closely propagation converges in a search, and where its gradient is differenced.
-const SEARCH_TOLERANCE: f64 = 0.03;
+const SEARCH_TOLERANCE: f64 = 0.1;
 const INFERENCE_TOLERANCE: f64 = 1e-6;
+/// Integrated factors make a start dear, and leave few rival optima since no class can shrink onto a few rows. So
+/// their work counts this many times over when a search is planned.
+const FRUGALITY: usize = 16;
 
 pub(crate) struct GeneralizedForm<'a> {
     table: Arc<ParameterTable>,
@@ -222,6 +226,7 @@ fn term_moments(data: &Data, terms: usize) -> (Vec<f64>, Matrix) {
 impl<'a> Measurement<'a> for GeneralizedForm<'a> {
     type Values = Values;
     const IS_EXPANDED: bool = false;
+    const ROUGHNESS: f64 = 100.0;
 
     fn on(&self, table: &Arc<ParameterTable>, data: &'a Data) -> Option<Self> {
         Self::new(table, data).ok()
@@ -239,9 +244,9 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
         let (items, lines) = (self.layout.families.len(), self.dependences[0].directed.len());
         let per_class = match (self.integration.method, self.dimensions()) {
             (_, 0) => 4 * items,
-            (Method::Grid, 1) => 40 + 8 * items,
-            (Method::Grid, _) => 100 * items,
-            (Method::Propagation, _) => 8 * items + 200 * lines,
+            (Method::Grid, 1) => FRUGALITY * (40 + 8 * items),
+            (Method::Grid, _) => FRUGALITY * 100 * items,
+            (Method::Propagation, _) => FRUGALITY * (8 * items + 200 * lines),
         };
         self.table.shape().classes * per_class * if self.layout.terms > 1 { 4 } else { 1 }
     }
@@ -305,8 +310,11 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
         self.nominal.iter().for_each(|nominal| nominal.write_rows(&point[self.len..], &self.table, values));
     }
 
-    fn totals(&self, values: &Values, data: &Data, _: bool) -> Vec<f64> {
+    fn totals(&self, values: &Values, data: &Data, with_entropy: bool) -> Vec<f64> {
         let Some(pass) = self.pass(values, data) else { return Vec::new() };
+        if self.needs_only_counts() {
+            return self.totals_from_counts(&pass, with_entropy);
+        }
         let mut stats = data.sum(|tiles| pass.stats(tiles, Detail::Totals));
         if !stats.is_empty() {
             self.restrain(pass.forms, values.membership.stats(), &mut stats);

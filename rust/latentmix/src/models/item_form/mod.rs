@@ -105,15 +105,15 @@ impl<'a> ItemForm<'a> {
 
     fn collapse_in(&self, normals: &Gaussian) -> Option<String> {
         let (classes, items) = (if self.shares_spread { 1 } else { self.classes }, self.data.scales.len());
-        let floor = self.families.iter().map(|placed| placed.family.least_deviation()).fold(0.0, f64::max);
+        let least_implied = self.families.iter().find_map(|placed| placed.family.least_implied_deviation());
+        let floor = least_implied.unwrap_or(LEAST_DEVIATION);
         let of_variance = |class: usize| {
             let variance = |item: usize| normals.covariance(class, item, item).max(0.0);
-            let is_implied = floor > LEAST_DEVIATION;
             (0..items).find_map(|item| {
                 let on_one_answer =
                     || degeneracy::on_one_answer(self.data, item, normals.means[(class, item)], variance(item));
                 degeneracy::collapsed_variance(self.data, item, variance(item), floor)
-                    .or_else(|| is_implied.then(on_one_answer)?)
+                    .or_else(|| least_implied.and_then(|_| on_one_answer()))
             })
         };
         (0..classes).find_map(of_variance).or_else(|| {

@@ -18,6 +18,9 @@ pub(crate) trait Measurement<'a>: Sync + Sized {
     /// Whether there are spare coordinates for the factors' units and origins, which a report must take out.
     const IS_EXPANDED: bool;
 
+    /// What a search's tolerance is multiplied by. An approximate objective is not worth climbing to its last digit.
+    const ROUGHNESS: f64 = 1.0;
+
     /// The same form of the same table on other rows.
     fn on(&self, table: &Arc<ParameterTable>, data: &'a Data) -> Option<Self>;
 

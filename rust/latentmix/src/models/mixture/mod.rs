@@ -195,6 +195,7 @@ fn best_optimum<'a, M: Measurement<'a>>(
     given: &[Vec<f64>],
     search: &Search,
 ) -> Result<Optimum> {
+    let search = &search.rougher(M::ROUGHNESS);
     if model.is_latent() {
         return maximize(model, given, model.effort(), search);
     }
