@@ -26,6 +26,7 @@ const SHUFFLED_ROWS: usize = 5000;
 /// polyserial ones between the two kinds. Rows count by their weights.
 ///
 /// The polychoric estimate is Olsson's two-step one, and the polyserial is Olsson, Drasgow and Dorans' from moments.
+/// A table with an empty cell gets a weak prior against ±1.
 /// A pair gets zero if either item is constant among the rows that answered both. Since each pair is estimated
 /// by itself, the matrix need not be positive definite.
 ///
@@ -153,7 +154,7 @@ fn correlate(columns: &[Column], weights: &[f64], search: &Search) -> Result<Mat
             _ if a == b => 1.0,
             (Column::Ordinal(first, first_margin), Column::Ordinal(second, second_margin)) => {
                 let shape = (first_margin.shares.len(), second_margin.shares.len());
-                polychoric(cross_table(first, second, weights, shape), first_margin, second_margin)
+                polychoric(&cross_table(first, second, weights, shape), first_margin, second_margin)
             }
             (Column::Ordinal(ranks, margin), Column::Continuous(values))
             | (Column::Continuous(values), Column::Ordinal(ranks, margin)) => {
@@ -210,7 +211,7 @@ fn cross_table(first: &[u8], second: &[u8], weights: &[f64], (rows, columns): (u
 }
 
 /// The correlation that makes the table likeliest, by Fisher's scoring inside a bracket that shrinks at each step.
-fn polychoric(mut table: Matrix, first: &Margin, second: &Margin) -> f64 {
+fn polychoric(table: &Matrix, first: &Margin, second: &Margin) -> f64 {
     let row_sums: Vec<f64> = (0..table.rows()).map(|a| table.row(a).iter().sum()).collect();
     let column_sums: Vec<f64> = (0..table.columns()).map(|b| table.column(b).sum()).collect();
     let varies = |sums: &[f64]| sums.iter().filter(|&&sum| sum > 0.0).count() > 1;
@@ -218,23 +219,22 @@ fn polychoric(mut table: Matrix, first: &Margin, second: &Margin) -> f64 {
         return 0.0;
     }
     let total: f64 = row_sums.iter().sum();
-    // One empty cell of four would put the estimate at ±1. It gets half a row, or half of what independence would give
-    // it if that is less, and the margins stay as they are.
-    if let ((2, 2), Some(empty)) = (table.shape(), table.values().iter().position(|&count| count == 0.0)) {
-        let (row, column) = (empty / 2, empty % 2);
-        let moved = 0.5 * (row_sums[row] * column_sums[column] / total).min(1.0);
-        table = table.map(|a, b, count| if (a == row) == (b == column) { count + moved } else { count - moved });
-    }
+    // Empty cells can put the maximum at ±1 on next to no evidence, as when two rare answers never meet. Such a table
+    // gets the prior 1 − r², which weighs about as much as two rows.
+    let prior_weight = if table.values().contains(&0.0) { 1.0 } else { 0.0 };
 
     let (mut correlation, mut low, mut high) = (0.0, -LARGEST, LARGEST);
     for _ in 0..100 {
-        let (score, information) = score_and_information(&table, first, second, correlation);
+        let (score, information) = score_and_information(table, first, second, correlation);
+        let unexplained = 1.0 - correlation * correlation;
+        let score = score - prior_weight * 2.0 * correlation / unexplained;
+        let information = total * information + prior_weight * 2.0 * (2.0 - unexplained) / unexplained.powi(2);
         if score > 0.0 {
             low = correlation;
         } else {
             high = correlation;
         }
-        let scored = correlation + score / (total * information);
+        let scored = correlation + score / information;
         let next = if (low..=high).contains(&scored) { scored } else { 0.5 * (low + high) };
         if (next - correlation).abs() < 1e-6 {
             return next;
@@ -349,6 +349,16 @@ mod tests {
     fn items_that_never_meet_or_never_vary_get_zero() {
         let rows = [[0, MISSING, 1], [2, MISSING, 1], [MISSING, 0, 1], [MISSING, 1, 1]];
         assert_eq!(correlations_of(Responses::categorical(&rows).unwrap()), Matrix::identity(3));
+    }
+
+    #[test]
+    fn an_empty_cell_counts_by_how_full_it_would_be_by_chance() {
+        let without_high_pairs = |high: f64| {
+            let weights = Weights::Frequency(vec![500.0 - 2.0 * high, high, high]);
+            correlations_of(Responses { weights, ..Responses::categorical(&[[0, 0], [0, 1], [1, 0]]).unwrap() })[(0, 1)]
+        };
+        assert!((-0.3..0.0).contains(&without_high_pairs(5.0)));
+        assert!((-LARGEST..-0.9).contains(&without_high_pairs(200.0)));
     }
 
     #[test]
