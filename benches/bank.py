@@ -20,6 +20,13 @@ SPREADS = [
     for variances, covariances in [*product(("equal", "varying"), ("zero", "equal")), ("varying", "varying")]
 ]
 VARYING = ("", "factor-cov", "intercepts", "factor-cov,residuals", "loadings")
+ORDINAL_MODELS = (
+    {"vary": ""},
+    {"vary": "factor-cov", "link": "probit"},
+    {"vary": "thresholds,factor-cov", "item_model": "pcm"},
+    {"vary": "", "item_model": "gpcm"},
+    {"vary": "thresholds,factor-cov", "item_model": "rsm"},
+)
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,25 @@ def _factor_mixture(random: Random, number: int) -> tuple[str, pl.DataFrame, dic
     return "fmm", data, options | {"classes": int(random.integers(2, 5))}
 
 
+def _ratings(random: Random, scores: Array) -> Array:
+    """Answers in two to five categories, which lean to the upper ones."""
+    categories = random.integers(2, 6)
+    return np.searchsorted(np.quantile(scores, (np.arange(1, categories) / categories) ** 1.4), scores)
+
+
+def _ordinal_profiles(random: Random, _: int) -> tuple[str, pl.DataFrame, dict[str, Any]]:
+    answers = _ratings(random, _scores(random, random.integers(200, 600), random.integers(6, 10), 2))
+    data = _frame(answers, random, random.choice([0, 0.05]))
+    return "lpa", data, {"classes": int(random.integers(3, 6)), "ordinal": "all"}
+
+
+def _ordinal_mixture(random: Random, number: int) -> tuple[str, pl.DataFrame, dict[str, Any]]:
+    factors = int(random.integers(1, 3))
+    data = _frame(_ratings(random, _scores(random, random.integers(250, 600), 8, factors)), random)
+    options = {"structure": structure(factors, 8), "classes": int(random.integers(2, 4)), "ordinal": "all"}
+    return "fmm", data, options | ORDINAL_MODELS[number % len(ORDINAL_MODELS)]
+
+
 def _grades(method: str) -> Callable[[Random, int], tuple[str, pl.DataFrame, dict[str, Any]]]:
     def problem(random: Random, _: int) -> tuple[str, pl.DataFrame, dict[str, Any]]:
         weights = random.dirichlet(np.full(random.integers(2, 4), random.uniform(0.1, 0.5)), random.integers(150, 400))
@@ -109,6 +135,8 @@ GENERATED = {
     "Variational GoM": (_grades("variational"), 10),
     "ML GoM": (_grades("ml"), 10),
     "EFA and CFA": (_factors, 15),
+    "Ordinal profiles": (_ordinal_profiles, 10),
+    "Ordinal factor mixtures": (_ordinal_mixture, 20),
 }
 
 

@@ -18,8 +18,7 @@ import latentmix as lm
 SEED = 3
 """Of the generated problems. The search's rule to stop was set on those of seeds 1 and 2."""
 SAME = 0.1
-LONG_SEARCH = {"gom": 400}
-LONG_STARTS = 2000
+LONG_STARTS = {"gom": 400, "ordinal": 300, "other": 2000}
 WARNINGS = ("not_replicated", "not_converged", "degenerate")
 
 
@@ -32,7 +31,8 @@ class Outcome:
 
 
 def _fit(problem: bank.Problem, **search: Any) -> lm.Fit:
-    (fit,) = getattr(lm, problem.model)(problem.data, **problem.options, **search, se="none", threads=1)
+    kinds = {"continuous": "all"} if problem.model in ("lpa", "fmm") and "ordinal" not in problem.options else {}
+    (fit,) = getattr(lm, problem.model)(problem.data, **problem.options, **kinds, **search, se="none", threads=1)
     return fit
 
 
@@ -47,7 +47,8 @@ def attempt(problem: bank.Problem) -> Outcome:
     began = time.perf_counter()
     default = _fit(problem)
     seconds = time.perf_counter() - began
-    longer = _fit(problem, seed=1, starts=LONG_SEARCH.get(problem.model, LONG_STARTS))
+    kind = "ordinal" if "ordinal" in problem.options else "gom" if problem.model == "gom" else "other"
+    longer = _fit(problem, seed=1, starts=LONG_STARTS[kind])
     own, other = _objective(default), _objective(longer)
     return Outcome(problem, other - own if other > own else 0.0, default.has(*WARNINGS), seconds)
 
