@@ -11,6 +11,7 @@ mod matrices;
 mod moments;
 mod origins;
 mod predict;
+mod score_errors;
 mod shifts;
 mod standardized;
 mod stored;

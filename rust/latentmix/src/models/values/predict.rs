@@ -51,7 +51,8 @@ impl MixtureParameters {
                 None => self.directly(group, &profiles.get_or_insert_with(|| self.as_profiles())[group], part)?,
             };
             let first_score = stats.columns() - shape.factors.len();
-            parts.push(Prediction::new(part, &stats, SIZES..SIZES + shape.classes, first_score..stats.columns()));
+            let own = Prediction::new(part, &stats, SIZES..SIZES + shape.classes, first_score..stats.columns());
+            parts.push(Prediction { factor_score_errors: self.score_errors(group, part, &own), ..own });
         }
         Ok(parts)
     }

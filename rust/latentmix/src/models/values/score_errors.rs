@@ -69,7 +69,8 @@ fn variances(classes: &[Class], rows: &[usize], data: &Data, prediction: &Predic
                 }
                 for (factor, variance) in found[first..].iter_mut().enumerate() {
                     let score = mean(class.factor_means.row(factor)) + inner(filter.weights.row(factor), &deviations);
-                    *variance += share * (filter.variances[factor] + (score - prediction.factor_scores[(row, factor)]).powi(2));
+                    *variance +=
+                        share * (filter.variances[factor] + (score - prediction.factor_scores[(row, factor)]).powi(2));
                 }
             }
         }
@@ -81,12 +82,15 @@ impl Class {
     fn new(equations: &Equations) -> Self {
         let (items, factors) = equations.loadings.shape();
         let pairs = &equations.residual_covariances;
-        let covarying: Vec<usize> = (0..items).filter(|&item| pairs.iter().any(|&(a, b, _)| a == item || b == item)).collect();
-        let (size, place) = (factors + covarying.len(), |item: usize| factors + covarying.partition_point(|&own| own < item));
+        let covarying: Vec<usize> =
+            (0..items).filter(|&item| pairs.iter().any(|&(a, b, _)| a == item || b == item)).collect();
+        let (size, place) =
+            (factors + covarying.len(), |item: usize| factors + covarying.partition_point(|&own| own < item));
 
         let of_factors = equations.factor_covariances();
         let mut prior = Matrix::from_fn(size, size, |a, b| of_factors.get(a, b).unwrap_or_default());
-        let mut loadings = Matrix::from_fn(items, size, |item, own| equations.loadings.get(item, own).unwrap_or_default());
+        let mut loadings =
+            Matrix::from_fn(items, size, |item, own| equations.loadings.get(item, own).unwrap_or_default());
         let mut noises = equations.residual_variances.clone();
         for &item in &covarying {
             loadings[(item, place(item))] = 1.0;

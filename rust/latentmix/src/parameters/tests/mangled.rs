@@ -2,7 +2,7 @@
 
 use super::names;
 use crate::Result;
-use crate::parameters::{Invariance, Mixture, ParameterTable, Structure};
+use crate::parameters::{Invariance, ItemKinds, ItemModel, Mixture, ParameterTable, Structure};
 
 const STATEMENTS: &str = "f =~ y2:y4; g =~ NA*y5 + a*y5 + a*y6; h =~ f + g; g =~ y6; f ~~ 0*f; f ~~ g; g ~ f + x1; \
     y2 ~ x2; y3 ~ 0; f ~ a*1; y2 ~~ c(1, v)*y2 + y3; class: 2; class: 1; group: 2; f =~ a*y2; f ~~ v*f; y4 ~ g";
@@ -73,4 +73,28 @@ fn mangled_text_gives_a_sound_table_or_a_placed_mistake() {
         }
     }
     assert!(tables > 100);
+}
+
+#[test]
+fn any_statements_on_ordinal_items_and_counts_give_a_sound_table_or_a_mistake() {
+    const STATEMENTS: &str = "f =~ y2:y4; g =~ y5 + a*y4 + y6; f =~ NA*y2; f ~~ 0*f; y2 ~ x1; y3 ~ 1; y2 + y3 ~ a*1; \
+        y2 | t1; y2 + y3 | a*t1 + b*t2; y3 | c(0, NA)*t2; y4 | 1*t1; y2 ~ 0; y6 ~ b*1; class: 2; class: 1; group: 2";
+    const LISTS: [&str; 8] = ["", "", "thresholds", "intercepts", "y1:y2", "y3 | t2", "y2 ~ 1, loadings", "f ~ 1"];
+    let (mut dice, statements) = (Dice(2), STATEMENTS.split("; ").collect::<Vec<_>>());
+    let mut table = || {
+        let chosen: Vec<_> = (0..dice.below(6)).map(|_| dice.pick(&statements)).collect();
+        let model = dice.pick(&[ItemModel::Graded, ItemModel::Pcm, ItemModel::Rsm]);
+        Mixture::new(1 + dice.below(3))
+            .structure(dice.mangled(&chosen.join("; ")).parse()?)
+            .kinds(ItemKinds::ordinal(["y2", "y3", "y4"]).counts(["y6"]).model(model))
+            .vary(dice.pick(&LISTS).parse()?)
+            .partial(dice.pick(&LISTS).parse()?)
+            .invariance(dice.pick(&[Invariance::Configural, Invariance::Strong]))
+            .table_for(&names(6, 1, 2), &[3, 3, 3, dice.pick(&[2, 3])])
+    };
+    let tables: Vec<ParameterTable> = (0..10_000).filter_map(|_| table().ok()).collect();
+    assert!(tables.len() > 1000);
+    for table in tables {
+        assert_eq!(ParameterTable::new(table.shape().clone(), table.rows().to_vec()).unwrap(), table);
+    }
 }
