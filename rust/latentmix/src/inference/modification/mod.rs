@@ -2,6 +2,9 @@
 
 mod candidates;
 
+#[cfg(test)]
+mod tests;
+
 use candidates::{Candidate, Direction, Unconstrained};
 use serde::{Deserialize, Serialize};
 

@@ -19,7 +19,7 @@ use crate::error::ensure;
 use crate::estimate::{Effort, Optimum, maximize};
 use crate::numeric::falling_order;
 use crate::{
-    Block, Data, Error, Fit, FitIndices, FlagKind, Key, Matrix, Mixture, MixtureParameters, ParameterTable, Parameters,
+    Block, Data, Error, Fit, FitIndices, FlagKind, Matrix, Mixture, MixtureParameters, ParameterTable, Parameters,
     Result, Search, Spec,
 };
 
@@ -129,18 +129,26 @@ impl MixtureParameters {
         step: f64,
     ) -> Result<(Surface<'a>, Matrix)> {
         check::shape(self.shape(), data)?;
-        let model = MixtureModel::new(&self.table, data, ItemForm::new(&self.table, data)?)?;
+        if self.shape().is_generalized() {
+            self.with_moves(GeneralizedForm::new(&self.table, data)?, data, directions, step)
+        } else {
+            self.with_moves(ItemForm::new(&self.table, data)?, data, directions, step)
+        }
+    }
+
+    fn with_moves<'a>(
+        &self,
+        mut measurement: impl Measurement<'a> + 'a,
+        data: &'a Data,
+        directions: &[&Vec<usize>],
+        step: f64,
+    ) -> Result<(Surface<'a>, Matrix)> {
+        measurement.prepare_for_inference();
+        let model = MixtureModel::new(&self.table, data, measurement)?;
         let point = model.accept(self)?;
         let per_unit = |rows: &[usize], length: f64| -> Result<Vec<f64>> {
             let mut moved = self.clone();
-            for &row in rows {
-                moved.values[row] += length;
-                if let (Block::ClassProportions, Key { group, class: Some(class), .. }) =
-                    (self.table.rows()[row].0.block, self.table.rows()[row].0)
-                {
-                    moved.population.class_proportions[(group, class)] += length;
-                }
-            }
+            rows.iter().for_each(|&row| moved.add_to_row(row, length));
             Ok(model.accept(&moved)?.iter().zip(&point).map(|(after, before)| (after - before) / length).collect())
         };
         let of_direction = |rows: &&Vec<usize>| {
