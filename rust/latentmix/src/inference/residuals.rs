@@ -130,3 +130,19 @@ impl<'a> Pairs<'a> {
         (n - 3.0).max(0.0) * (observed.atanh() - expected.atanh()).powi(2)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::models::truths::{ITEM_MODELS, of_all_kinds};
+    use crate::{Data, Parameters, Rows};
+
+    #[test]
+    fn residuals_stay_small_in_a_large_sample_from_the_model() {
+        for item_model in ITEM_MODELS {
+            let truth = of_all_kinds(item_model, 1);
+            let data = Data::new(truth.sample(Rows::Quota(40_000), 3).unwrap().responses).unwrap();
+            let residuals = super::bivariate_residuals(&truth, &data).unwrap();
+            assert!(residuals.values().iter().all(|&residual| residual < 25.0), "{residuals:?}");
+        }
+    }
+}

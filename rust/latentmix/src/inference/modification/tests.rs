@@ -23,7 +23,8 @@ fn an_index_foretells_the_likelihood_ratio() {
         let null = ordinal(smaller.clone(), item_model, &[3; 6], groups);
         let mut truth = null.in_table(&ordinal(larger.clone(), item_model, &[3; 6], groups).table);
         let names = crate::parameters::tests::names(6, 0, groups);
-        let is_lifted = |(key, _): &(crate::Key, _)| key.block == block && key.statement(null.shape(), &names) == statement;
+        let is_lifted =
+            |(key, _): &(crate::Key, _)| key.block == block && key.statement(null.shape(), &names) == statement;
         truth.add_to_row(truth.slots().rows().iter().rposition(is_lifted).unwrap(), 0.25);
         let data = Data::new(truth.sample(Rows::Random(6000), 1).unwrap().responses).unwrap();
 
@@ -33,7 +34,6 @@ fn an_index_foretells_the_likelihood_ratio() {
         let indices = modification_indices(&smaller.parameters, &data, &search).unwrap();
         let index = indices.iter().find(|index| index.statement == statement).unwrap().chisq;
         let ratio = 2.0 * (larger.loglik - smaller.loglik);
-        println!("{statement}: {index} against {ratio}");
         assert!((index - ratio).abs() < 0.5 + 0.25 * ratio, "{statement}: {index} against {ratio}");
     }
 }

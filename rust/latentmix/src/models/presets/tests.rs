@@ -2,7 +2,9 @@
 
 use super::{Fmm, Growth, Lca, RandomEffects};
 use crate::parameters::Structure;
-use crate::parameters::tests::{assert_refused, built, built_with, names, then};
+use crate::parameters::tests::ordinal::{build, ordinal};
+use crate::parameters::tests::{assert_refused, built, built_with, model, names, then};
+use crate::{Invariance, ItemModel};
 
 fn growth(waves: usize) -> Growth {
     Growth::new(&names(waves, 0, 1).items)
@@ -56,4 +58,24 @@ fn a_growth_curve_needs_enough_finite_times() {
     assert_refused(growth(2).times([0.0, f64::NAN]).structure(), "finite");
     assert_refused(growth(3).times([0.0, -0.0, 1.0]).degree(2).structure(), "3 different times");
     assert_refused(Growth::new(&["r", "s"]).structure(), "growth factor's name");
+}
+
+#[test]
+fn an_ordinal_growth_curve_has_one_origin() {
+    let growth = |thresholds| Growth::new(&["y1", "y2", "y3", "y4"]).thresholds(thresholds);
+    let classes = growth(1).random(RandomEffects::None).mixture(2).unwrap();
+    let binary = build(classes, ItemModel::Graded, &[2; 4], 1);
+    assert_eq!(binary.pattern("y1 | t1; y4 | t1; y4 ~ 1; i ~ 1; s ~ 1"), "a a; a a; - -; 0 b; c d");
+    for item_model in [ItemModel::Graded, ItemModel::Pcm, ItemModel::Rsm] {
+        assert_eq!(build(growth(3).mixture(1).unwrap(), item_model, &[4; 4], 1).count(), 3 + 1 + 3);
+        let groups = growth(3).mixture(1).unwrap().invariance(Invariance::Configural);
+        assert_eq!(build(groups, item_model, &[4; 4], 2).pattern("i ~ 1"), "0 a");
+    }
+}
+
+#[test]
+fn the_later_variants_let_thresholds_vary() {
+    let variant = |number| Fmm::variant(ordinal(model("f =~ y1:y3", 2), ItemModel::Graded, 3), number).unwrap();
+    let pattern = |number| build(variant(number), ItemModel::Graded, &[2; 3], 1).pattern("y1 | t1; y1 ~ 1; f ~ 1");
+    assert_eq!([pattern(2), pattern(3), pattern(4)], ["a a; - -; 0 b", "a b; - -; 0 0", "a b; - -; 0 0"]);
 }

@@ -6,6 +6,9 @@ use std::ops::Range;
 use super::MixtureParameters;
 use crate::{Block, ItemFamily, Matrix, Slot};
 
+/// A row that comes this near to its fixed or tied value takes that value exactly.
+const ROUNDING: f64 = 1e-12;
+
 /// One ordinal item's rows in one component.
 struct Location {
     intercept: Option<usize>,
@@ -52,17 +55,19 @@ impl MixtureParameters {
 
     /// Moves one location into place, if the table or the `known` values of its ids say where that is.
     fn settle(&mut self, location: &Location, known: &mut [Option<f64>]) -> bool {
-        let wanted = |row: usize| match self.table.rows()[row].1 {
+        let wanted = |row: usize, known: &[Option<f64>]| match self.table.rows()[row].1 {
             Slot::Fixed(value) => Some(value),
             Slot::Free(id) => known[id.0],
         };
         let gap = match location.intercept {
             None => Some(0.0),
-            Some(_) => location.rows().find_map(|row| Some(wanted(row)? - self.values[row])),
+            Some(_) => location.rows().find_map(|row| Some(wanted(row, known)? - self.values[row])),
         };
         let Some(gap) = gap else { return false };
         for row in location.rows() {
-            self.values[row] += gap;
+            let moved = self.values[row] + gap;
+            let is_rounding = |wanted: &f64| (wanted - moved).abs() <= ROUNDING * (1.0 + moved.abs());
+            self.values[row] = wanted(row, known).filter(is_rounding).unwrap_or(moved);
             if let Some(id) = self.table.rows()[row].1.id() {
                 known[id].get_or_insert(self.values[row]);
             }

@@ -8,8 +8,7 @@ use super::{MixtureParameters, Population};
 use crate::numeric::random::{Purpose, stream};
 use crate::parameters::tests::{model, names};
 use crate::{
-    Block, Data, Growth, ItemFamily, ItemKinds, ItemModel, Key, Link, Matrix, Mixture, ParameterTable, Parameters,
-    Rows, Slot, bivariate_residuals,
+    Block, Growth, ItemFamily, ItemKinds, ItemModel, Key, Link, Matrix, Mixture, ParameterTable, Parameters, Rows, Slot,
 };
 
 pub const ITEM_MODELS: [(ItemModel, Link); 5] = [
@@ -60,7 +59,7 @@ pub fn ordinal(
 }
 
 /// A nominal item, three ordinal ones, a continuous one and two counts, with a covariate.
-fn of_all_kinds((item_model, link): (ItemModel, Link), groups: usize) -> MixtureParameters {
+pub fn of_all_kinds((item_model, link): (ItemModel, Link), groups: usize) -> MixtureParameters {
     let kinds = ItemKinds::ordinal(["y2", "y3", "y4"]).counts(["y6", "y7"]).model(item_model).link(link);
     let mixture = model("f =~ y2 + y3 + y6; g =~ y4 + y5 + y7; g ~ f + x1; y3 ~ x1", 2).kinds(kinds);
     filled(mixture.table_for(&names(7, 1, groups), &[3, 4, 4, 2]).unwrap())
@@ -111,6 +110,10 @@ fn sorting_classes_keeps_the_distribution_and_gives_the_first_class_its_zeros() 
             }
             let fixed =
                 |own: &MixtureParameters| own.table.rows().iter().map(|(_, slot)| slot.fixed()).collect::<Vec<_>>();
+            let stored = crate::StoredParameters::from(sorted.clone());
+            for row in stored.rows.iter().filter(|row| row.block == Block::Thresholds) {
+                assert!(stored.rows.iter().all(|other| other.free != row.free || other.value == row.value));
+            }
             assert!(sorted.keeps_to_table() && sorted.check().is_ok());
             assert_eq!(fixed(&sorted), fixed(&truth));
         }
@@ -156,8 +159,6 @@ fn a_large_sample_has_the_margins_that_the_model_implies() {
                 assert_near(&[mean(&|row| z(row).powi(2))], &[1.0], 0.15);
             }
         }
-        let residuals = bivariate_residuals(&truth, &Data::new(sample.responses).unwrap()).unwrap();
-        assert!(residuals.values().iter().all(|&residual| residual < 25.0), "{residuals:?}");
     }
 }
 

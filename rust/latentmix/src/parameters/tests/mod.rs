@@ -4,7 +4,7 @@ mod by_hand;
 mod components;
 mod defaults;
 mod mangled;
-mod ordinal;
+pub mod ordinal;
 mod reading;
 
 use super::{Mixture, ParameterTable, Slot, Structure};

@@ -2,15 +2,14 @@
 
 use super::{Built, assert_refused, built_with, model, names, then};
 use crate::parameters::{Block, Invariance, ItemKinds, ItemModel, Mixture, ParameterTable, Slot};
-use crate::{Fmm, Growth, RandomEffects};
 
 const TWO_FACTORS: &str = "a =~ y1:y4; b =~ y5:y8";
 
-fn ordinal(mixture: Mixture, item_model: ItemModel, items: usize) -> Mixture {
+pub fn ordinal(mixture: Mixture, item_model: ItemModel, items: usize) -> Mixture {
     mixture.kinds(ItemKinds::ordinal(names(items, 0, 1).items).model(item_model))
 }
 
-fn build(mixture: Mixture, item_model: ItemModel, categories: &[usize], groups: usize) -> Built {
+pub fn build(mixture: Mixture, item_model: ItemModel, categories: &[usize], groups: usize) -> Built {
     let items = categories.len();
     built_with(&ordinal(mixture, item_model, items), names(items, 0, groups), categories)
 }
@@ -99,26 +98,6 @@ fn items_of_all_kinds_share_a_model() {
     let profiles = built_with(&model("", 2).kinds(kinds), names(5, 0, 1), &[3; 3]);
     assert!(profiles.table.block(Block::Means).is_empty());
     assert_eq!(profiles.pattern("y2 ~ 1; y4 ~ 1; y5 ~ 1"), "0 a; b c; d e");
-}
-
-#[test]
-fn an_ordinal_growth_curve_has_one_origin() {
-    let growth = |thresholds| Growth::new(&["y1", "y2", "y3", "y4"]).thresholds(thresholds);
-    let classes = growth(1).random(RandomEffects::None).mixture(2).unwrap();
-    let binary = build(classes, ItemModel::Graded, &[2; 4], 1);
-    assert_eq!(binary.pattern("y1 | t1; y4 | t1; y4 ~ 1; i ~ 1; s ~ 1"), "a a; a a; - -; 0 b; c d");
-    for item_model in [ItemModel::Graded, ItemModel::Pcm, ItemModel::Rsm] {
-        assert_eq!(build(growth(3).mixture(1).unwrap(), item_model, &[4; 4], 1).count(), 3 + 1 + 3);
-        let groups = growth(3).mixture(1).unwrap().invariance(Invariance::Configural);
-        assert_eq!(build(groups, item_model, &[4; 4], 2).pattern("i ~ 1"), "0 a");
-    }
-}
-
-#[test]
-fn the_later_variants_let_thresholds_vary() {
-    let variant = |number| Fmm::variant(ordinal(model("f =~ y1:y3", 2), ItemModel::Graded, 3), number).unwrap();
-    let pattern = |number| build(variant(number), ItemModel::Graded, &[2; 3], 1).pattern("y1 | t1; y1 ~ 1; f ~ 1");
-    assert_eq!([pattern(2), pattern(3), pattern(4)], ["a a; - -; 0 b", "a b; - -; 0 0", "a b; - -; 0 0"]);
 }
 
 #[test]
