@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from statistics import NormalDist
 
@@ -63,10 +64,29 @@ class Correlations:
         It is 1 for a complete continuous item, and less with few categories, skew or missing answers. A small
         correlation has the sampling variance 1/n, divided by the shares of its two items.
         """
-        totals = [np.bincount(codes, self.weights, MISSING + 1)[:MISSING] for codes in self.data.codes.T]
-        ordinal = [own.sum() * _revealed_share(own.astype(float)) for own in totals]
-        continuous = [self.weights[~np.isnan(values)].sum() for values in self.data.values.T]
-        return np.asarray(np.array(ordinal + continuous) / self.weights.sum())
+        return np.array([np.average(scores**2, weights=self.weights) for scores in self._expected_responses()])
+
+    def of_expected_responses(self) -> Floats:
+        """(items, items): Pearson's correlations of each response's expectation given its answer.
+
+        Where `matrix` is small, they are it times the roots of the `information`. They are never indefinite.
+        """
+        scores = np.array(list(self._expected_responses())) * np.sqrt(self.weights / self.weights.sum())
+        deviations = np.sqrt(np.maximum(self.information, 1e-12))
+        found: Floats = scores @ scores.T / np.outer(deviations, deviations)
+        np.fill_diagonal(found, 1.0)
+        return found
+
+    def _expected_responses(self) -> Iterator[Floats]:
+        """Item by item, in standard units. A missing answer gives 0."""
+        for codes in self.data.codes.T:
+            totals = np.bincount(codes, self.weights, MISSING + 1)[:MISSING].astype(float)
+            yield np.append(_category_means(totals), 0.0)[codes]
+        for values in self.data.values.T:
+            weights, answers = self.weights * ~np.isnan(values), np.nan_to_num(values)
+            total = weights.sum() or 1.0
+            centred = np.where(np.isnan(values), 0.0, answers - weights @ answers / total)
+            yield centred / (np.sqrt(weights @ centred**2 / total) or 1.0)
 
     def chance_eigenvalues(self, draws: int) -> Floats:
         """(draws, items): the eigenvalues, falling, after each item's answers are shuffled among the rows."""
@@ -85,8 +105,8 @@ def _in_bands(counts: Floats) -> Codes:
     return np.where(is_answered, np.searchsorted(cuts, counts), MISSING).astype(np.uint8)
 
 
-def _revealed_share(totals: Floats) -> float:
-    """The variance of a standard normal response's means within categories that have these totals."""
-    normal, shares = NormalDist(), totals[totals > 1e-9 * totals.sum()] / (totals.sum() or 1.0)
-    densities = [normal.pdf(normal.inv_cdf(below)) for below in np.cumsum(shares)[:-1].tolist()]
-    return float((np.diff([0.0, *densities, 0.0]) ** 2 / shares).sum())
+def _category_means(totals: Floats) -> Floats:
+    """A standard normal response's mean within each category, where they have these totals; 0 in an empty one."""
+    normal, shares = NormalDist(), totals / (totals.sum() or 1.0)
+    densities = [normal.pdf(normal.inv_cdf(below)) if 0 < below < 1 - 1e-12 else 0.0 for below in np.cumsum(shares)]
+    return np.asarray(-np.diff([0.0, *densities]) / np.maximum(shares, 1e-12))

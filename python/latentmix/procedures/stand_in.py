@@ -17,8 +17,8 @@ from latentmix.data import Dataset, Schema, Variable
 from latentmix.data.dataset import Floats
 from latentmix.models.correlations import Correlations
 
-LEAST_EIGENVALUE = 0.02
-"""What a matrix that is not positive definite gets, by a ridge. That adds residual variance, and no factor."""
+CLEAR_OF_SINGULAR = 0.1
+"""A matrix whose eigenvalues all exceed this needs no mending."""
 
 
 def stand_in(parts: Sequence[Correlations]) -> Dataset:
@@ -33,15 +33,26 @@ def stand_in(parts: Sequence[Correlations]) -> Dataset:
     shrinkage = np.sqrt(shares @ information)
     shrunk = pooled * np.outer(shrinkage, shrinkage)
     np.fill_diagonal(shrunk, 1.0)
+    if np.linalg.eigvalsh(shrunk)[0] < CLEAR_OF_SINGULAR:
+        shrunk = _mended(shrunk, np.average([part.of_expected_responses() for part in parts], axis=0, weights=shares))
     return _rows_with(shrunk, parts[0].items, float(sizes.sum()))
+
+
+def _mended(pairwise: Floats, pearson: Floats) -> Floats:
+    """The first on the way to the second, as far as it takes to get half of the second's least eigenvalue.
+
+    Correlations that are estimated pair by pair may be nearly singular together, or indefinite. A ridge would mend
+    that too, but it would take the noise out of χ², and every model would seem to fit.
+    """
+    wanted = np.linalg.eigvalsh(pearson)[0] / 2
+    blends = (pairwise + share * (pearson - pairwise) for share in np.arange(10) / 10)
+    return next((blend for blend in blends if np.linalg.eigvalsh(blend)[0] >= wanted), pearson)
 
 
 def _rows_with(covariances: Floats, items: list[str], size: float) -> Dataset:
     """Two weighted rows for each principal axis, on either side of zero."""
     variances, axes = np.linalg.eigh(covariances)
-    if variances[0] < 1e-9:
-        variances += LEAST_EIGENVALUE - variances[0]
-    half = (axes * np.sqrt(variances * len(items))).T
+    half = (axes * np.sqrt(np.maximum(variances, 0.0) * len(items))).T
     values = np.ascontiguousarray(np.vstack([half, -half]))
     schema = Schema(continuous=tuple(map(Variable, items)))
     weights = np.full(len(values), size / len(values))

@@ -7,7 +7,7 @@ sample. Parallel analysis instead misses factors that correlate highly. docs/cho
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -29,9 +29,11 @@ ROTATION = "independent-cluster"
 """It separates factors however highly they correlate, if each item has one."""
 SECOND_ROTATION = "promax"
 """It is tried too where no structure fits exactly, since it suffers less from cross-loadings."""
-EFA_STARTS = 4
+EFA_STARTS, CFA_STARTS = 4, 2
 DOUBT = 0.4
 """An item is tried on another factor where its EFA loading there is at least this share of its largest."""
+MOST_MOVES = 30
+"""In one round."""
 EXACT_LEVEL = 0.01
 """A model fits exactly unless its χ² is significant at this level."""
 FEWEST_ITEMS = 3
@@ -40,6 +42,11 @@ DISTINCT = 0.85
 """The usual limit of discriminant validity: factors that correlate more highly are not both major."""
 FAR_ENOUGH, SHARP = 10, 2.0
 """From this many factors on, the range stops growing once it is twice as long as an elbow that is this sharp."""
+
+
+class Move(NamedTuple):
+    item: int
+    factor: int
 
 
 class Elbow(NamedTuple):
@@ -93,7 +100,7 @@ class _Search:
         return self.bench.fit([replace(request, starts=(efa.values,))], starts=1)
 
     def _cfas(self, structures: Iterable[Structure]) -> Fits:
-        return self.bench.fit((Mixture("cfa", (structure,)).request(1) for structure in structures), starts=None)
+        return self.bench.fit((Mixture("cfa", (structure,)).request(1) for structure in structures), starts=CFA_STARTS)
 
     def _extended_criterion(self, cfa: Fit) -> float:
         """Chen and Chen's extension: a structure that the data chose also pays for the others of its size.
@@ -201,18 +208,24 @@ class _Search:
         return Choice(self._refined(fit, self.candidates[fit]), f"no structure fits exactly, and {why}")
 
     def _refined(self, cfa: Fit, efa: Fit) -> Fit:
-        """With doubtful items moved, one at a time, while that improves the fit."""
+        """With doubtful items moved while that improves the fit: all whose move helps at once, or else the best."""
         items, loadings, fewest = self.bench.items, efa.standardized_loadings(), min(_fewest_items(cfa), FEWEST_ITEMS)
 
-        def is_allowed(structure: Structure) -> bool:
-            return all(len(own) >= fewest for _, own in structure.factors) and structure.is_identified(items)
+        def after(moves: Sequence[Move]) -> Fit | None:
+            structure = _moved(cfa.structures[0], moves, loadings, items)
+            is_allowed = all(len(own) >= fewest for _, own in structure.factors) and structure.is_identified(items)
+            if not is_allowed:
+                return None
+            fit = self._cfas([structure]).fits[0]
+            return None if fit.has("degenerate", "underidentified") else fit
 
-        while moves := list(filter(is_allowed, _moves(cfa.structures[0], loadings, items))):
-            moved = choose([cfa, *self._cfas(moves)], self.bench.penalty).fit
-            if moved is cfa:
-                break
-            cfa = moved
-        return cfa
+        while True:
+            tried = {move: after([move]) for move in _doubtful_moves(cfa.structures[0], loadings, items)}
+            better = {move: fit for move, fit in tried.items() if fit and fit.loglik > cfa.loglik + 1e-3}
+            if not better:
+                return cfa
+            together = after(sorted(better, key=lambda move: better[move].loglik))
+            cfa = max([*better.values(), *filter(None, [together])], key=lambda fit: fit.loglik)
 
 
 def _size(fit: Fit) -> int:
@@ -234,12 +247,21 @@ def _fits_exactly(fit: Fit) -> bool:
     return p is None or p > EXACT_LEVEL
 
 
-def _moves(structure: Structure, loadings: Floats, items: list[str]) -> Iterator[Structure]:
-    """Each structure that has one doubtful item on another factor."""
+def _doubtful_moves(structure: Structure, loadings: Floats, items: list[str]) -> list[Move]:
+    """The moves to a factor on which an item's EFA loading is not much smaller than its largest, likeliest first."""
     positions, sizes = structure.positions(items), np.abs(loadings)
     columns = [int(sizes[own].sum(axis=0).argmax()) for own in positions]
-    for target, column in enumerate(columns):
-        for item in np.flatnonzero(sizes[:, column] >= DOUBT * sizes.max(axis=1)).tolist():
-            if item not in positions[target]:
-                moved = [sorted({*own, item} if k == target else set(own) - {item}) for k, own in enumerate(positions)]
-                yield Structure.numbered(sorted(moved), items).with_sound_markers(loadings, items)
+    doubts = {
+        Move(item, factor): doubt
+        for factor, column in enumerate(columns)
+        for item, doubt in enumerate(sizes[:, column] / np.maximum(sizes.max(axis=1), 1e-12))
+        if doubt >= DOUBT and item not in positions[factor]
+    }
+    return sorted(doubts, key=doubts.__getitem__, reverse=True)[:MOST_MOVES]
+
+
+def _moved(structure: Structure, moves: Sequence[Move], loadings: Floats, items: list[str]) -> Structure:
+    """Of several moves of one item, the last counts."""
+    factor_of = {item: factor for factor, own in enumerate(structure.positions(items)) for item in own} | dict(moves)
+    positions = [sorted(item for item in factor_of if factor_of[item] == factor) for factor in range(len(structure))]
+    return Structure.numbered(sorted(positions), items).with_sound_markers(loadings, items)
