@@ -45,8 +45,9 @@ impl Data {
         if scales.is_empty() {
             return (Vec::new(), Matrix::default());
         }
-        let condensed = self.condensed();
-        let (_, means, covariance) = condensed.moments(&(0..condensed.patterns.len()).collect::<Vec<_>>());
+        // Condensed rows have no categorical answers, so a row that has only those would be lost from them.
+        let rows = if self.categories().is_empty() { self.condensed() } else { self };
+        let (_, means, covariance) = rows.moments(&(0..rows.patterns.len()).collect::<Vec<_>>());
         let in_units = |a: usize, b: usize| covariance[(first + a, first + b)] * scales[a].spread * scales[b].spread;
         (
             scales.iter().zip(&means[first..]).map(|(scale, &mean)| scale.centre + scale.spread * mean).collect(),

@@ -175,8 +175,10 @@ fn rated(with_others: bool) -> (Responses, ItemKinds) {
     (rows, if with_others { kinds.counts(["y7"]) } else { kinds })
 }
 
+/// The fit reports the true log-likelihood, but the climb sees propagation's wherever there are several factors.
 fn check_integrated(spec: Mixture, responses: Responses) {
-    check_within(spec, responses, 0.1, 0.01);
+    let has_one_factor = spec.structure.factor_names().unwrap().len() == 1;
+    check_within(spec, responses, if has_one_factor { 0.02 } else { 1.0 }, 0.01);
 }
 
 #[test]

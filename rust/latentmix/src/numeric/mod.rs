@@ -24,7 +24,7 @@ pub(crate) use noncentral::noncentrality;
 pub(crate) use partition::Partition;
 pub(crate) use special::{chi_square_p, softmax};
 pub(crate) use sums::{Detail, Sums};
-pub(crate) use sweep::invert_lanes;
+pub(crate) use sweep::{factor_lanes, invert_lanes};
 pub(crate) use tile::{Lanes, ROWS, Tile, refill, transpose};
 
 pub(crate) const LN_2PI: f64 = 1.837_877_066_409_345_3;

@@ -33,3 +33,18 @@ pub(crate) fn invert_lanes<S: Simd>(simd: S, matrix: &mut [Tile<S>], column: &mu
     }
     ln_earlier + determinant.ln()
 }
+
+/// Replaces each row's packed covariance matrix of this order by its Cholesky factor. A zero pivot is taken as tiny.
+#[inline(always)]
+pub(crate) fn factor_lanes<S: Simd>(matrix: &mut [Tile<S>], order: usize) {
+    for a in 0..order {
+        for b in 0..=a {
+            let mut rest = matrix[packed(a, b)];
+            for earlier in 0..b {
+                rest -= matrix[packed(a, earlier)] * matrix[packed(b, earlier)];
+            }
+            matrix[packed(a, b)] =
+                if a == b { rest.max(rest.filled(1e-24)).sqrt() } else { rest / matrix[packed(b, b)] };
+        }
+    }
+}

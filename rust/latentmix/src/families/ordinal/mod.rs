@@ -82,3 +82,57 @@ fn tabulate<S: Simd>(simd: S, family: ItemFamily, thresholds: &[f64], z: &[f64],
     }
     table
 }
+
+#[cfg(test)]
+mod tests {
+    use fearless_simd::dispatch;
+    use statrs::distribution::{ContinuousCDF, Normal};
+
+    use super::*;
+    use crate::numeric::cpu::available;
+
+    fn plain(family: ItemFamily, thresholds: &[f64], z: f64) -> Vec<f64> {
+        if !family.is_graded() {
+            let logit = |category: usize| thresholds[..category].iter().map(|threshold| z - threshold).sum::<f64>();
+            let against =
+                |own: usize| (0..=thresholds.len()).map(|other| (logit(other) - logit(own)).exp()).sum::<f64>();
+            return (0..=thresholds.len()).map(|own| against(own).recip()).collect();
+        }
+        let at_least = |threshold: &f64| match family {
+            ItemFamily::GradedProbit => Normal::standard().cdf(z - threshold),
+            _ => 1.0 / (1.0 + (threshold - z).exp()),
+        };
+        let tails: Vec<f64> = std::iter::once(1.0).chain(thresholds.iter().map(at_least)).chain([0.0]).collect();
+        tails.windows(2).map(|pair| pair[0] - pair[1]).collect()
+    }
+
+    const FAMILIES: [ItemFamily; 3] = [ItemFamily::GradedLogit, ItemFamily::GradedProbit, ItemFamily::Gpcm];
+
+    #[test]
+    fn every_vector_width_matches_plain_code() {
+        let many: Vec<f64> = (0..20).map(|below| 0.3 * f64::from(below) - 3.0).collect();
+        for (family, thresholds) in
+            FAMILIES.into_iter().flat_map(|own| [(own, &[-1.5, 0.2, 0.3, 4.0][..]), (own, &many)])
+        {
+            for (z, (name, level)) in
+                [-90.0, -3.0, 0.25, 2.0, 7.0].into_iter().flat_map(|z| available().into_iter().map(move |own| (z, own)))
+            {
+                let ours = dispatch!(level, simd => tabulate(simd, family, thresholds, &[z], false));
+                for (own, plain) in ours.column(0).zip(plain(family, thresholds, z)) {
+                    assert!((own - plain).abs() < 1e-9, "{name}, {family:?} at {z}: {own} against {plain}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn probabilities_never_sum_to_more_than_one() {
+        for (family, far) in FAMILIES.into_iter().flat_map(|own| [-1e6, -400.0, 200.0, 1e6].map(|far| (own, far))) {
+            let table =
+                category_probabilities(family, &[far, far + 30.0, far + 60.0], &[-1e6, -300.0, 0.0, 230.0, 1e6]);
+            for point in 0..table.columns() {
+                assert!(table.column(point).sum::<f64>() < 1.0 + 1e-6, "{family:?} at {far}: {table:?}");
+            }
+        }
+    }
+}

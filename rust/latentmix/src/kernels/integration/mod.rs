@@ -10,7 +10,13 @@ mod nodes;
 mod plain;
 mod propagation;
 mod reduced;
+mod remainder;
+mod sequence;
+mod sequential;
 mod tables;
+#[cfg(test)]
+mod tests;
+mod tilt;
 
 use std::ops::Range;
 

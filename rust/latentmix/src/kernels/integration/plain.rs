@@ -77,6 +77,7 @@ impl<S: Simd> Product<S> {
 
     #[inline(always)]
     pub fn begin(&mut self, simd: S, points: usize) {
+        self.pending = 0;
         for (tiles, value) in [(&mut self.z, 0.0), (&mut self.factors, 1.0), (&mut self.logarithms, 0.0)] {
             refill(tiles, points, Tile::splat(simd, value));
         }
@@ -103,9 +104,15 @@ impl<S: Simd> Product<S> {
         }
     }
 
+    /// At each point, a factor of the likelihood and the logarithm of its other factor.
+    #[inline(always)]
+    pub fn parts(&self) -> impl Iterator<Item = (&Tile<S>, &Tile<S>)> {
+        self.factors.iter().zip(&self.logarithms)
+    }
+
     /// The log-likelihood at each point.
     #[inline(always)]
-    pub fn logarithms(&mut self, simd: S) -> &[Tile<S>] {
+    fn logarithms(&mut self, simd: S) -> &[Tile<S>] {
         if std::mem::take(&mut self.pending) > 0 {
             for (logarithm, factor) in self.logarithms.iter_mut().zip(&mut self.factors) {
                 *logarithm += std::mem::replace(factor, Tile::splat(simd, 1.0)).ln();

@@ -11,13 +11,12 @@ use super::gaussian::Normal;
 use super::nodes::Site;
 use super::plain::{Placement, Plain, View};
 use super::tables::Tables;
+use super::tilt::{Cavity, tilt};
 use crate::numeric::vector::inner;
 use crate::numeric::{LN_2PI, ROWS, Sums, Tile, transpose};
 
 /// The most sweeps over the sites.
 const MOST_SWEEPS: usize = 30;
-/// A bell is begun afresh after this many of its standard deviations, before it can rise by more than a double holds.
-const LONGEST_RUN: f64 = 26.0;
 /// A row whose tilted distribution has less than this total lies beyond the nodes.
 const LEAST_TOTAL: f64 = 1e-250;
 /// A row that still moves by this many squared standard deviations in the last sweep has not been integrated.
@@ -49,55 +48,6 @@ pub(super) struct Line<S: Simd> {
     exponent: Tile<S>,
     /// The sum over rows of the site's expected score times u, where tables cannot give it item by item.
     score_times_u: Vec<Tile<S>>,
-}
-
-/// A cavity's mean and precision in the units of the nodes.
-#[derive(Clone, Copy)]
-struct Cavity<S: Simd> {
-    mean: Tile<S>,
-    precision: Tile<S>,
-}
-
-/// Multiplies each node's likelihood by the cavity's bell. Gives the total, mean and variance of that over the nodes.
-///
-/// Along equally spaced nodes the bell changes by a ratio that itself changes by a constant ratio. The moments come
-/// from running sums of running sums, which count each node by its distance from the end.
-#[inline(always)]
-fn tilt<S: Simd, const KEEP: bool>(by_node: &mut [Tile<S>], nodes: &[f64], cavity: Cavity<S>) -> [Tile<S>; 3] {
-    let (spacing, zero) = (nodes[1] - nodes[0], cavity.mean.filled(0.0));
-    let decay = (cavity.precision * -(spacing * spacing)).exp();
-    let run = ((LONGEST_RUN / (spacing * cavity.precision.largest().sqrt())) as usize).max(4);
-    let mut sums = [zero; 3];
-    for (likelihoods, nodes) in by_node[..nodes.len()].chunks_mut(run).zip(nodes.chunks(run)) {
-        let distance = cavity.mean - nodes[0];
-        let exponent = distance * distance * cavity.precision * -0.25;
-        let root = exponent.if_less(zero.filled(-300.0), zero, exponent.exp());
-        let ratios = ((distance - 0.5 * spacing) * cavity.precision * spacing).min(zero.filled(300.0)).exp();
-        // Half a tile at a time, so that all of this stays in registers.
-        for half in 0..2 {
-            let (mut bell, mut ratio, decay) = (root.half(half) * root.half(half), ratios.half(half), decay.half(half));
-            let [mut once, mut twice, mut thrice] = [sums[0].half(half), sums[1].half(half), sums[2].half(half)];
-            for likelihood in likelihoods.iter_mut() {
-                let tilted = likelihood.half(half) * bell;
-                if KEEP {
-                    likelihood.set_half(half, tilted);
-                }
-                once += tilted;
-                twice += once;
-                thrice += twice;
-                bell *= ratio;
-                ratio *= decay;
-            }
-            sums[0].set_half(half, once);
-            sums[1].set_half(half, twice);
-            sums[2].set_half(half, thrice);
-        }
-    }
-    let total = sums[0] + 1e-300;
-    let per_total = total.recip();
-    let steps = sums[1] * per_total;
-    let variance = ((sums[2] + sums[2] - sums[1]) * per_total - steps * steps) * (spacing * spacing);
-    [total, steps.scale_add(-spacing, zero.filled(nodes[nodes.len() - 1] + spacing)), variance]
 }
 
 impl<S: Simd> Line<S> {
@@ -186,8 +136,41 @@ impl<S: Simd> Line<S> {
     /// The logarithm of the constant that multiplies the stand-in.
     #[inline(always)]
     pub fn ln_constant(&self) -> Tile<S> {
-        let spacing = self.at.unit * (self.site.nodes[(0, 1)] - self.site.nodes[(0, 0)]);
-        (self.total * spacing * self.tilted_precision.sqrt()).ln() + self.exponent + self.ln_divisor
+        (self.total * self.spacing() * self.tilted_precision.sqrt()).ln() + self.exponent + self.ln_divisor
+    }
+
+    /// The distance in t between each row's nodes.
+    #[inline(always)]
+    pub fn spacing(&self) -> Tile<S> {
+        self.at.unit * (self.site.nodes[(0, 1)] - self.site.nodes[(0, 0)])
+    }
+
+    /// Replaces the stand-in by the true likelihood in a normal distribution of t. Gives the logarithm of the total of
+    /// that, apart from the stand-in's constant, and the node at which it passes the share `uniform` of that total.
+    #[inline(always)]
+    pub fn draw(
+        &self,
+        mean: Tile<S>,
+        deviation: Tile<S>,
+        uniform: Tile<S>,
+        tilted: &mut Vec<Tile<S>>,
+    ) -> (Tile<S>, Tile<S>) {
+        let (precision, nodes) = ((deviation * deviation).recip(), &self.site.nodes.row(0)[..self.site.count]);
+        let (linear, _, cavity) = self.cavity(mean, precision);
+        tilted.clear();
+        tilted.extend_from_slice(&self.by_node[..nodes.len()]);
+        let [total, ..] = tilt::<S, true>(tilted, nodes, cavity);
+
+        let (zero, Placement { centre, unit }) = (mean.filled(0.0), self.at);
+        let (mut left, mut passed) = (uniform * total, zero);
+        for &share in &tilted[..nodes.len() - 1] {
+            left -= share;
+            passed += zero.if_less(left, zero.filled(1.0), zero);
+        }
+        let exponent = (linear * cavity.mean.mul_add(unit, centre) - mean * mean * precision - LN_2PI) * 0.5;
+        let ln_total = (total * self.spacing() / deviation).ln() + exponent + self.ln_divisor;
+        let ln_total = total.if_less(zero.filled(LEAST_TOTAL), zero.filled(LOST), ln_total);
+        (ln_total, passed.mul_add(self.spacing(), unit.scale_add(nodes[0], centre)))
     }
 
     /// Adds the items' expected scores under the tilted distribution, times each row's `weight`.

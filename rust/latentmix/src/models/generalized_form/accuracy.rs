@@ -14,14 +14,16 @@ const TOLERANCE: f64 = 0.01;
 const REFINEMENTS: usize = 4;
 /// The standard error that a random rule aims for.
 const RANDOM_ERROR: f64 = 0.12;
-/// The fewest and the most points in each run of a random rule.
-const SCATTERED: (usize, usize) = (16, 4096);
+/// The fewest and the most draws in each run of a random rule.
+const DRAWS: (usize, usize) = (2, 1024);
 /// The most evaluations of an answer that a correction may take, beyond its first round.
-const WORK: f64 = 3e9;
+const WORK: f64 = 2e9;
 /// The orders of the Gauss–Hermite rules that are tried in turn.
 const ORDERS: [usize; 6] = [4, 5, 7, 10, 14, 20];
-/// Propagation's optimum lies below the true one by about this many times the square of its error, over n.
-const SHORTFALL: f64 = 100.0;
+/// Two of those agree within this. The higher is then several times nearer still to the truth.
+const ORDERS_AGREE: f64 = 0.035;
+/// Propagation's optimum lies below the true one by about this many times the square of its error, over the answers.
+const SHORTFALL: f64 = 300.0;
 
 type Model<'a> = MixtureModel<'a, GeneralizedForm<'a>>;
 
@@ -85,13 +87,15 @@ fn polish(model: &Model, optimum: &mut Optimum, search: &Search) -> Result<()> {
 /// and how far the one before lay from it.
 fn refine(model: &mut Model, optimum: &mut Optimum, search: &Search) -> Result<(f64, f64)> {
     let mut coarse = loglik(model, &optimum.point);
-    for refinement in 1.. {
+    let mut refinements = 0;
+    loop {
         search.control.check()?;
         let before = model.measurement.integration.fineness;
         model.measurement.integration.fineness = before.finer();
         let fine = loglik(model, &optimum.point);
         let error = (fine - coarse).abs();
-        if refinement == REFINEMENTS || error < AGREEMENT || error.is_nan() {
+        refinements += 1;
+        if refinements == REFINEMENTS || error < AGREEMENT || error.is_nan() {
             model.measurement.integration.fineness = before;
             return Ok((fine, error));
         }
@@ -101,47 +105,67 @@ fn refine(model: &mut Model, optimum: &mut Optimum, search: &Search) -> Result<(
             coarse = loglik(model, &optimum.point);
         }
     }
-    unreachable!("the last refinement returns")
 }
 
 /// Whether an integration that is off by this much may have led the climb noticeably astray.
 fn is_worth_climbing(error: f64, model: &Model) -> bool {
-    SHORTFALL * error * error / model.data.n() > 0.1 * AGREEMENT
+    SHORTFALL * error * error / (model.data.n() * model.measurement.layout.families.len() as f64) > 0.5 * AGREEMENT
 }
 
-/// What propagation leaves out of the log-likelihood, and the error of that.
-fn correction(model: &Model, point: &[f64], search: &Search) -> Result<(f64, f64)> {
-    let (form, data) = (&model.measurement, model.data);
-    let by_rule = |rule: Rule| -> Result<[f64; 2]> {
-        search.control.check()?;
-        Ok(over_groups(model, point, |pass| pass.correction(rule).into()))
-    };
-    let affordable = WORK / (data.patterns.len() * form.layout.families.len() * form.table.shape().classes) as f64;
-    if form.dimensions() <= MOST_GRID_DIMENSIONS {
-        let (mut last, mut error) = (by_rule(Rule::Hermite(ORDERS[0]))?[0], f64::INFINITY);
-        if last.abs() < AGREEMENT {
-            return Ok((last, AGREEMENT));
-        }
-        for &order in &ORDERS[1..] {
-            let [next, _] = by_rule(Rule::Hermite(order))?;
-            (last, error) = (next, (next - last).abs());
-            // A large correction is left to the grid.
-            let is_left = form.allows_grid() && is_worth_climbing(last, model);
-            if error < AGREEMENT || is_left || (2.0 * order as f64).powi(form.dimensions() as i32) > 2.0 * affordable {
-                break;
-            }
-        }
+fn correction_by(rule: Rule, model: &Model, point: &[f64], search: &Search) -> Result<[f64; 2]> {
+    search.control.check()?;
+    Ok(over_groups(model, point, |pass| pass.correction(rule)))
+}
+
+/// The most points at which every answer may be evaluated.
+fn affordable_points(model: &Model) -> f64 {
+    let shape = model.table.shape();
+    WORK / (model.data.patterns.len() * shape.items() * shape.classes) as f64
+}
+
+/// What propagation leaves out of the log-likelihood, and the error of that, by Gauss–Hermite rules of rising order.
+fn correction_by_rules(model: &Model, point: &[f64], search: &Search) -> Result<(f64, f64)> {
+    let [mut last, _] = correction_by(Rule::Hermite(ORDERS[0]), model, point, search)?;
+    let mut error = last.abs().max(0.5 * AGREEMENT);
+    if error < AGREEMENT {
         return Ok((last, error));
     }
-    let (mut points, most) = (SCATTERED.0, ((0.5 * affordable) as usize).min(SCATTERED.1));
+    for &order in &ORDERS[1..] {
+        let [next, _] = correction_by(Rule::Hermite(order), model, point, search)?;
+        (last, error) = (next, (next - last).abs());
+        let is_left_to_grid = model.measurement.allows_grid() && is_worth_climbing(last, model);
+        let next_points = (1.5 * order as f64).powi(model.measurement.dimensions() as i32);
+        if error < ORDERS_AGREE || is_left_to_grid || next_points > affordable_points(model) {
+            break;
+        }
+    }
+    Ok((last, error))
+}
+
+/// The same by more and more random draws, with its standard error.
+fn correction_by_draws(model: &Model, point: &[f64], search: &Search) -> Result<(f64, f64)> {
+    let (mut draws, most) = (DRAWS.0, ((affordable_points(model) / 16.0) as usize).min(DRAWS.1));
     loop {
-        let [found, variance] = by_rule(Rule::Scattered(points))?;
+        let [found, variance] = correction_by(Rule::Random(draws), model, point, search)?;
         let excess = variance.sqrt() / RANDOM_ERROR;
-        if excess <= 1.0 || 2 * points > most || excess.is_nan() {
+        if excess <= 1.0 || 2 * draws > most || excess.is_nan() {
             return Ok((found, variance.sqrt()));
         }
-        points = ((points as f64 * (1.2 * excess).powf(1.7)) as usize).next_multiple_of(SCATTERED.0).min(most);
+        // The error falls a little faster than the square root of the draws, which are spread evenly.
+        draws = (draws as f64 * (1.2 * excess).powf(1.7).min(32.0)).ceil().min(most as f64) as usize;
     }
+}
+
+fn correction(model: &mut Model, point: &[f64], search: &Search) -> Result<(f64, f64)> {
+    if model.measurement.dimensions() <= MOST_GRID_DIMENSIONS {
+        return correction_by_rules(model, point, search);
+    }
+    // A site that is drawn after the others is narrower than its posterior, and needs closer nodes.
+    let fineness = &mut model.measurement.integration.fineness;
+    let coarse = std::mem::replace(fineness, fineness.finer());
+    let found = correction_by_draws(model, point, search);
+    model.measurement.integration.fineness = coarse;
+    found
 }
 
 /// Makes an optimum's objective the true log-likelihood, and gives its error. The optimum may move on the way.
@@ -153,7 +177,7 @@ pub(super) fn settle(model: &mut Model, optimum: &mut Optimum, search: &Search) 
     if quickest.method == Method::Propagation && !is_exact {
         let (correction, error) = correction(model, &optimum.point, search)?;
         found = (found.0 + correction, found.1 + error);
-        if model.measurement.allows_grid() && (is_worth_climbing(correction, model) || error > 2.0 * AGREEMENT) {
+        if model.measurement.allows_grid() && (is_worth_climbing(correction, model) || error > ORDERS_AGREE) {
             model.measurement.integration.method = Method::Grid;
             model.measurement.integration.fineness = quickest.fineness;
             polish(model, optimum, search)?;
