@@ -42,10 +42,8 @@ fn check_within<S: Spec + std::fmt::Debug>(spec: S, responses: Responses, error:
     let early = spec.fit(&data, &Search { starts: Some(1), max_iterations: 3, ..Search::default() }).unwrap();
     let Surface { model, point } = spec.surface(&data, &early.parameters).unwrap();
     let objective = model.improve(&point, &mut Step::new(point.len()));
-    assert!(
-        (objective + data.total_ln_jacobian() - early.loglik).abs() < error,
-        "{spec:?}: the estimates lost their likelihood"
-    );
+    let lost = early.loglik - objective - data.total_ln_jacobian();
+    assert!(lost.abs() < error, "{spec:?}: the estimates lost {lost} of their log-likelihood");
 
     let rows = early.parameters.predict(&data).unwrap().loglik;
     let total: f64 = data.used_rows().map(|(row, _, weight)| weight * rows[row]).sum();
@@ -175,7 +173,7 @@ fn rated(with_others: bool) -> (Responses, ItemKinds) {
     (rows, if with_others { kinds.counts(["y7"]) } else { kinds })
 }
 
-/// The fit reports the true log-likelihood, but the climb sees propagation's wherever there are several factors.
+/// The fit reports the true log-likelihood, but the climb sees propagation's where there are several factors.
 fn check_integrated(spec: Mixture, responses: Responses) {
     let has_one_factor = spec.structure.factor_names().unwrap().len() == 1;
     check_within(spec, responses, if has_one_factor { 0.02 } else { 1.0 }, 0.01);
@@ -188,7 +186,7 @@ fn ordinal_families() {
         [ItemModel::Graded, ItemModel::Gpcm, ItemModel::Pcm, ItemModel::Rsm].map(|own| kinds.clone().model(own));
     for kinds in models.into_iter().chain([kinds.clone().link(Link::Probit)]) {
         check(written("", 2, "").kinds(kinds.clone()), rows.clone());
-        for (structure, vary) in [("f =~ y1:y6", "thresholds, factor-cov"), ("f =~ y1:y3; g =~ y4:y6", "")] {
+        for (structure, vary) in [("f =~ y1:y6", "thresholds, factor-cov"), ("f =~ y1:y3; g =~ y4:y6", "factor-cov")] {
             check_integrated(written(structure, 2, vary).kinds(kinds.clone()), rows.clone());
         }
     }

@@ -19,7 +19,7 @@ impl<S: Simd> Interval<S> {
     #[inline(always)]
     pub fn new(codes: Tile<S>, thresholds: &[f64]) -> Self {
         let (mut low, mut high) = (codes.filled(-4.0 * FAR), codes.filled(4.0 * FAR));
-        for (below, &threshold) in thresholds.iter().enumerate() {
+        for (below, threshold) in thresholds.iter().map(|threshold| threshold.clamp(-FAR, FAR)).enumerate() {
             high = codes.if_equal(codes.filled(below as f64), codes.filled(threshold), high);
             low = codes.if_equal(codes.filled(below as f64 + 1.0), codes.filled(threshold), low);
         }
@@ -68,8 +68,8 @@ impl<S: Simd> Logistic<S> {
     #[inline(always)]
     pub fn new(interval: Interval<S>) -> Self {
         // Both ends and the width come from the same thresholds, so an item's probabilities never sum to more than one.
-        let (far, one) = (interval.low.filled(FAR), interval.low.filled(1.0));
-        let (odds_of_low, odds_against_high) = (interval.low.min(far).exp(), (-interval.high).min(far).exp());
+        let one = interval.low.filled(1.0);
+        let (odds_of_low, odds_against_high) = (interval.low.exp(), (-interval.high).exp());
         let width = (one - odds_of_low * odds_against_high).max(one * 1e-15);
         Self { odds_of_low, odds_against_high, width, interval }
     }

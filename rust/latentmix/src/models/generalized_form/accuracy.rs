@@ -8,6 +8,8 @@ use crate::{ItemFamily, Result, Search};
 
 /// Two deterministic integrations agree if their log-likelihoods differ by less than this.
 const AGREEMENT: f64 = 0.01;
+/// With no more items than this, two factors' posteriors are far from normal, and so wide that a grid is small.
+const FEW_ITEMS: usize = 6;
 /// How closely propagation converges from here on.
 const TOLERANCE: f64 = 0.01;
 /// The most times that the nodes are brought closer.
@@ -44,7 +46,7 @@ impl GeneralizedForm<'_> {
         let has_tables = self.layout.terms == 1 && !self.layout.families.contains(&ItemFamily::Poisson);
         let is_grid = match self.dimensions() {
             0 | 1 => true,
-            2 => has_tables && lines > 2,
+            2 => has_tables && (lines > 2 || self.layout.families.len() <= FEW_ITEMS),
             _ => false,
         };
         if is_grid && self.allows_grid() { Method::Grid } else { Method::Propagation }
