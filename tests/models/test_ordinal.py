@@ -164,6 +164,12 @@ def test_waves_share_a_category_that_one_of_them_lacks():
         lm.growth(waves, 1, items="y1:y4", continuous="y2")
 
 
+def test_profiles_on_a_rating_scale_share_its_categories():
+    data = ratings(300, items=4).with_columns(pl.col("y1").clip(1, 3), age=pl.int_range(300) % 40 + 20)
+    fit = lm.lpa(data, 1, item_model="rsm", continuous="age")[1]
+    assert fit.n_parameters == 4 + 2 + 2
+
+
 @pytest.mark.parametrize(
     ("model", "options"),
     [
@@ -208,6 +214,7 @@ def test_the_report_has_the_tables_and_figures_of_irt(mixture, tmp_path):
     page = (tmp_path / "report.html").read_text("utf-8")
     for title in ("Expected answers", "Never | Rarely", "Discriminations", "Item curves", "Information curves"):
         assert title in page
+    assert all(path.read_text("utf-8").isascii() for path in tmp_path.glob("tables/*.tex"))
 
 
 def test_estimators_are_continuous_unless_asked(graded):

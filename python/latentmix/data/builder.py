@@ -45,14 +45,12 @@ class Builder:
     def items(self, kinds: Mapping[str, Kind], scales: Scales, together: Sequence[Sequence[str]]) -> list[Coded]:
         """The items in their order. Where their values decide their kind, those that go `together` get one kind."""
         items = {name: self._item(name, kind, scales) for name, kind in kinds.items()}
-        undecided = [name for name, kind in kinds.items() if kind == "by_values" and items[name][0].scores is None]
-        companions = {name: names for names in together for name in names}
-        ratings = [
-            name
-            for name in undecided
-            if is_rating([self.tallies[other] for other in companions.get(name, [name]) if other in self.tallies])
-        ]
-        items |= {name: self._item(name, "ordinal", scales) for name in ratings}
+        undecided = {name for name, kind in kinds.items() if kind == "by_values" and items[name][0].scores is None}
+        sets = [[name for name in names if name in undecided] for names in together]
+        sets += [[name] for name in sorted(undecided.difference(*sets))]
+        for names in sets:
+            if names and is_rating([self.tallies[name] for name in names]):
+                items |= {name: self._item(name, "ordinal", scales) for name in names}
         return list(items.values())
 
     def _item(self, name: str, kind: Kind, scales: Scales) -> Coded:

@@ -35,6 +35,8 @@ class Input:
 
 def read(source: Source | Opened, kind: Kind, options: MixtureOptions, **roles: Any) -> Dataset:
     """The data of a model without a structure."""
+    if item_model(options) == "rsm":
+        roles.setdefault("together", "all")
     given = only(ItemOptions, options) | only(Auxiliaries, options) | only(ReadOptions, options)
     return announce(load(source, kind=kind, **given, **roles))
 
@@ -68,8 +70,9 @@ def read_structured(
     items = _union(listed, *(structure.items for structure in structures))
     if listed or not all_columns:
         options["items"] = items
-    if item_model(options) == "rsm":
-        roles.setdefault("together", _rating_scales(structures))
+    if item_model(options) == "rsm" and (scales := _rating_scales(structures)):
+        on_no_factor = [item for item in items if not any(item in scale for scale in scales)]
+        roles.setdefault("together", [*scales, on_no_factor])
     named = _union(*(structure.covariates for structure in structures))
     if not named:
         return with_third_step(Input(read(source, kind, options, **roles), tuple(structures)), options)

@@ -133,7 +133,7 @@ def _confirmatory(fit: Fit) -> list[Table]:
             left_out.append("factor_means")
     if fit.kinds.is_rasch and all(row["value"] == 1 for row in rows if row["block"] == "loadings"):
         left_out.append("loadings")
-    if fit.kinds.model == "rsm" and fit.has_factors:
+    if fit.kinds.model == "rsm" and not fit.asked.waves:
         # The locations say the same of the ordinal items.
         rows = [row for row in rows if row["block"] != "intercepts" or row["item"] not in fit.kinds.ordinal]
     tables = parameter_tables(

@@ -26,7 +26,7 @@ def item_models(fit: Fit) -> list[Text]:
     if kinds.ordinal:
         link = f", with the {kinds.link} link" if kinds.has_link else ""
         sentences.append(f"Ordinal items follow {_MODELS[kinds.model]}{link}.")
-        if not fit.has_factors and fit.components > 1:
+        if not fit.has_factors and fit.components > 1 and kinds.model != "rsm":
             sentences.append("An intercept shifts a class's answers along the item's thresholds.")
     if kinds.counts:
         sentences.append("Counts are Poisson; their intercepts and slopes are on the scale of the logarithm.")

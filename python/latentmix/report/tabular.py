@@ -20,6 +20,7 @@ _COMMANDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum
 _COMMANDS |= {"|": "textbar", "†": "dag", "‡": "ddag", "…": "dots"}
 _MATH = {"α": r"\alpha", "χ": r"\chi", "η": r"\eta", "ψ": r"\psi", "ε": r"\varepsilon", "Λ": r"\Lambda", "²": "^2"}
 _MATH |= {"₀": "_0", "→": r"\rightarrow", "×": r"\times", "−": "-", "≥": r"\geq"}
+_MATH |= {"θ": r"\theta", "√": r"\surd", "Δ": r"\Delta"}
 _ESCAPES = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
     # After a row's closing \\, a bracket or a star would be read as its argument.
