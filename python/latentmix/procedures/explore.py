@@ -6,13 +6,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
-from latentmix.data import Columns, Dataset, Levels, Source
+from latentmix.data import Columns, Levels, Source
 from latentmix.models.constraints import Differences, constraints, varying_blocks
 from latentmix.models.efa import Rotation, factor_counts, skipped_factors
 from latentmix.models.estimates import Errors
 from latentmix.models.fitting import third_step_method
 from latentmix.models.kinds import ItemModel, KindOptions, Link
-from latentmix.models.kinds import item_model as model_named
 from latentmix.models.limits import MAX_FACTORS
 from latentmix.models.options import (
     FurtherMixtureOptions,
@@ -95,7 +94,7 @@ def explore(
     check_consecutive(criterion, counts)
     _refuse_what_does_not_apply(name, options, rotation, blocks)
 
-    given = with_third_step(Input(_read(data, options), ()), options)
+    given = with_third_step(Input(read(data, "by_values", options), ()), options)
     constraints(given.data, blocks, None, None)
     correction = third_step_method(given.data, options)
     bench = Workbench(given.data, options, asked, counts, criterion, blocks, zero_intercepts, rotation)
@@ -113,13 +112,6 @@ def _refuse_what_does_not_apply(name: str, options: MixtureOptions, rotation: st
     if name in ("2", "2-lpa", lin_wilson.NAME):
         reason = "this procedure ends with the assigned classes as known groups"
         refuse_unused(options, ["three_step", "distal"], reason)
-
-
-def _read(source: Source, options: MixtureOptions) -> Dataset:
-    """Any two items may come to share a factor, so under the rating scale model they all share one scale."""
-    if model_named(options) != "rsm":
-        return read(source, "by_values", options)
-    return read(source, "by_values", options, together="all")
 
 
 def _notes_on_ranges(name: str, bench: Workbench, result: Exploration) -> list[str]:
