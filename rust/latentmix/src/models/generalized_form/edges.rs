@@ -8,7 +8,7 @@ use crate::latent::Place;
 use crate::models::degeneracy;
 use crate::numeric::quadrature::normal_rule;
 use crate::numeric::vector::{add_scaled, inner};
-use crate::{Categorical, Gaussian, ItemFamily, Items, Matrix, Spread};
+use crate::{Block, Categorical, Gaussian, ItemFamily, Items, Matrix, Spread};
 
 /// An item whose factors' standard deviation is this many times its residual's is as good as a step. Its likelihood
 /// may rise for ever as it steepens, so beyond this the climb pays a slight price.
@@ -17,7 +17,7 @@ const PRICE: f64 = 0.05;
 /// A variance has vanished if it is under this share of the variance of every item that it reaches.
 const NEGLIGIBLE: f64 = 1e-5;
 /// A category is empty in a class where it has a smaller probability than this.
-const EMPTY: f64 = 1e-6;
+const EMPTY: f64 = 1e-5;
 /// The most items that a message names.
 const NAMED: usize = 4;
 /// A square root has all but stopped the climb below the first of these, and is lifted to the second.
@@ -62,9 +62,12 @@ impl GeneralizedForm<'_> {
         let is_steep = |&item: &usize| {
             Self::forms(&groups).any(|form| excess(self.layout.families[item], form.loadings.row(item)).is_some())
         };
+        // Shared thresholds are held by the other classes' answers. Then only a class that gives one answer runs off.
+        let are_own = self.table.differs_by_class(Block::Thresholds) || self.table.differs_by_group(Block::Thresholds);
         let has_empty_category = |&item: &usize| {
-            let is_empty = |form| self.margin(form, item).into_iter().any(|probability| probability < EMPTY);
-            self.layout.families[item].is_ordinal() && Self::forms(&groups).any(is_empty)
+            let is_at_edge = |probability: f64| probability > 1.0 - EMPTY || (are_own && probability < EMPTY);
+            self.layout.families[item].is_ordinal()
+                && Self::forms(&groups).any(|form| self.margin(form, item).into_iter().any(is_at_edge))
         };
         let has_no_events = |&item: &usize| {
             self.layout.families[item] == ItemFamily::Poisson
