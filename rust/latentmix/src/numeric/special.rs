@@ -28,7 +28,7 @@ pub(crate) struct Gamma<S: Simd> {
 
 impl<S: Simd> Tile<S> {
     /// The polynomial with these coefficients, highest power first.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     fn polynomial<const N: usize>(self, coefficients: [f64; N]) -> Self {
         let mut value = self.filled(coefficients[0]);
         for &coefficient in &coefficients[1..] {
@@ -38,7 +38,7 @@ impl<S: Simd> Tile<S> {
     }
 
     /// eˣ for x up to 709. Arguments below −300 count as −300, which keeps products clear of slow subnormals.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn exp(self) -> Self {
         const TAYLOR: [f64; 12] = {
             let mut terms = [1.0; 12];
@@ -56,7 +56,7 @@ impl<S: Simd> Tile<S> {
     }
 
     /// ln x for positive normal x.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn ln(self) -> Self {
         // x = 2ᵉ m with m in [√½, √2), and ln m = 2 artanh((m − 1)/(m + 1)).
         const LOW: u64 = FRAC_1_SQRT_2.to_bits();
@@ -69,7 +69,7 @@ impl<S: Simd> Tile<S> {
     }
 
     /// P(Z > x) and the density at x, for a standard normal Z and x of zero or more.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn normal_tail(self) -> (Self, Self) {
         // A least-squares fit of (x + 4) exp(x²/2) P(Z > x) in powers of (x − 4)/(x + 4), good to 1e-13 up to 26.
         const FIT: [f64; 17] = [
@@ -97,7 +97,7 @@ impl<S: Simd> Tile<S> {
     }
 
     /// Stirling's series at x + 6, brought down by Γ(x + 1) = x Γ(x).
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn gamma(self) -> Gamma<S> {
         // With y = x (x + 5), the rising product is y (y + 4)(y + 6).
         let y = self * (self + 5.0);
@@ -124,7 +124,7 @@ impl<S: Simd> Tile<S> {
 }
 
 /// Turns log joint probabilities into posteriors times `weight`. Gives each row's log-likelihood and entropy.
-#[inline(always)]
+#[cfg_attr(optimized, inline(always))]
 pub(crate) fn softmax<S: Simd>(joint: &mut [Tile<S>], weight: Tile<S>) -> (Tile<S>, Tile<S>) {
     let mut top = joint[0];
     for &value in &joint[1..] {

@@ -2,6 +2,9 @@
 //!
 //! Sixteen doubles are two AVX-512, four AVX2 or eight NEON registers, so every operation has independent
 //! parts to overlap, and a loop over items or classes pays its overhead once for all the rows.
+//!
+//! The operations are inlined only in optimised builds. In others each copy would keep its own temporaries, and a
+//! kernel's frame would outgrow a thread's stack.
 
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
@@ -30,36 +33,36 @@ macro_rules! halves {
 pub(super) use halves;
 
 impl<S: Simd> Tile<S> {
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn splat(simd: S, value: f64) -> Self {
         Self([f64x8::splat(simd, value); 2])
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn zero(simd: S) -> Self {
         Self::splat(simd, 0.0)
     }
 
     /// Another value in every row.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn filled(self, value: f64) -> Self {
         Self::splat(self.0[0].simd, value)
     }
 
     /// The first of these values, one in each row, and zeros when they run out.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn filled_from(self, values: &[f64]) -> Self {
         let mut lanes = [0.0; ROWS];
         lanes.iter_mut().zip(values).for_each(|(lane, &value)| *lane = value);
         Self::load(self.0[0].simd, &lanes)
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn load(simd: S, values: &[f64; ROWS]) -> Self {
         Self([f64x8::from_slice(simd, &values[..8]), f64x8::from_slice(simd, &values[8..])])
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn from_codes(simd: S, codes: &[u8; ROWS]) -> Self {
         let mut values = [0.0; ROWS];
         for row in 0..ROWS {
@@ -68,7 +71,7 @@ impl<S: Simd> Tile<S> {
         Self::load(simd, &values)
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn to_array(self) -> [f64; ROWS] {
         let mut values = [0.0; ROWS];
         self.0[0].store_slice(&mut values[..8]);
@@ -76,30 +79,30 @@ impl<S: Simd> Tile<S> {
         values
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn get(&self, row: usize) -> f64 {
         self.0[row / 8][row % 8]
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn set(&mut self, row: usize, value: f64) {
         self.0[row / 8][row % 8] = value;
     }
 
     /// `self * factor + term`, fused where the CPU can.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn mul_add(self, factor: Self, term: Self) -> Self {
         halves!(a = self, b = factor, c = term => a.mul_add(b, c))
     }
 
     /// `self * factor + term` for a factor that all rows share.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn scale_add(self, factor: f64, term: Self) -> Self {
         self.mul_add(self.filled(factor), term)
     }
 
     /// `self` plus each tile times its factor.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn combine(mut self, tiles: &[Self], factors: &[f64]) -> Self {
         for (tile, &factor) in tiles.iter().zip(factors) {
             self = tile.scale_add(factor, self);
@@ -108,7 +111,7 @@ impl<S: Simd> Tile<S> {
     }
 
     /// As `combine`, in two chains: a long single one waits on each multiplication in turn.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn combine_many(mut self, tiles: &[Self], factors: &[f64]) -> Self {
         let ((pairs, last), (factor_pairs, last_factor)) =
             (tiles.as_chunks::<2>(), factors[..tiles.len()].as_chunks::<2>());
@@ -119,46 +122,46 @@ impl<S: Simd> Tile<S> {
         self + other
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn max(self, other: Self) -> Self {
         halves!(a = self, b = other => a.max(b))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn min(self, other: Self) -> Self {
         halves!(a = self, b = other => a.min(b))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn sqrt(self) -> Self {
         halves!(a = self => a.sqrt())
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn recip(self) -> Self {
         self.filled(1.0) / self
     }
 
     /// `then` in the rows where `self` equals `other`, else `otherwise`.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self {
         halves!(a = self, b = other, c = then, d = otherwise => a.simd_eq(b).select(c, d))
     }
 
     /// `then` in the rows where `self` is less than `other`, else `otherwise`.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self {
         halves!(a = self, b = other, c = then, d = otherwise => a.simd_lt(b).select(c, d))
     }
 
     /// `then` in the rows where `self` is this index, else zero.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn if_index(self, index: usize, then: Self) -> Self {
         self.if_equal(self.filled(f64::from(index as i32)), then, self.filled(0.0))
     }
 
     /// Each row's entry of `table` at its code; one where it has none, as for a missing answer.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn look_up(self, table: &[f64]) -> Self {
         let mut found = self.filled(1.0);
         for (code, &value) in (0..).zip(table) {
@@ -168,33 +171,33 @@ impl<S: Simd> Tile<S> {
     }
 
     /// `then` in the rows where `self` is a number, else zero.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn if_present(self, then: Self) -> Self {
         self.if_equal(self, then, self.filled(0.0))
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn sum(self) -> f64 {
         (self.0[0] + self.0[1]).reduce_sum()
     }
 
     /// The first eight rows, or the last.
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn half(&self, half: usize) -> f64x8<S> {
         self.0[half]
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn set_half(&mut self, half: usize, values: f64x8<S>) {
         self.0[half] = values;
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn largest(self) -> f64 {
         self.0[0].max(self.0[1]).reduce_max()
     }
 
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     pub fn smallest(self) -> f64 {
         self.0[0].min(self.0[1]).reduce_min()
     }
@@ -204,20 +207,20 @@ macro_rules! arithmetic {
     ($trait:ident $method:ident $(, $assign:ident $assign_method:ident)?) => {
         impl<S: Simd> $trait for Tile<S> {
             type Output = Self;
-            #[inline(always)]
+            #[cfg_attr(optimized, inline(always))]
             fn $method(self, other: Self) -> Self {
                 halves!(a = self, b = other => a.$method(b))
             }
         }
         impl<S: Simd> $trait<f64> for Tile<S> {
             type Output = Self;
-            #[inline(always)]
+            #[cfg_attr(optimized, inline(always))]
             fn $method(self, other: f64) -> Self {
                 self.$method(self.filled(other))
             }
         }
         $(impl<S: Simd> $assign for Tile<S> {
-            #[inline(always)]
+            #[cfg_attr(optimized, inline(always))]
             fn $assign_method(&mut self, other: Self) {
                 *self = (*self).$method(other);
             }
@@ -231,14 +234,14 @@ arithmetic!(Div div);
 
 impl<S: Simd> Neg for Tile<S> {
     type Output = Self;
-    #[inline(always)]
+    #[cfg_attr(optimized, inline(always))]
     fn neg(self) -> Self {
         halves!(a = self => -a)
     }
 }
 
 /// Makes a vector hold so many copies of a tile. `Vec::resize` would write them without the vector instructions.
-#[inline(always)]
+#[cfg_attr(optimized, inline(always))]
 pub(crate) fn refill<S: Simd>(tiles: &mut Vec<Tile<S>>, len: usize, value: Tile<S>) {
     tiles.clear();
     tiles.reserve(len);
@@ -248,7 +251,7 @@ pub(crate) fn refill<S: Simd>(tiles: &mut Vec<Tile<S>>, len: usize, value: Tile<
 }
 
 /// Turns sixteen tiles about, so that lane b of tile a becomes lane a of tile b. Each side has a stride between tiles.
-#[inline(always)]
+#[cfg_attr(optimized, inline(always))]
 pub(crate) fn transpose<S: Simd>(simd: S, (source, from): (&[Tile<S>], usize), (target, to): (&mut [Tile<S>], usize)) {
     let (source, target) = (&source[..=15 * from], &mut target[..=15 * to]);
     for quarter in 0..4 {

@@ -84,3 +84,14 @@ pub(crate) fn write_free_rows(components: &[Vec<Entry>], point: &[f64], table: &
         }
     }
 }
+
+/// How far an origin must move in each component, for a `value` to be what is `fixed`. Where it is free, it follows the
+/// first fixed one of its group, or else of any group.
+pub(crate) fn excesses(fixed: &[Option<f64>], classes: usize, value: impl Fn(usize) -> f64) -> Vec<f64> {
+    let of_component = |component: usize| {
+        let group = component / classes * classes;
+        let mut candidates = std::iter::once(component).chain(group..group + classes).chain(0..fixed.len());
+        candidates.find_map(|other| Some(value(other) - fixed[other]?)).unwrap_or(0.0)
+    };
+    (0..fixed.len()).map(of_component).collect()
+}

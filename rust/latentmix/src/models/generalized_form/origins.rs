@@ -7,7 +7,7 @@ use rand::RngExt;
 
 use super::GeneralizedForm;
 use crate::ItemFamily;
-use crate::latent::coordinates::{Entry, nearest_point};
+use crate::latent::coordinates::{Entry, excesses, nearest_point};
 use crate::latent::{Equations, Place};
 use crate::numeric::random::{Purpose, stream};
 use crate::numeric::vector::inner;
@@ -99,17 +99,6 @@ impl Origins {
             }
         }
     }
-}
-
-/// How far each component's `value` lies beyond what is `fixed`. A free one follows the first fixed one of its group,
-/// or else of any group.
-fn excesses(fixed: &[Option<f64>], classes: usize, value: impl Fn(usize) -> f64) -> Vec<f64> {
-    let of_component = |component: usize| {
-        let group = component / classes * classes;
-        let mut candidates = std::iter::once(component).chain(group..group + classes).chain(0..fixed.len());
-        candidates.find_map(|other| Some(value(other) - fixed[other]?)).unwrap_or(0.0)
-    };
-    (0..fixed.len()).map(of_component).collect()
 }
 
 impl GeneralizedForm<'_> {

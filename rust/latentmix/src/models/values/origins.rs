@@ -2,6 +2,7 @@
 
 use super::MixtureParameters;
 use crate::latent::Place;
+use crate::latent::coordinates::excesses;
 use crate::{Block, Matrix};
 
 /// A marker with a smaller loading, as in a collapsed class, can set no unit.
@@ -115,20 +116,15 @@ impl MixtureParameters {
         })
     }
 
-    /// Components × factors: how far each origin must move to put the fixed means in place. A free mean follows the
-    /// first fixed one of its group, or else of any group.
+    /// Components × factors: how far each origin must move to put the fixed means in place.
     fn fixed_origins(&self) -> Matrix {
-        let shape = self.shape();
-        let mut excess = Matrix::filled(shape.components(), shape.factors.len(), f64::NAN);
-        for (row, (key, slot)) in self.table.span(Block::FactorMeans).zip(self.table.block(Block::FactorMeans)) {
-            excess[(shape.component(key), key.factor.unwrap_or_default())] =
-                self.values[row] - slot.fixed().unwrap_or(f64::NAN);
+        let (shape, means) = (self.shape(), self.own_factor_means());
+        let mut fixed = vec![vec![None; shape.components()]; shape.factors.len()];
+        for (key, slot) in self.table.block(Block::FactorMeans) {
+            fixed[key.factor.unwrap_or_default()][shape.component(key)] = slot.fixed();
         }
-        excess.map(|component, factor, own| {
-            let group = component / shape.classes * shape.classes;
-            let others =
-                (group..group + shape.classes).chain(0..shape.components()).map(|other| excess[(other, factor)]);
-            std::iter::once(own).chain(others).find(|excess| !excess.is_nan()).unwrap_or(0.0)
-        })
+        let of_factor = |factor: usize| excesses(&fixed[factor], shape.classes, |component| means[(component, factor)]);
+        let moves: Vec<Vec<f64>> = (0..fixed.len()).map(of_factor).collect();
+        means.map(|component, factor, _| moves[factor][component])
     }
 }
