@@ -176,7 +176,8 @@ class _Search:
         The next factor is therefore credited with the mean of those two gains.
         """
         items, cfas = len(self.bench.items), self.best_of_each_size
-        misfits = {efa.factors: _misfit(efa) for efa in self.efas(factor_counts([size - 1, size, size + 1], items))}
+        neighbours = factor_counts([size - 1, size, min(size + 1, MAX_FACTORS)], items)
+        misfits = {efa.factors: _misfit(efa) for efa in self.efas(neighbours)}
         next_in_efa = misfits[size] - misfits.get(size + 1, 0.0)
         further = [(_misfit(cfas[size]) - _misfit(cfas[more])) / (more - size) for more in cfas if more > size]
         next_in_structure = max([0.0, *further])
