@@ -10,6 +10,9 @@ use crate::numeric::lower;
 use crate::parameters::same_place;
 use crate::{Block, ItemFamily, Key, MixtureParameters, ParameterId, ParameterTable, Shape, Slot};
 
+/// A smaller variance counts as none.
+const NO_VARIANCE: f64 = 1e-10;
+
 /// Rows of the unconstrained table that move together.
 pub(super) type Direction = Vec<usize>;
 
@@ -66,6 +69,7 @@ impl Unconstrained {
         rows.sort_by_key(|&(key, _)| key);
         let own = |(row, &(key, slot)): (usize, &(Key, Slot))| match key.block {
             Block::ClassProportions if table.shape().classes == 1 => (key, slot),
+            _ if stays_zero(estimates, key) => (key, Slot::Fixed(0.0)),
             _ => (key, Slot::Free(ParameterId(row))),
         };
         let freed = ParameterTable::from_sound_rows(
@@ -79,11 +83,23 @@ impl Unconstrained {
         }
         let mut candidates = fixed(table, &rows);
         candidates.extend(equalities(&rows, &free));
+        candidates.retain(|own| !own.directions.iter().flatten().any(|&row| stays_zero(estimates, rows[row].0)));
         // A rating scale's thresholds cannot be set apart one by one.
         let is_rated = |key: Key| key.item.is_some_and(|item| table.shape().family(item) == ItemFamily::Rsm);
         candidates.retain(|own| own.key.block != Block::Thresholds || !is_rated(own.key));
         Self { parameters: estimates.in_table(&Arc::new(freed)), free, candidates }
     }
+}
+
+/// Whether this is a variance or covariance of a factor that has no variance, in a model whose likelihood is an
+/// integral. The integral then has no dimension for that factor, and so gives no score.
+fn stays_zero(estimates: &MixtureParameters, key: Key) -> bool {
+    let is_constant = |factor: usize| {
+        let variance = Key { block: Block::FactorVariances, other: None, ..key.of_factor(factor) };
+        estimates.value(variance).is_some_and(|variance| variance < NO_VARIANCE)
+    };
+    let is_of_spread = matches!(key.block, Block::FactorVariances | Block::FactorCovariances);
+    estimates.shape().is_generalized() && is_of_spread && key.factor.into_iter().chain(key.other).any(is_constant)
 }
 
 /// With the rating scale model as the partial credit model, which is the same but for its constraints.

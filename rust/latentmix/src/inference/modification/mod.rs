@@ -64,7 +64,8 @@ pub struct ModificationIndex {
 /// The index of every constraint that could be lifted without losing identification, largest first.
 ///
 /// The information is the expected one. Beyond one class of continuous items, it is estimated from rows drawn from the
-/// model with the search's seed, which makes an index uncertain by a few percent.
+/// model with the search's seed, which makes an index uncertain by a few percent. With ordinal items or counts, a factor
+/// variance of zero has no index, and nor has a rating scale's threshold.
 ///
 /// # Errors
 /// [`Error::Model`] if the constraints are too many, and [`Error::Data`] if the data are not of the model's variables.

@@ -32,6 +32,7 @@ fn an_index_foretells_the_likelihood_ratio() {
         let fit = |mixture: Mixture, start| mixture.kinds(kinds.clone()).fit_from(&data, &search, &[start]).unwrap();
         let (smaller, larger) = (fit(smaller, null), fit(larger, truth));
         let indices = modification_indices(&smaller.parameters, &data, &search).unwrap();
+        assert!(indices.iter().all(|index| index.chisq < 100.0), "{:?}", indices[0]);
         let index = indices.iter().find(|index| index.statement == statement).unwrap().chisq;
         let ratio = 2.0 * (larger.loglik - smaller.loglik);
         assert!((index - ratio).abs() < 0.5 + 0.25 * ratio, "{statement}: {index} against {ratio}");
