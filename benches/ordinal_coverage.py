@@ -34,7 +34,7 @@ def truth(population: Population) -> pl.DataFrame:
         rows.append(("factor_variances", 1, None, factor, None, 0, population.covariances[a, a]))
     for a, b in combinations(range(population.factors), 2):
         rows.append(("factor_covariances", 1, None, factors[b], factors[a], 0, population.covariances[a, b]))
-    return pl.DataFrame(rows, [*KEY, "true"], orient="row")
+    return pl.DataFrame(rows, [*KEY, "true"], orient="row", infer_schema_length=None)
 
 
 def replication(seed: int) -> pl.DataFrame:

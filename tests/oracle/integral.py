@@ -80,7 +80,7 @@ def points(dimensions, level):
     """A grid within a ball, and the volume of each point; or beyond three dimensions, points in the unit cube."""
     if dimensions > 3:
         return qmc.Sobol(dimensions, seed=level).random_base2(9 + level), 2.0 ** -(9 + level)
-    spacing, radius = 0.7**level, 6
+    spacing, radius = (1.2 * 0.75**level, 5.2) if dimensions == 3 else (0.7**level, 6)
     axis = spacing * np.arange(-(radius // spacing), radius // spacing + 1)
     grid = np.stack(np.meshgrid(*[axis] * dimensions), axis=-1).reshape(-1, dimensions)
     return grid[(grid**2).sum(axis=1) <= radius**2], spacing**dimensions

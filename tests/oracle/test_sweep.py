@@ -11,7 +11,7 @@ from oracle.cases import COMBINATIONS, case
 from oracle.constraints import Constraints
 from oracle.likelihood import Equations
 from oracle.table import Table
-from oracle.truths import agrees_with_oracle, check
+from oracle.truths import agrees_with_oracle, by_oracle, check
 
 BATCH = 20
 
@@ -64,9 +64,9 @@ def test_a_growth_class_that_stalls_on_a_ceiling_is_never_admissible(number):
 def test_the_oracle_notices_a_wrong_log_likelihood():
     own = next(own for own in map(case, range(100)) if own.model == "lpa")
     fit = lm.lpa(own.frame, **own.options)[1]
-    assert not list(agrees_with_oracle(fit, own))
+    assert not list(agrees_with_oracle(fit, own, by_oracle(fit, own)))
     wrong = replace(fit, record=fit.record | {"loglik": fit.loglik + 0.1})
-    assert "is reported as" in next(agrees_with_oracle(wrong, own))
+    assert "is reported as" in next(agrees_with_oracle(wrong, own, by_oracle(fit, own)))
 
 
 @pytest.mark.parametrize(

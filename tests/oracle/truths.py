@@ -24,11 +24,13 @@ def check(case):
     except lm.DataError:
         return 0, []
     faults = [f"no fit: {failure}" for failure in fits.failures]
-    for fit in fits:
-        faults += [f"size {fit.statistics[fits.size]}: {fault}" for fault in agrees_with_oracle(fit, case)]
+    true = {fit.statistics[fits.size]: by_oracle(fit, case) for fit in fits}
+    for fit, (size, rows) in zip(fits, true.items(), strict=True):
+        faults += [f"size {size}: {fault}" for fault in agrees_with_oracle(fit, case, rows)]
     faults += never_worse(fits)
     if any(not fit.has(*BARRED) for fit in fits):
-        faults += [f"selected: {fault}" for fault in is_usable(fits, case)]
+        expected = true[fits.best().statistics[fits.size]].posterior
+        faults += [f"selected: {fault}" for fault in is_usable(fits, case, expected)]
     return len(fits), faults
 
 
@@ -41,8 +43,12 @@ def rows_used(case):
     return used, weights / weights.mean() if case.options.get("weight_kind") == "sampling" else weights
 
 
-def by_oracle(table, case, used):
-    frame = case.frame.filter(used)
+def table_of(fit):
+    return Table(pl.DataFrame(fit.to_dict(errors=False)["parameters"], infer_schema_length=None))
+
+
+def by_oracle(fit, case):
+    table, frame = table_of(fit), case.frame.filter(rows_used(case)[0])
     if case.model == "gom":
         return likelihood.grades(table, frame)
     return likelihood.mixture(table, frame, case.options.get("group"), case.kinds)
@@ -52,14 +58,13 @@ def error_of(fit):
     return fit.statistics.get("loglik_error") or 0
 
 
-def agrees_with_oracle(fit, case):
-    used, weights = rows_used(case)
-    table = Table(pl.DataFrame(fit.to_dict(errors=False)["parameters"], infer_schema_length=None))
+def agrees_with_oracle(fit, case, true):
+    table, (_, weights) = table_of(fit), rows_used(case)
     factors = len(table.components[0].blocks["factor_variances"])
     yield from indefinite(table)
     if case.constraints:
         yield from case.constraints.broken_by(table, fit.n_parameters, factors if case.model == "efa" else None)
-    rows, posterior, errors = by_oracle(table, case, used)
+    rows, posterior, errors = true
     if abs(fit.n - weights.sum()) > 1e-6:
         yield f"n is {fit.n}, not {weights.sum()}"
     allowed, own_error = 0.01 + 3 * error_of(fit), np.linalg.norm(weights * errors)
@@ -127,7 +132,7 @@ def never_worse(fits):
             yield f"size {larger.statistics[fits.size]} fits worse than one fewer, by {-gain:.3g}"
 
 
-def is_usable(fits, case):
+def is_usable(fits, case, expected):
     """The selected fit has honest errors, and predicts, samples, saves and prints."""
     fit, (used, _) = fits.best(), rows_used(case)
     json.dumps(fit.to_dict(), allow_nan=False)
@@ -139,7 +144,6 @@ def is_usable(fits, case):
 
     columns = pl.selectors.starts_with("posterior_", "membership_")
     posterior = fit.posterior.select(columns).to_numpy()[used]
-    expected = by_oracle(Table(fit.parameters), case, used).posterior
     if case.options.get("method") != "variational" and not np.allclose(posterior, expected, atol=2e-3):
         yield f"the posteriors are off by {np.abs(posterior - expected).max()}"
     if len(fit.sample(7)) != 7 or "loglik" not in str(fits) or "parameters" not in str(fit):

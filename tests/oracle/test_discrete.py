@@ -1,0 +1,30 @@
+"""The quick sweep of ordinal items and counts: each model once."""
+
+from dataclasses import replace
+
+import pytest
+
+import latentmix as lm
+from oracle.discrete import MODELS, case
+from oracle.truths import agrees_with_oracle, by_oracle, check
+
+
+@pytest.mark.parametrize("number", range(len(MODELS)), ids=list(MODELS))
+def test_every_truth_holds_of_ordinal_items_and_counts(number):
+    count, faults = check(case(number))
+    assert count > 0 and not faults
+
+
+@pytest.mark.parametrize("number", [62, 66, 70, 77])
+def test_cases_on_which_the_wide_sweep_found_faults(number):
+    count, faults = check(case(number))
+    assert count > 0 and not faults
+
+
+@pytest.mark.parametrize(("shift", "error"), [(0.03, 0.0), (0.1, 1.0)])
+def test_the_oracle_notices_a_log_likelihood_beyond_its_own_error_or_beyond_the_limit(shift, error):
+    own = case(0)
+    (fit,) = lm.cfa(own.frame, **own.options)
+    wrong = replace(fit, record=fit.record | {"loglik": fit.loglik + shift, "loglik_error": error})
+    assert wrong.statistics["loglik_error"] == error
+    assert "is reported as" in next(agrees_with_oracle(wrong, own, by_oracle(fit, own)))
