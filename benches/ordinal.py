@@ -24,7 +24,6 @@ PATIENCE = 10
 PEERS = {
     "mirt": ("mirt", {"method": "EM"}),
     "mirt, QMC": ("mirt", {"method": "QMCEM"}),
-    "mirt, MH-RM": ("mirt", {"method": "MHRM"}),
     "TAM": ("TAM", {}),
     "lavaan, WLSMV": ("lavaan", {}),
 }
@@ -81,8 +80,8 @@ def cases(data: Path) -> Iterator[Case]:
     yield confirmatory(2, 12, "graded", "mirt")
     yield confirmatory(2, 12, "pcm", "TAM")
     yield Case("EFA, 2f", data / "ordinal_2f.csv", "efa", 2, {"factors": 2, "item_model": "graded"}, ("mirt",))
-    yield confirmatory(3, 15, "graded", "mirt", "mirt, MH-RM", "lavaan, WLSMV")
-    yield confirmatory(5, 25, "graded", "mirt, QMC", "mirt, MH-RM", "lavaan, WLSMV")
+    yield confirmatory(3, 15, "graded", "mirt", "lavaan, WLSMV")
+    yield confirmatory(5, 25, "graded", "mirt, QMC", "lavaan, WLSMV")
     if (file := data.parent / "reference" / "data" / "mixed_rasch.csv").is_file():
         options = {"structure": "f =~ u1:u14", "classes": 2, "item_model": "pcm", "vary": "thresholds, factor-cov"}
         yield Case("mixed Rasch", file, "fmm", 1, options, ("mirt",))
