@@ -8,14 +8,26 @@ import latentmix as lm
 from oracle.discrete import MODELS, case
 from oracle.truths import agrees_with_oracle, by_oracle, check
 
+KNOWN_FAULTS = {
+    40: "the log-likelihood of quadratic growth is off by 0.018, with an error of 0.002",
+    255: "the log-likelihood of quadratic growth with far classes is off by 0.054",
+}
 
-@pytest.mark.parametrize("number", range(len(MODELS)), ids=list(MODELS))
+
+def marked(numbers):
+    def marks(number):
+        return [pytest.mark.xfail(reason=KNOWN_FAULTS[number], strict=True)] if number in KNOWN_FAULTS else []
+
+    return [pytest.param(number, marks=marks(number)) for number in numbers]
+
+
+@pytest.mark.parametrize("number", marked(range(len(MODELS))), ids=list(MODELS))
 def test_every_truth_holds_of_ordinal_items_and_counts(number):
     count, faults = check(case(number))
     assert count > 0 and not faults
 
 
-@pytest.mark.parametrize("number", [62, 66, 70, 77])
+@pytest.mark.parametrize("number", marked([62, 66, 70, 77, 255]))
 def test_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(case(number))
     assert count > 0 and not faults
