@@ -41,7 +41,19 @@ impl<S: Simd> Counts<S> {
         (self.counts.mul_add(z.min(z.filled(LARGEST_Z)), self.constant) - Self::mean(z)) * self.present
     }
 
-    /// Its derivative.
+    /// About the z at which each answer is likeliest.
+    #[inline(always)]
+    pub fn likeliest_z(&self) -> Tile<S> {
+        (self.counts + 0.5).ln()
+    }
+
+    /// Minus the log-probability's second derivative.
+    #[inline(always)]
+    pub fn information(&self, z: Tile<S>) -> Tile<S> {
+        Self::mean(z) * self.present
+    }
+
+    /// The log-probability's derivative.
     #[inline(always)]
     pub fn score(&self, z: Tile<S>) -> Tile<S> {
         (self.counts - Self::mean(z)) * self.present

@@ -4,8 +4,9 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::gaussian::Normal;
+use super::mode::find_mode;
 use super::nodes::{Site, Surveyor};
-use super::plain::{Placement, Plain, View};
+use super::plain::{Placement, Plain, View, exponentiate};
 use super::propagation::{Evaluator, Line, propagate};
 use super::tables::Tables;
 use super::{Dependence, Integration, ItemLayout, Method, ReducedForm};
@@ -32,6 +33,9 @@ pub(super) struct Class<'a, S: Simd> {
     /// The posterior of u, unless the grid covers it.
     pub normal: Normal<S>,
     continuous: Vec<usize>,
+    /// The counts that depend on u, and the mode that they give it.
+    counts: Vec<usize>,
+    mode: Normal<S>,
     nominal: Vec<usize>,
     tolerance: f64,
 }
@@ -55,9 +59,11 @@ impl<'a, S: Simd> Class<'a, S> {
             Method::Propagation => (surveyor.point(&dependence.flat), surveyor.lines(&dependence.directed)?),
         };
         let continuous: Vec<usize> = layout.of_family(ItemFamily::Normal).collect();
+        let is_count = |item: &usize| layout.families[*item] == ItemFamily::Poisson;
+        let counts: Vec<usize> = dependence.directed.iter().flatten().copied().filter(is_count).collect();
         let evaluator = |site: &Site| {
-            // Covariates give each row its own z, and continuous answers its own nodes.
-            let is_same_for_all = layout.terms == 1 && (continuous.is_empty() || site.axes.rows() == 0);
+            // Covariates give each row its own z, and continuous answers and counts its own nodes.
+            let is_same_for_all = layout.terms == 1 && (continuous.len() + counts.len() == 0 || site.axes.rows() == 0);
             let is_ordinal = site.items.iter().all(|&item| layout.families[item].is_ordinal());
             match rows_for_tables.filter(|_| is_same_for_all && is_ordinal) {
                 Some(rows) => Evaluator::Tables(Tables::new(simd, layout, form, site, rows)),
@@ -76,7 +82,9 @@ impl<'a, S: Simd> Class<'a, S> {
             normal: Normal::new(simd, form.loadings.columns()),
             nominal: layout.of_family(ItemFamily::Nominal).collect(),
             tolerance: integration.tolerance,
+            mode: Normal::new(simd, form.loadings.columns()),
             continuous,
+            counts,
         })
     }
 
@@ -89,8 +97,14 @@ impl<'a, S: Simd> Class<'a, S> {
         for &item in &self.continuous {
             loglik += self.normal.observe(simd, view, item);
         }
+        if !self.counts.is_empty() {
+            find_mode(simd, view, &self.counts, &self.normal, &mut self.mode);
+        }
+        for line in &mut self.lines {
+            loglik += line.begin(simd, view, &mut self.normal, (!self.counts.is_empty()).then_some(&mut self.mode));
+        }
         if !self.lines.is_empty() {
-            loglik += propagate(simd, view, &mut self.lines, &mut self.normal, self.tolerance);
+            loglik += propagate(simd, &mut self.lines, &mut self.normal, self.tolerance);
         }
         if let Some(grid) = &mut self.grid {
             loglik += grid.evaluate(simd, view);
@@ -179,7 +193,8 @@ impl<S: Simd> Grid<S> {
                 (self.total, ln_divisor) = tables.fill(simd, view.data, view.tile, &self.site, &self.prior_tiles);
             }
             Evaluator::Plain(plain) => {
-                ln_divisor = plain.fill(simd, view, &self.site, Placement::standard(simd), &mut self.by_node);
+                plain.fill(simd, view, &self.site, Placement::standard(simd), &mut self.by_node);
+                ln_divisor = exponentiate(&mut self.by_node);
                 self.total = Tile::zero(simd);
                 for (posterior, &share) in self.by_node.iter_mut().zip(&self.prior) {
                     *posterior = *posterior * share;

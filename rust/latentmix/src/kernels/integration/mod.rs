@@ -6,6 +6,7 @@
 mod class;
 mod correction;
 mod gaussian;
+mod mode;
 mod nodes;
 mod plain;
 mod propagation;
@@ -36,7 +37,7 @@ pub(crate) const MOST_GRID_DIMENSIONS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Method {
-    /// One grid over all factors. It is exact, but takes no continuous items that depend on them.
+    /// One grid over all factors. It is exact, but takes no continuous items or counts that depend on them.
     Grid,
     /// Expectation propagation, with a line of nodes for each direction in which items depend on the factors.
     Propagation,

@@ -16,6 +16,15 @@ const SPACING: f64 = 1.4;
 const WIDEST: f64 = 1.0;
 /// The widest spacing in logits. A logistic curve has poles, so it needs closer nodes than a bell of its curvature.
 const LOGITS: f64 = 1.8;
+/// Nodes that are laid around a row's mode have so many of its standard deviations as their unit, or fewer.
+pub(super) const AROUND_MODE: f64 = 2.0;
+/// The precision that counts then have in that unit, with room for their skew.
+const PRECISION_OF_COUNTS: f64 = 3.0 * AROUND_MODE * AROUND_MODE;
+/// A count's likelihood ends as abruptly as a logistic curve of the first of these times its slope. No more than the
+/// second is needed, since steeper counts narrow the nodes.
+const COUNT_LOGITS: (f64, f64) = (2.2, 12.0);
+/// The largest standard deviation of a count's z for which the nodes will do.
+const STEEPEST_COUNT: f64 = 15.0;
 /// What each level of fineness does to the spacing, and adds to the reach.
 const CLOSER: f64 = 0.75;
 const FURTHER: f64 = 0.6;
@@ -67,7 +76,8 @@ pub(super) struct Site {
 fn peak_information(layout: &ItemLayout, form: &ReducedForm, item: usize) -> f64 {
     let thresholds = layout.thresholds_of(form, item);
     match (layout.families[item], thresholds.len()) {
-        (ItemFamily::Poisson, _) => layout.largest_counts[item],
+        // Counts move and narrow each row's own nodes instead.
+        (ItemFamily::Poisson, _) => 0.0,
         (ItemFamily::GradedProbit, 1) => 0.64,
         (ItemFamily::GradedProbit, _) => 0.95,
         (_, 1) => 0.25,
@@ -90,6 +100,7 @@ fn variance_at_middle(thresholds: &[f64]) -> f64 {
 
 /// Lays out one class's sites.
 pub(super) struct Surveyor<'a> {
+    layout: &'a ItemLayout,
     form: &'a ReducedForm,
     fineness: Fineness,
     /// Each item's peak information; zero for those that need no nodes.
@@ -99,19 +110,25 @@ pub(super) struct Surveyor<'a> {
 }
 
 impl<'a> Surveyor<'a> {
-    pub fn new(layout: &ItemLayout, form: &'a ReducedForm, items: &[usize], fineness: Fineness) -> Self {
+    pub fn new(layout: &'a ItemLayout, form: &'a ReducedForm, items: &[usize], fineness: Fineness) -> Self {
         let mut peaks = vec![0.0; layout.families.len()];
         items.iter().for_each(|&item| peaks[item] = peak_information(layout, form, item));
         let weighted = form.loadings.map(|item, _, loading| loading * peaks[item]);
         let precision = weighted.cross(&form.loadings).map(|a, b, value| value + f64::from(a == b));
-        Self { form, fineness, peaks, precision }
+        Self { layout, form, fineness, peaks, precision }
+    }
+
+    fn is_count(&self, item: usize) -> bool {
+        self.layout.families[item] == ItemFamily::Poisson
     }
 
     fn site(&self, items: &[usize], axes: Matrix, points: &[Vec<f64>]) -> Site {
         let slope = |place: usize, axis: usize| inner(self.form.loadings.row(items[place]), axes.row(axis));
         let count = points.first().map_or(1, Vec::len);
         let node = |axis: usize, index: usize| points[axis].get(index).copied().unwrap_or_default();
-        let precision = |place: usize| self.peaks[items[place]] * slope(place, 0).powi(2);
+        let precision = |place: usize| {
+            if self.is_count(items[place]) { f64::INFINITY } else { self.peaks[items[place]] * slope(place, 0).powi(2) }
+        };
         Site {
             items: items.to_vec(),
             most_precision: if axes.rows() > 0 {
@@ -129,7 +146,11 @@ impl<'a> Surveyor<'a> {
     /// The most logits that any of these items gains along an axis. Steeper families count for more.
     fn steepest(&self, items: &[usize], axis: &[f64]) -> f64 {
         let logits = |&item: &usize| {
-            inner(self.form.loadings.row(item), axis).abs() * (3.0 * self.peaks[item]).sqrt().clamp(1.0, 1.5)
+            let slope = inner(self.form.loadings.row(item), axis).abs();
+            if self.is_count(item) {
+                return (COUNT_LOGITS.0 * slope).min(COUNT_LOGITS.1);
+            }
+            slope * (3.0 * self.peaks[item]).sqrt().clamp(1.0, 1.5)
         };
         items.iter().map(logits).fold(0.0, f64::max)
     }
@@ -182,6 +203,13 @@ impl<'a> Surveyor<'a> {
     /// the most nodes: a grid would still be some distribution's likelihood then, but propagation would be none.
     pub fn lines(&self, sets: &[Vec<usize>]) -> Option<Vec<Site>> {
         let (loadings, covariance) = (&self.form.loadings, self.precision.cholesky()?.inverse());
+        let is_too_steep = |&item: &usize| {
+            self.is_count(item) && inner(loadings.row(item), loadings.row(item)) > STEEPEST_COUNT.powi(2)
+        };
+        if sets.iter().flatten().any(is_too_steep) {
+            return None;
+        }
+        let of_counts = if sets.iter().flatten().any(|&item| self.is_count(item)) { PRECISION_OF_COUNTS } else { 0.0 };
         let of_set = |items: &Vec<usize>| {
             let length = |item: usize| inner(loadings.row(item), loadings.row(item)).sqrt();
             let longest = items[argmax(items.iter().map(|&item| length(item)))];
@@ -190,7 +218,7 @@ impl<'a> Surveyor<'a> {
                 length => loadings[(longest, dimension)] / length,
             };
             let axis = Matrix::from_fn(1, loadings.columns(), entry);
-            let deviation = inner(axis.row(0), &covariance.apply(axis.row(0))).sqrt();
+            let deviation = (inner(axis.row(0), &covariance.apply(axis.row(0))).recip() + of_counts).sqrt().recip();
             let line = self.line(items, axis.row(0), deviation, 4);
             (line[1] - line[0] < 1.2 * SPACING * deviation).then(|| self.site(items, axis, &[line]))
         };

@@ -31,11 +31,16 @@ impl<'a> View<'a> {
     fn answers<S: Simd>(&self, simd: S, item: usize) -> Answers<'a, S> {
         let Self { data, tile, layout, form } = *self;
         if layout.families[item] == ItemFamily::Poisson {
-            let column = item - layout.first_value;
-            return Answers::Counts(Counts::new(simd, &data.values(tile)[column], &data.scales[column]));
+            return Answers::Counts(self.counts(simd, item));
         }
         let codes = Tile::from_codes(simd, &data.codes(tile)[item]);
         Answers::Ordinal(Ordinal::new(layout.families[item], codes, layout.thresholds_of(form, item)))
+    }
+
+    #[inline(always)]
+    pub fn counts<S: Simd>(&self, simd: S, item: usize) -> Counts<S> {
+        let column = item - self.layout.first_value;
+        Counts::new(simd, &self.data.values(self.tile)[column], &self.data.scales[column])
     }
 
     /// a + k′x
@@ -122,6 +127,26 @@ impl<S: Simd> Product<S> {
     }
 }
 
+/// Each row's highest value.
+#[inline(always)]
+pub(super) fn highest<S: Simd>(values: &[Tile<S>]) -> Tile<S> {
+    let mut top = values[0];
+    for &value in values {
+        top = top.max(value);
+    }
+    top
+}
+
+/// Turns logarithms into shares of the highest, and gives the logarithm of that.
+#[inline(always)]
+pub(super) fn exponentiate<S: Simd>(values: &mut [Tile<S>]) -> Tile<S> {
+    let top = highest(values);
+    for value in values {
+        *value = (*value - top).exp();
+    }
+    top
+}
+
 /// Where each row's nodes lie along a site's first axis: at `centre + unit × node`.
 #[derive(Clone, Copy)]
 pub(super) struct Placement<S: Simd> {
@@ -161,9 +186,9 @@ impl<S: Simd> Plain<S> {
         Self { offsets: (0..site.items.len()).map(|place| site.offsets(place)).collect(), product: Product::new() }
     }
 
-    /// Writes the likelihood at each node, divided by a number for each row. Gives the logarithm of that number.
+    /// Writes the log-likelihood at each node.
     #[simd]
-    pub fn fill(&mut self, simd: S, view: View, site: &Site, at: Placement<S>, by_node: &mut [Tile<S>]) -> Tile<S> {
+    pub fn fill(&mut self, simd: S, view: View, site: &Site, at: Placement<S>, by_node: &mut [Tile<S>]) {
         self.product.begin(simd, site.count);
         for (place, &item) in site.items.iter().enumerate() {
             let origin = at.origin(simd, view, site, place);
@@ -172,15 +197,7 @@ impl<S: Simd> Plain<S> {
             }
             self.product.include(simd, view, item);
         }
-        let logarithms = self.product.logarithms(simd);
-        let mut top = logarithms[0];
-        for &logarithm in logarithms {
-            top = top.max(logarithm);
-        }
-        for (likelihood, &logarithm) in by_node.iter_mut().zip(logarithms) {
-            *likelihood = (logarithm - top).exp();
-        }
-        top
+        by_node[..site.count].copy_from_slice(self.product.logarithms(simd));
     }
 
     /// Adds the derivatives by one item's thresholds, a and k, under these `weights` of the nodes. Those by b depend

@@ -8,8 +8,8 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::gaussian::Normal;
-use super::nodes::Site;
-use super::plain::{Placement, Plain, View};
+use super::nodes::{AROUND_MODE, Site};
+use super::plain::{Placement, Plain, View, exponentiate, highest};
 use super::tables::Tables;
 use super::tilt::{Cavity, tilt};
 use crate::numeric::vector::inner;
@@ -21,7 +21,7 @@ const MOST_SWEEPS: usize = 30;
 const LEAST_TOTAL: f64 = 1e-250;
 /// A row that still moves by this many squared standard deviations in the last sweep has not been integrated.
 const UNSETTLED: f64 = 0.1;
-/// The log-likelihood of a row that could not be integrated. It errs downward, so that no climb is drawn to it.
+/// What a row that could not be integrated loses of its log-likelihood. It errs downward, so that no climb is drawn to it.
 const LOST: f64 = -1e4;
 
 pub(super) enum Evaluator<S: Simd> {
@@ -35,8 +35,11 @@ pub(super) struct Line<S: Simd> {
     evaluator: Evaluator<S>,
     /// One for each node, and zero in the filling.
     ones: Vec<Tile<S>>,
-    /// The likelihood at each node, over the number whose logarithm is `ln_divisor`.
+    /// The likelihood at each node, over exp(`ln_divisor` + `slope` t).
     by_node: Vec<Tile<S>>,
+    slope: Tile<S>,
+    /// The log-likelihood is no higher than this at any node.
+    ln_highest: Tile<S>,
     ln_divisor: Tile<S>,
     at: Placement<S>,
     /// The stand-in's h and p.
@@ -62,6 +65,8 @@ impl<S: Simd> Line<S> {
             by_node: vec![zero; site.tiles() * ROWS],
             score_times_u: vec![zero; site.axes.columns()],
             at: Placement::standard(simd),
+            slope: zero,
+            ln_highest: zero,
             ln_divisor: zero,
             linear: zero,
             precision: zero,
@@ -74,30 +79,54 @@ impl<S: Simd> Line<S> {
         }
     }
 
-    /// Evaluates the likelihood at nodes that span the `prior`, and forgets the last tile's stand-in.
-    #[inline(always)]
-    fn begin(&mut self, simd: S, view: View, prior: &mut Normal<S>) {
-        (self.linear, self.precision) = (Tile::zero(simd), Tile::zero(simd));
-        match &mut self.evaluator {
+    /// Evaluates the likelihood at nodes that span the `prior`, or lie around the `mode` where counts give one.
+    ///
+    /// There the likelihood may be far too steep for a double to span. So its slope is taken out, and becomes the
+    /// first stand-in, which moves the prior. The result is what that adds to the log-likelihood.
+    #[simd]
+    pub fn begin(&mut self, simd: S, view: View, prior: &mut Normal<S>, mode: Option<&mut Normal<S>>) -> Tile<S> {
+        let zero = Tile::zero(simd);
+        (self.linear, self.precision) = (zero, zero);
+        let plain = match &mut self.evaluator {
+            Evaluator::Plain(plain) => plain,
             Evaluator::Tables(tables) => {
                 (_, self.ln_divisor) = tables.fill(simd, view.data, view.tile, &self.site, &self.ones);
                 for (tile, nodes) in self.by_node.chunks_exact_mut(ROWS).enumerate() {
                     transpose(simd, (&tables.by_row[tile..], self.ones.len()), (nodes, 1));
                 }
+                self.ln_highest = self.ln_divisor;
+                return zero;
             }
-            Evaluator::Plain(plain) => {
-                let (centre, variance) = prior.project(simd, self.site.axes.row(0));
-                self.at = Placement { centre, unit: variance.max(centre.filled(1e-20)).sqrt() };
-                self.ln_divisor = plain.fill(simd, view, &self.site, self.at, &mut self.by_node);
-            }
+        };
+        let (axis, nodes) = (self.site.axes.row(0), &self.site.nodes.row(0)[..self.site.count]);
+        let (mean, variance) = prior.project(simd, axis);
+        let (mut centre, mut spread, is_around_mode) = (mean, variance, mode.is_some());
+        if let Some(mode) = mode {
+            let near = mode.project(simd, axis);
+            (centre, spread) = (near.0, variance.min(near.1 * AROUND_MODE.powi(2)));
         }
+        self.at = Placement { centre, unit: spread.max(zero.filled(1e-20)).sqrt() };
+        let logarithms = &mut self.by_node[..nodes.len()];
+        plain.fill(simd, view, &self.site, self.at, logarithms);
+        self.ln_highest = highest(logarithms);
+        if is_around_mode {
+            let middle = nodes.len() / 2;
+            let per_node = (logarithms[middle] - logarithms[middle - 1]) * (nodes[1] - nodes[0]).recip();
+            for (logarithm, &node) in logarithms.iter_mut().zip(nodes) {
+                *logarithm = per_node.scale_add(-node, *logarithm);
+            }
+            (self.slope, self.linear) = (per_node / self.at.unit, per_node / self.at.unit);
+            prior.update(self.slope, zero);
+        }
+        self.ln_divisor = exponentiate(logarithms) - self.slope * centre;
+        (self.slope * variance).scale_add(0.5, mean) * self.slope
     }
 
-    /// The cavity's mean and precision along t, from the posterior's mean and precision there.
+    /// The h and p of the cavity times the likelihood's slope, from the posterior's mean and precision along t.
     #[inline(always)]
     fn cavity(&self, mean: Tile<S>, precision: Tile<S>) -> (Tile<S>, Tile<S>, Cavity<S>) {
         let without = (precision - self.precision).max(precision * 1e-6);
-        let linear = mean * precision - self.linear;
+        let linear = mean * precision - self.linear + self.slope;
         let Placement { centre, unit } = self.at;
         let in_nodes =
             Cavity { mean: (linear - centre * without) / (without * unit), precision: without * unit * unit };
@@ -117,12 +146,13 @@ impl<S: Simd> Line<S> {
 
         // A site adds no more precision than its items have, even where the end of the nodes cuts a row short. So no
         // cavity is ever narrower than the nodes were laid for.
-        let highest = cavity_precision + self.site.most_precision;
+        let narrowest =
+            (cavity_precision + self.site.most_precision).min((self.spacing() * self.spacing()).recip() * 4.0);
         let tilted_precision =
-            (spread * unit * unit).max(mean.filled(1e-100)).recip().min(highest).max(cavity_precision * 0.9);
+            (spread * unit * unit).max(mean.filled(1e-100)).recip().min(narrowest).max(cavity_precision * 0.9);
         let (tilted_mean, tilted_variance) = (middle.mul_add(unit, centre), tilted_precision.recip());
         self.precision = tilted_precision - cavity_precision;
-        self.linear = tilted_mean * tilted_precision - cavity_linear;
+        self.linear = tilted_mean * tilted_precision - cavity_linear + self.slope;
         let tilted_square = tilted_mean * tilted_mean * tilted_precision;
         (self.total, self.tilted_precision) = (total, tilted_precision);
         self.exponent = (cavity_linear * cavity.mean.mul_add(unit, centre) - tilted_square - LN_2PI) * 0.5;
@@ -238,18 +268,9 @@ impl<S: Simd> Line<S> {
 }
 
 /// Turns the prior into the posterior, by sweeps that go on until none moves a row by `tolerance` standard deviations.
-/// Gives the log-likelihood of the sites' items.
+/// The lines must have begun. Gives the log-likelihood of their items.
 #[simd]
-pub(super) fn propagate<S: Simd>(
-    simd: S,
-    view: View,
-    lines: &mut [Line<S>],
-    normal: &mut Normal<S>,
-    tolerance: f64,
-) -> Tile<S> {
-    for line in lines.iter_mut() {
-        line.begin(simd, view, normal);
-    }
+pub(super) fn propagate<S: Simd>(simd: S, lines: &mut [Line<S>], normal: &mut Normal<S>, tolerance: f64) -> Tile<S> {
     let zero = Tile::zero(simd);
     let (mut determinant, mut squares, mut furthest) = (zero.filled(1.0), zero, zero);
     for _ in 0..MOST_SWEEPS {
@@ -266,9 +287,14 @@ pub(super) fn propagate<S: Simd>(
             break;
         }
     }
-    let mut loglik = furthest.if_less(zero.filled(UNSETTLED), (determinant.ln() + squares) * 0.5, zero.filled(LOST));
+    let (mut loglik, mut least_total) = ((determinant.ln() + squares) * 0.5, zero.filled(1.0));
+    // No likelihood passes the product of its sites' highest.
+    let mut ceiling = zero.filled(0.1);
     for line in lines.iter() {
-        loglik = line.total.if_less(zero.filled(LEAST_TOTAL), zero.filled(LOST), loglik + line.ln_constant());
+        (loglik, ceiling) = (loglik + line.ln_constant(), ceiling + line.ln_highest);
+        least_total = least_total.min(line.total);
     }
-    loglik
+    let lost = ceiling + LOST;
+    let settled = furthest.if_less(zero.filled(UNSETTLED), loglik.if_less(ceiling, loglik, lost), lost);
+    least_total.if_less(zero.filled(LEAST_TOTAL), lost, settled)
 }

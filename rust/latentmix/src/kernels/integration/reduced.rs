@@ -37,8 +37,6 @@ pub(crate) struct ItemLayout {
     pub thresholds: Vec<usize>,
     /// The number of the first item that is stored as a value and not as a code.
     pub first_value: usize,
-    /// For each count, its largest answer; zero for other items.
-    pub largest_counts: Vec<f64>,
     /// For each categorical item, whether any row lacks its answer.
     pub has_gaps: Vec<bool>,
     /// The number of categories of all nominal items.
@@ -52,15 +50,10 @@ impl ItemLayout {
     pub fn new(shape: &Shape, terms: usize, data: &Data) -> Self {
         let first_value = shape.categories.len();
         let thresholds: Vec<usize> = (0..shape.items()).map(|item| shape.thresholds(item)).collect();
-        let largest_count = |item: usize| match shape.family(item) {
-            ItemFamily::Poisson => data.responses().values.column(item - first_value).fold(1.0, f64::max),
-            _ => 0.0,
-        };
         let has_gaps = |item: usize| (0..data.tiles()).any(|tile| data.codes(tile)[item].contains(&MISSING));
         Self {
             families: shape.families.clone(),
             own: thresholds.iter().copied().fold(1, usize::max),
-            largest_counts: (0..shape.items()).map(largest_count).collect(),
             has_gaps: (0..first_value).map(has_gaps).collect(),
             nominal_cells: shape.nominal_categories().iter().sum(),
             dimensions: shape.factors.len(),

@@ -4,7 +4,7 @@ use super::GeneralizedForm;
 use crate::estimate::{Limits, Optimum, Status, climb};
 use crate::kernels::integration::{MOST_GRID_DIMENSIONS, Method, Pass, Rule};
 use crate::models::mixture::{Measurement, MixtureModel};
-use crate::{ItemFamily, Result, Search};
+use crate::{Result, Search};
 
 /// Two deterministic integrations agree if their log-likelihoods differ by less than this.
 const AGREEMENT: f64 = 0.01;
@@ -21,9 +21,11 @@ const DRAWS: (usize, usize) = (2, 1024);
 /// The most evaluations of an answer that a correction may take, beyond its first round.
 const WORK: f64 = 2e9;
 /// The orders of the Gauss–Hermite rules that are tried in turn.
-const ORDERS: [usize; 6] = [4, 5, 7, 10, 14, 20];
+const ORDERS: [usize; 8] = [4, 5, 7, 10, 14, 20, 30, 45];
 /// Two of those agree within this. The higher is then several times nearer still to the truth.
 const ORDERS_AGREE: f64 = 0.035;
+/// A further rule that takes no more than this share of the work is tried unless the last two agree closely.
+const TRIFLE: f64 = 0.001;
 /// Propagation's optimum lies below the true one by about this many times the square of its error, over the answers.
 const SHORTFALL: f64 = 300.0;
 
@@ -36,14 +38,13 @@ impl GeneralizedForm<'_> {
     }
 
     fn allows_grid(&self) -> bool {
-        let has_continuous = self.layout.families.contains(&ItemFamily::Normal);
-        self.dimensions() == 0 || (self.dimensions() <= MOST_GRID_DIMENSIONS && !has_continuous)
+        self.dimensions() == 0 || (self.dimensions() <= MOST_GRID_DIMENSIONS && self.data.scales.is_empty())
     }
 
     /// A grid is exact, but its cost grows as a power of the dimensions. It is used where it costs little more.
     pub(super) fn quickest_method(&self) -> Method {
         let lines = self.dependences.iter().map(|own| own.directed.len()).max().unwrap_or(0);
-        let has_tables = self.layout.terms == 1 && !self.layout.families.contains(&ItemFamily::Poisson);
+        let has_tables = self.layout.terms == 1;
         let is_grid = match self.dimensions() {
             0 | 1 => true,
             2 => has_tables && (lines > 2 || self.layout.families.len() <= FEW_ITEMS),
@@ -129,15 +130,18 @@ fn affordable_points(model: &Model) -> f64 {
 fn correction_by_rules(model: &Model, point: &[f64], search: &Search) -> Result<(f64, f64)> {
     let [mut last, _] = correction_by(Rule::Hermite(ORDERS[0]), model, point, search)?;
     let mut error = last.abs().max(0.5 * AGREEMENT);
-    if error < AGREEMENT {
+    let points = |order: usize| (order as f64).powi(model.measurement.dimensions() as i32);
+    let is_trifle = |order: usize| points(order) < TRIFLE * affordable_points(model);
+    if error < AGREEMENT && !is_trifle(ORDERS[3]) {
         return Ok((last, error));
     }
     for &order in &ORDERS[1..] {
-        let [next, _] = correction_by(Rule::Hermite(order), model, point, search)?;
-        (last, error) = (next, (next - last).abs());
+        let [found, _] = correction_by(Rule::Hermite(order), model, point, search)?;
+        (last, error) = (found, (found - last).abs());
         let is_left_to_grid = model.measurement.allows_grid() && is_worth_climbing(last, model);
-        let next_points = (1.5 * order as f64).powi(model.measurement.dimensions() as i32);
-        if error < ORDERS_AGREE || is_left_to_grid || next_points > affordable_points(model) {
+        let next = 3 * order / 2;
+        let agreement = if is_trifle(next) { 0.2 * AGREEMENT } else { ORDERS_AGREE };
+        if error < agreement || is_left_to_grid || points(next) > affordable_points(model) {
             break;
         }
     }

@@ -12,8 +12,10 @@ use crate::numeric::vector::inner;
 use crate::numeric::{Matrix, lower};
 use crate::{ItemFamily, Shape};
 
-/// A continuous item's residual variance counts as at least this share of what the factors give it.
-const LEAST_RESIDUAL_SHARE: f64 = 1e-6;
+/// The least residual variance of a continuous item whose factors give it this much. Its score divides by the square.
+pub(super) fn least_residual_variance(common: f64) -> f64 {
+    (1e-6 * common).max(LEAST_DEVIATION * LEAST_DEVIATION)
+}
 
 /// One class of one group, in standard units.
 #[derive(Clone, Debug)]
@@ -91,7 +93,7 @@ impl GeneralizedForm<'_> {
                 own.iter_mut().for_each(|threshold| *threshold -= constant);
             }
             let common = inner(loadings.row(item), loadings.row(item));
-            variances[item] = variances[item].max(LEAST_RESIDUAL_SHARE * common).max(LEAST_DEVIATION * LEAST_DEVIATION);
+            variances[item] = variances[item].max(least_residual_variance(common));
         }
         let is_finite = terms.is_finite() && loadings.is_finite() && thresholds.is_finite();
         is_finite.then(|| ReducedForm { terms, loadings, thresholds, variances, probabilities: probabilities.to_vec() })

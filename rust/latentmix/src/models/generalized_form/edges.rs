@@ -1,5 +1,6 @@
 //! The edges of the range: vanished variances, empty categories, and items that are as steep as a step.
 
+use super::component::least_residual_variance;
 use super::{GeneralizedForm, Values};
 use crate::families::ordinal::category_probabilities;
 use crate::families::{Family, LEAST_DEVIATION, Vanished};
@@ -16,6 +17,8 @@ const STEEPEST: f64 = 9.0;
 const PRICE: f64 = 0.05;
 /// A variance has vanished if it is under this share of the variance of every item that it reaches.
 const NEGLIGIBLE: f64 = 1e-5;
+/// A continuous item is a linear function of the others once they leave this share of it, which is near its floor.
+const DETERMINED: f64 = 1e-4;
 /// A category is empty in a class where it has a smaller probability than this.
 const EMPTY: f64 = 1e-5;
 /// The most items that a message names.
@@ -23,11 +26,11 @@ const NAMED: usize = 4;
 /// A square root has all but stopped the climb below the first of these, and is lifted to the second.
 const DORMANT: (f64, f64) = (0.02, 0.2);
 
-/// How far an ordinal item's loadings on u reach beyond the steepest, and their length.
+/// How far the loadings on u of an ordinal item or a count reach beyond the steepest, and their length.
 fn excess(family: ItemFamily, loadings: &[f64]) -> Option<(f64, f64)> {
     let length = inner(loadings, loadings).sqrt();
-    let excess = length - STEEPEST * family.latent_variance().sqrt();
-    (family.is_ordinal() && excess > 0.0).then_some((excess, length))
+    let excess = length - STEEPEST * if family.is_ordinal() { family.latent_variance().sqrt() } else { 1.0 };
+    (family != ItemFamily::Normal && excess > 0.0).then_some((excess, length))
 }
 
 impl GeneralizedForm<'_> {
@@ -124,13 +127,46 @@ impl GeneralizedForm<'_> {
 
     /// Only a continuous item can make the likelihood run off.
     pub(super) fn collapsed_item(&self, point: &[f64]) -> Option<String> {
-        self.layout.of_family(ItemFamily::Normal).next()?;
-        Self::forms(&self.groups_at(point)).find_map(|form| {
-            self.layout.of_family(ItemFamily::Normal).find_map(|item| {
-                let variance = form.variances[item] + inner(form.loadings.row(item), form.loadings.row(item));
-                degeneracy::collapsed_variance(self.data, item - self.layout.first_value, variance, LEAST_DEVIATION)
+        let items: Vec<usize> = self.layout.of_family(ItemFamily::Normal).collect();
+        let columns: Vec<usize> = items.iter().map(|item| item - self.layout.first_value).collect();
+        let in_class = |form: &ReducedForm| {
+            let covariances = Matrix::from_fn(items.len(), items.len(), |a, b| {
+                let own = if a == b { form.variances[items[a]] } else { 0.0 };
+                own + inner(form.loadings.row(items[a]), form.loadings.row(items[b]))
+            });
+            let of_variance = |(a, &column): (usize, &usize)| {
+                degeneracy::collapsed_variance(self.data, column, covariances[(a, a)], LEAST_DEVIATION).or_else(|| {
+                    degeneracy::on_one_answer(self.data, column, form.terms[(items[a], 0)], covariances[(a, a)])
+                })
+            };
+            let is_near_floor = |a: usize| form.variances[items[a]] < DETERMINED * covariances[(a, a)];
+            columns.iter().enumerate().find_map(of_variance).or_else(|| {
+                (0..items.len())
+                    .any(is_near_floor)
+                    .then(|| degeneracy::collinear(self.data, &covariances, &columns, DETERMINED))?
             })
-        })
+        };
+        (!items.is_empty()).then(|| Self::forms(&self.groups_at(point)).find_map(in_class))?
+    }
+
+    /// Raises each continuous item's residual variance to the least that the pass would count it as.
+    pub(super) fn lift_residuals(&self, point: &mut [f64]) {
+        if !self.layout.families.contains(&ItemFamily::Normal) {
+            return;
+        }
+        let natural = self.chart.natural(&point[..self.len]);
+        for entries in &self.entries {
+            let equations = super::equations(&self.zeros, entries, &natural);
+            let variances = equations.item_variances(&equations.factor_covariances());
+            for entry in entries {
+                let (Place::Residual(item, _), Some(coordinate)) = (entry.place, entry.coordinate) else { continue };
+                let least = least_residual_variance(variances[item] - equations.residual_variances[item]);
+                point[coordinate] = match self.chart.is_root[coordinate] {
+                    true => point[coordinate].abs().max(least.sqrt()),
+                    false => point[coordinate].max(least / entry.scale),
+                };
+            }
+        }
     }
 
     /// The point with its square roots lifted, where they are nearly zero and the step to `next` would let them grow.

@@ -143,6 +143,7 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
 
     fn project(&self, point: &mut [f64]) {
         self.chart.project(point);
+        self.lift_residuals(point);
     }
 
     fn escape(&self, point: &[f64], next: &dyn Fn() -> Vec<f64>) -> Option<Vec<f64>> {
