@@ -12,8 +12,8 @@ use crate::numeric::{ROWS, Tile, vectorized};
 use crate::{ItemFamily, Matrix};
 
 /// No answer is less likely than this, so that a product of [`SAFE_FACTORS`] probabilities cannot underflow.
-pub(crate) const LEAST_PROBABILITY: f64 = 1e-20;
-pub(crate) const SAFE_FACTORS: usize = 8;
+pub(crate) const LEAST_PROBABILITY: f64 = 1e-70;
+pub(crate) const SAFE_FACTORS: usize = 4;
 
 /// A tile of answers to one ordinal item.
 pub(crate) enum Ordinal<'a, S: Simd> {

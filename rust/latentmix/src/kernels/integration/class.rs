@@ -100,11 +100,9 @@ impl<'a, S: Simd> Class<'a, S> {
         if !self.counts.is_empty() {
             find_mode(simd, view, &self.counts, &self.normal, &mut self.mode);
         }
-        for line in &mut self.lines {
-            loglik += line.begin(simd, view, &mut self.normal, (!self.counts.is_empty()).then_some(&mut self.mode));
-        }
         if !self.lines.is_empty() {
-            loglik += propagate(simd, &mut self.lines, &mut self.normal, self.tolerance);
+            let mode = (!self.counts.is_empty()).then_some(&mut self.mode);
+            loglik += propagate(simd, view, &mut self.lines, (&mut self.normal, mode), self.tolerance);
         }
         if let Some(grid) = &mut self.grid {
             loglik += grid.evaluate(simd, view);

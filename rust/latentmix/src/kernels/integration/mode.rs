@@ -6,7 +6,9 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::gaussian::Normal;
+use super::nodes::Site;
 use super::plain::View;
+use crate::ItemFamily;
 use crate::numeric::Tile;
 
 const MOST_STEPS: usize = 40;
@@ -42,4 +44,17 @@ pub(super) fn find_mode<S: Simd>(simd: S, view: View, items: &[usize], prior: &N
             break;
         }
     }
+}
+
+/// The derivative by t of the log-likelihood of a line's counts.
+#[inline(always)]
+pub(super) fn slope_of_counts<S: Simd>(simd: S, view: View, site: &Site, t: Tile<S>) -> Tile<S> {
+    let mut total = Tile::zero(simd);
+    for (&item, &slope) in site.items.iter().zip(site.slopes.values()) {
+        if view.layout.families[item] == ItemFamily::Poisson {
+            let z = t.scale_add(slope, view.without_factors(simd, item));
+            total = view.counts(simd, item).score(z).scale_add(slope, total);
+        }
+    }
+    total
 }

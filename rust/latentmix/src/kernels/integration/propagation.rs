@@ -8,6 +8,7 @@ use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 
 use super::gaussian::Normal;
+use super::mode::slope_of_counts;
 use super::nodes::{AROUND_MODE, Site};
 use super::plain::{Placement, Plain, View, exponentiate, highest};
 use super::tables::Tables;
@@ -81,10 +82,11 @@ impl<S: Simd> Line<S> {
 
     /// Evaluates the likelihood at nodes that span the `prior`, or lie around the `mode` where counts give one.
     ///
-    /// There the likelihood may be far too steep for a double to span. So its slope is taken out, and becomes the
-    /// first stand-in, which moves the prior. The result is what that adds to the log-likelihood.
+    /// There the counts' likelihood may be far too steep for a double to span. So its slope is taken out, and becomes
+    /// the first stand-in, which moves the prior to the mode.
+    /// The result is what that adds to the log-likelihood.
     #[simd]
-    pub fn begin(&mut self, simd: S, view: View, prior: &mut Normal<S>, mode: Option<&mut Normal<S>>) -> Tile<S> {
+    fn begin(&mut self, simd: S, view: View, prior: &mut Normal<S>, mode: Option<&mut Normal<S>>) -> Tile<S> {
         let zero = Tile::zero(simd);
         (self.linear, self.precision) = (zero, zero);
         let plain = match &mut self.evaluator {
@@ -110,12 +112,11 @@ impl<S: Simd> Line<S> {
         plain.fill(simd, view, &self.site, self.at, logarithms);
         self.ln_highest = highest(logarithms);
         if is_around_mode {
-            let middle = nodes.len() / 2;
-            let per_node = (logarithms[middle] - logarithms[middle - 1]) * (nodes[1] - nodes[0]).recip();
+            let slope = slope_of_counts(simd, view, &self.site, centre);
             for (logarithm, &node) in logarithms.iter_mut().zip(nodes) {
-                *logarithm = per_node.scale_add(-node, *logarithm);
+                *logarithm = (slope * self.at.unit).scale_add(-node, *logarithm);
             }
-            (self.slope, self.linear) = (per_node / self.at.unit, per_node / self.at.unit);
+            (self.slope, self.linear) = (slope, slope);
             prior.update(self.slope, zero);
         }
         self.ln_divisor = exponentiate(logarithms) - self.slope * centre;
@@ -268,10 +269,20 @@ impl<S: Simd> Line<S> {
 }
 
 /// Turns the prior into the posterior, by sweeps that go on until none moves a row by `tolerance` standard deviations.
-/// The lines must have begun. Gives the log-likelihood of their items.
+/// Gives the log-likelihood of the sites' items.
 #[simd]
-pub(super) fn propagate<S: Simd>(simd: S, lines: &mut [Line<S>], normal: &mut Normal<S>, tolerance: f64) -> Tile<S> {
+pub(super) fn propagate<S: Simd>(
+    simd: S,
+    view: View,
+    lines: &mut [Line<S>],
+    (normal, mut mode): (&mut Normal<S>, Option<&mut Normal<S>>),
+    tolerance: f64,
+) -> Tile<S> {
     let zero = Tile::zero(simd);
+    let mut loglik = zero;
+    for line in lines.iter_mut() {
+        loglik += line.begin(simd, view, normal, mode.as_deref_mut());
+    }
     let (mut determinant, mut squares, mut furthest) = (zero.filled(1.0), zero, zero);
     for _ in 0..MOST_SWEEPS {
         furthest = zero;
@@ -287,9 +298,9 @@ pub(super) fn propagate<S: Simd>(simd: S, lines: &mut [Line<S>], normal: &mut No
             break;
         }
     }
-    let (mut loglik, mut least_total) = ((determinant.ln() + squares) * 0.5, zero.filled(1.0));
+    loglik += (determinant.ln() + squares) * 0.5;
     // No likelihood passes the product of its sites' highest.
-    let mut ceiling = zero.filled(0.1);
+    let (mut ceiling, mut least_total) = (zero.filled(0.1), zero.filled(1.0));
     for line in lines.iter() {
         (loglik, ceiling) = (loglik + line.ln_constant(), ceiling + line.ln_highest);
         least_total = least_total.min(line.total);

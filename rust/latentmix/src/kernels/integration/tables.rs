@@ -12,13 +12,16 @@ use fearless_simd_macros::simd;
 use super::nodes::Site;
 use super::{ItemLayout, MOST_GRID_DIMENSIONS, ReducedForm};
 use crate::Data;
-use crate::families::ordinal::{LEAST_PROBABILITY, Ordinal, SAFE_FACTORS};
+use crate::families::ordinal::Ordinal;
 use crate::numeric::{ROWS, Sums, Tile, refill};
 
 /// Several items share a table only while it has this many rows of data for each of its entries…
 const ROWS_PER_ENTRY: usize = 24;
 /// …and while it takes no more tiles than this, so that a site's tables stay in the cache.
 const LARGEST_TABLE: usize = 512;
+/// No entry is smaller than the first of these, so the product of a run of so many tables cannot underflow.
+const LEAST_ENTRY: f64 = 1e-20;
+const RUN: usize = 8;
 /// Between one run of tables and the next, no node's share falls below this.
 const LEAST_SHARE: f64 = 1e-140;
 
@@ -74,7 +77,7 @@ impl<S: Simd> Tables<S> {
                     for start in (0..filled).step_by(width) {
                         for tile in 0..width {
                             let product = entries[start + tile] * own[tile];
-                            entries[answer * filled + start + tile] = product.max(one * LEAST_PROBABILITY);
+                            entries[answer * filled + start + tile] = product.max(one * LEAST_ENTRY);
                         }
                     }
                 }
@@ -103,7 +106,7 @@ impl<S: Simd> Tables<S> {
         }
 
         let (mut totals, mut ln_divisor) = ([1.0; ROWS], Tile::zero(simd));
-        for (run, chosen) in self.chosen.chunks(SAFE_FACTORS).enumerate() {
+        for (run, chosen) in self.chosen.chunks(RUN).enumerate() {
             let mut per_total = totals;
             if run > 0 {
                 ln_divisor += Tile::load(simd, &totals).ln();

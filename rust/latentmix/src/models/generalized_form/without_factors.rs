@@ -14,6 +14,9 @@ use crate::kernels::integration::Pass;
 use crate::numeric::{Detail, ROWS, Tile, refill, vectorized};
 use crate::{Categorical, ItemFamily, LcaParameters, Matrix};
 
+/// That pass multiplies several probabilities before it takes a logarithm.
+const LEAST_PROBABILITY: f64 = 1e-20;
+
 impl GeneralizedForm<'_> {
     pub(super) fn needs_only_counts(&self) -> bool {
         self.dimensions() == 0 && self.layout.terms == 1 && self.data.scales.is_empty()
@@ -57,7 +60,10 @@ fn probabilities<S: Simd>(simd: S, pass: &Pass) -> Matrix {
             for (run, own) in own.chunks_mut(ROWS).enumerate() {
                 let answers =
                     Ordinal::new(layout.families[item], codes_from(simd, run * ROWS), layout.thresholds_of(form, item));
-                own.copy_from_slice(&answers.probability(Tile::zero(simd)).to_array()[..own.len()]);
+                own.copy_from_slice(
+                    &answers.probability(Tile::zero(simd)).max(Tile::splat(simd, LEAST_PROBABILITY)).to_array()
+                        [..own.len()],
+                );
             }
         }
     }
