@@ -27,7 +27,7 @@ def test_every_truth_holds_of_ordinal_items_and_counts(number):
     assert count > 0 and not faults
 
 
-@pytest.mark.parametrize("number", marked([62, 66, 70, 77, 255]))
+@pytest.mark.parametrize("number", marked([62, 66, 70, 77, 128, 171, 255, 591, 816, 849, 1709, 1865, 2053]))
 def test_cases_on_which_the_wide_sweep_found_faults(number):
     count, faults = check(case(number))
     assert count > 0 and not faults
