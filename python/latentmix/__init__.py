@@ -98,7 +98,7 @@ Displayable.presenter = lambda: cast(Presenter, import_module("latentmix.report.
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name in ("datasets", "report"):
+        if name in ("datasets", "r", "report"):
             return import_module(f"latentmix.{name}")
         if name == "__version__":
             return import_module("latentmix.models").VERSION

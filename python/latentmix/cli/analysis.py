@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from latentmix.errors import EstimationError, ModelError
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.job import watching
+from latentmix.models.provenance import command_text, running
 from latentmix.models.table import Row
 from latentmix.models.three_step import Relation
 from latentmix.procedures.exploration import Exploration
@@ -47,7 +49,8 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
 
     summary: Row = {}
     document: Document = []
-    with output.progress("Fitting") as poll, watching(poll, options.get("threads"), on_read):
+    command = command_text(sys.argv[1:])
+    with output.progress("Fitting") as poll, watching(poll, options.get("threads"), on_read), running(command):
         result = model(file, **options)
         fit = _shown(result)
         relations = fit.three_step() if fit and fit.classes > 1 else []

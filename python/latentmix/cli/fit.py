@@ -13,6 +13,7 @@ from latentmix.cli.options import (
     INDICES,
     KINDS,
     MIXTURE,
+    NEW_ROWS,
     OUTPUT,
     READING,
     SEARCH,
@@ -255,7 +256,7 @@ def compare(file: File, classes: Classes = "1-4", continuous: Continuous = None,
     analyse_with("compare", file, classes=classes, continuous=continuous, **options)
 
 
-@taking({name: option for name, option in READING.items() if name not in ("items", "weights", "weight_kind")})
+@taking(NEW_ROWS)
 def predict(
     fit: Annotated[Path, Argument(metavar="FIT", help="A saved fit, such as the fit.json that --out writes.")],
     file: File,

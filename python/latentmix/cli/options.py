@@ -17,6 +17,8 @@ READING: Group = {
     "id": (str, "COL", "A column that identifies rows in the output."),
     "weights": (str, "COL", "A column of weights, or none to set an SPSS file's own aside."),
     "weight_kind": (str, "KIND", "frequency or sampling. Whole numbers need it, unless they count patterns."),
+    "cluster": (str, "COL", "A survey's clusters (primary sampling units), for standard errors and tests."),
+    "strata": (str, "COL", "A survey's strata. Clusters are counted within them."),
     "missing": (list[str], "CODES", "Missing-value codes, as in --missing=-99,999; age=99 is for one column."),
     "valid": (str, "CODES", "Values that look like missing-value codes but are real."),
     "names": (str, "NAMES", "Column names, for a file with no header."),
@@ -24,6 +26,8 @@ READING: Group = {
     "decimal": (str, "MARK", "The decimal mark, where a file leaves it open."),
     "encoding": (str, "NAME", "A text file's encoding, by any name that Python knows."),
 }
+NEW_ROWS: Group = {name: READING[name] for name in ("id", "missing", "valid", "names", "sheet", "decimal", "encoding")}
+"""How to read data for a fit that has its items and design already."""
 KINDS: Group = {
     "ordinal": (str, "COLS", "The items whose answers are ordered categories, or all."),
     "continuous": (str, "COLS", "The items that are continuous, or all."),

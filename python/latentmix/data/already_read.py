@@ -64,6 +64,8 @@ def _agrees(dataset: Dataset, name: str, value: Any) -> bool:
     names_only = Table.of_names(header)
     if name == "weight_kind":
         return dataset.weights is not None and value == dataset.weight_kind
+    if name in dataset.design_columns:
+        return str(value).casefold() == dataset.design_columns[name].casefold()
     if name == "missing":
         given, known = Declared(entries(value), names_only), Declared(schema.missing, names_only)
         return all(given.of(column) <= known.of(column) for column in header)

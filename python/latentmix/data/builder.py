@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -154,10 +154,10 @@ class Builder:
             for code in doubts:
                 self.doubtful.setdefault(code, []).append(name)
 
-    def noted(self, dataset: Dataset, assumed: Sequence[str] = ()) -> Dataset:
+    def noted(self, dataset: Dataset, assumed: Sequence[str] = (), kept_out: Collection[str] = ()) -> Dataset:
         """The data set with its notes: what was read, then what was assumed of the file, its cells and the rest."""
         sentences = [
-            *overview(dataset),
+            *overview(dataset, kept_out),
             *self.table.notes,
             *notes.on_cells(self.rules.found),
             *notes.on_missing_codes(self.rules.found, self.tallies),
@@ -191,19 +191,20 @@ class Builder:
             ids=None if self.id is None else ids.id_series(self.id, self.table[self.id]),
             distal={coded[0]: _floats(coded) for coded in distal},
             source_columns=tuple(self.table.names),
+            origin=self.table.origin,
         )
 
     def _numeric(self, name: str, column: Column, values: Floats) -> Coded:
         self.tallies[name] = codes.Tally.of_values(values, declared_in(self.valid, name, column))
-        return Variable(name), values
+        return Variable(name, label=column.label), values
 
     def _categorical(self, answers: Answers, column: Column, limit: int = limits.CATEGORIES) -> Coded:
-        coded = answers.coded(limit)
+        variable, coded = answers.coded(limit)
         valid = declared_in(self.valid, answers.name, column)
         if label := suspects.check_words(answers, valid, self.table.place):
             self.doubtful.setdefault(label, []).append(answers.name)
         self.tallies[answers.name] = codes.Tally.of_answers(answers, valid)
-        return coded
+        return replace(variable, label=column.label), coded
 
     def _matrix(self, columns: list[NDArray[Any]], dtype: type) -> NDArray[Any]:
         return np.ascontiguousarray(np.array(columns, dtype).reshape(len(columns), self.table.rows).T)

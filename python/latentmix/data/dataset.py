@@ -10,15 +10,20 @@ from typing import TYPE_CHECKING, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from latentmix.data.origin import Origin
+
 if TYPE_CHECKING:
     import polars as pl
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.uint8]
+Units = NDArray[np.uint32]
 WeightKind = Literal["frequency", "sampling"]
 
 MISSING = 255
 """The code of a missing categorical answer."""
+NO_UNIT = 0xFFFFFFFF
+"""The cluster and stratum of a row that lacks either. Only a row that is left out can."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,17 @@ class Variable:
     scores: tuple[float, ...] | None = None
     """For an ordinal item, each category's number on the item's own scale, rising."""
     is_count: bool = False
+    label: str | None = field(default=None, compare=False)
+    """What it measures, in the words of the file or the user."""
+    read_as: tuple[str, ...] | None = field(default=None, compare=False)
+    """The categories as the data spell them, where the user has renamed any."""
+    plotted: int | None = field(default=None, compare=False)
+    """The code of the category that figures show, where the user has chosen one."""
+
+    @property
+    def title(self) -> str:
+        """What tables and figures call it."""
+        return self.label or self.name
 
     @property
     def kind(self) -> str:
@@ -126,6 +142,13 @@ class Dataset:
     """All the columns of the file or frame, in order; none for generated data."""
     ordinal_by_default: tuple[str, ...] = ()
     """The items that were read as ordinal without being named so."""
+    clusters: Units | None = None
+    """(rows,): each row's cluster, from 0. No cluster lies in two strata."""
+    strata: Units | None = None
+    """(rows,): each row's stratum, from 0."""
+    design_columns: dict[str, str] = field(default_factory=dict)
+    """The column of each of `weights`, `cluster` and `strata` that there is."""
+    origin: Origin = field(default_factory=Origin)
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -160,12 +183,13 @@ class Dataset:
         return self.values[:, place - len(self.schema.categorical)]
 
     def digest(self) -> str:
-        """A hash of the answers and weights of the rows that enter a fit, whatever the order of the items."""
+        """A hash of the answers and design of the rows that enter a fit, whatever the order of the items."""
         used, found = self.used, hashlib.sha256()
         columns = [*self.codes.T, *self.values.T]
         by_name = sorted(zip(self.schema.items, columns, strict=True), key=lambda pair: pair[0].name)
         weights = np.ones(len(self)) if self.weights is None else self.weights
-        for column in [weights, *(column for _, column in by_name)]:
+        design = [units for units in (self.clusters, self.strata) if units is not None]
+        for column in [weights, *(column for _, column in by_name), *design]:
             # NaN has many bit patterns, and zero has two.
             found.update((np.nan_to_num(column[used], nan=np.inf) + 0.0).astype("<f8").tobytes())
         return found.hexdigest()
@@ -188,6 +212,8 @@ class Dataset:
             covariates=None if self.covariates is None else self.covariates[rows],
             groups=None if self.groups is None else self.groups[rows],
             weights=None if self.weights is None else self.weights[rows],
+            clusters=None if self.clusters is None else self.clusters[rows],
+            strata=None if self.strata is None else self.strata[rows],
             ids=None if self.ids is None else self.ids.filter(rows),
             distal={variable: column[rows] for variable, column in self.distal.items()},
         )

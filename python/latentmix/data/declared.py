@@ -41,7 +41,11 @@ class Declared:
         """The entries with their ranges spelled out, as new data may have its columns in another order."""
 
     def of(self, name: str) -> frozenset[Answer]:
-        return frozenset(self._everywhere.union(self._by_column.get(name, ())))
+        return frozenset(self._everywhere.union(self.only_of(name)))
+
+    def only_of(self, name: str) -> frozenset[Answer]:
+        """The codes that were declared for this column by its name."""
+        return frozenset(self._by_column.get(name, ()))
 
 
 def check_columns(entries: Iterable[str], table: Table) -> None:

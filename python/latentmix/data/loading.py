@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Literal, Unpack
 
@@ -11,6 +11,7 @@ import numpy as np
 from latentmix.data import already_read, notes
 from latentmix.data.builder import Builder
 from latentmix.data.dataset import Dataset, Schema
+from latentmix.data.design import with_design
 from latentmix.data.kinds import Kind, NamedKinds
 from latentmix.data.names import counted, find, select
 from latentmix.data.options import Columns, ReadOptions, Source, check_options, option, refuse_options
@@ -19,7 +20,7 @@ from latentmix.data.readers import read
 from latentmix.data.roles import assign
 from latentmix.data.suspects import check_first_row
 from latentmix.data.table import Table
-from latentmix.data.usable import among, check_not_collinear, present
+from latentmix.data.usable import among, check_not_collinear, present, with_all
 from latentmix.data.weights import read_weights, with_weights
 from latentmix.errors import DataError
 
@@ -61,12 +62,14 @@ def load(
     distal: Columns | None = None,
     categorical_distal: Columns | None = None,
     group: str | None = None,
+    fitted_covariates: Collection[str] | None = None,
     generated: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Dataset:
     """Read and check data to fit. Items are of `kind`, apart from those named in `ordinal`, `continuous` or `count`.
 
     Items that go `together` share their thresholds, and so get the same categories if they are ordinal.
+    Where only some are `fitted_covariates`, the other covariates are for a third step, and a row may lack them.
     In `generated` data every number is real, however much it looks like a missing-value code.
     """
     content = (source if isinstance(source, Opened) else Opened(source, options)).content
@@ -109,15 +112,19 @@ def load(
     used = np.zeros(builder.table.rows, bool)
     for coded in columns["Item"]:
         used |= present(coded)
+    kept_out = [] if fitted_covariates is None else [n for n in roles.covariates if n not in fitted_covariates]
     for coded in columns["Covariate"] + columns["Group"]:
-        used &= present(coded)
+        if coded[0].name not in kept_out:
+            used &= present(coded)
     if weights is not None:
         used &= weights > 0
     if not used.any():
         raise DataError("No row can be used: each lacks answers, a covariate, its group or a weight above zero.")
     as_read = [variable for variables in columns.values() for variable, _ in variables]
-    if not used.all():
-        columns = {role: [among(used, coded, role) for coded in variables] for role, variables in columns.items()}
+    with_covariates = with_all(used, columns["Covariate"])
+    if not with_covariates.all():
+        for role, variables in columns.items():
+            columns[role] = [among(with_covariates if c[0].name in kept_out else used, c, role) for c in variables]
     as_kept = [variable for variables in columns.values() for variable, _ in variables]
     columns["Item"] = builder.on_shared_scales(columns["Item"], together)
     dataset = builder.dataset(*columns.values())
@@ -125,7 +132,8 @@ def load(
     dataset = replace(dataset, ordinal_by_default=by_default)
     check_first_row(dataset, builder.table.place(0))
     if dataset.covariates is not None:
-        check_not_collinear(dataset.schema.covariate_terms, dataset.covariates[used])
+        check_not_collinear(dataset.schema.covariate_terms, dataset.covariates[with_covariates])
+    dataset = with_design(dataset, used, builder.table, builder.missing, options)
     if weights is not None:
         dataset = with_weights(dataset, weights, builder.table, options)
     assumed = [
@@ -133,13 +141,13 @@ def load(
         *notes.on_unused_categories(as_kept, dataset.schema),
         *notes.on_auxiliaries(dataset),
     ]
-    return builder.noted(dataset, assumed)
+    return builder.noted(dataset, assumed, kept_out)
 
 
 def load_like(source: Source, schema: Schema, **options: Unpack[ReadOptions]) -> Dataset:
     """Read new data with the items, categories, covariates, group and missing-value codes of a fit."""
     check_options(options)
-    refuse_options(options, ["weights", "weight_kind"], "prediction, which takes each row alone")
+    refuse_options(options, ["weights", "weight_kind", "cluster", "strata"], "prediction, which takes each row alone")
     if isinstance(source, Dataset):
         if replace(source.schema, missing=schema.missing, valid=schema.valid) != schema:
             raise DataError("The data set's items, categories, covariates or group differ from those of the fit.")

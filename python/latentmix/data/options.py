@@ -32,6 +32,9 @@ class SourceOptions(TypedDict, total=False):
     id: str | None
     weights: str | None
     weight_kind: WeightKind | None
+    cluster: str | None
+    """The column of a survey's primary sampling units."""
+    strata: str | None
     missing: CodeList | None
     valid: CodeList | None
     """Values that look like missing-value codes but are real."""
@@ -65,7 +68,12 @@ def entries(value: object) -> list[str]:
         return []
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
-    return [str(part).strip() for part in (value if isinstance(value, Iterable) else [value])]
+    return [_as_text(part) for part in (value if isinstance(value, Iterable) else [value])]
+
+
+def _as_text(part: object) -> str:
+    """R's 9 arrives as 9.0."""
+    return str(part).removesuffix(".0") if isinstance(part, float) else str(part).strip()
 
 
 def check_options(options: ReadOptions) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -39,8 +40,11 @@ def on_ordinal_default(dataset: Dataset) -> str:
     )
 
 
-def overview(dataset: Dataset) -> list[str]:
-    """A sentence on what the data set holds, and one on the rows that a fit leaves out, if any."""
+def overview(dataset: Dataset, kept_out: Collection[str] = ()) -> list[str]:
+    """A sentence on what the data set holds, and one on the rows that a fit leaves out, if any.
+
+    The covariates that are `kept_out` for a third step cost the fit no rows.
+    """
     schema = dataset.schema
     kinds = {
         "categorical item": schema.nominal,
@@ -55,7 +59,19 @@ def overview(dataset: Dataset) -> list[str]:
     missing = np.count_nonzero(dataset.codes == MISSING) + np.count_nonzero(np.isnan(dataset.values))
     share = missing / max(1, len(dataset) * len(schema.items))
     amount = "no" if not missing else "under 0.1% of" if share < 0.001 else f"{share:.1%} of"
-    return [f"Read {counted(len(dataset), 'row')}: {', '.join(parts)}; {amount} answers missing.", *_left_out(dataset)]
+    read = f"Read {counted(len(dataset), 'row')}: {', '.join(parts)}; {amount} answers missing."
+    if not kept_out:
+        return [read, *_left_out(dataset)]
+    fitted = dataset.with_covariates([own.name for own in schema.covariates if own.name not in kept_out])
+    return [read, *_left_out(fitted), *on_third_step_rows(fitted, dataset)]
+
+
+def on_third_step_rows(fitted: Dataset, with_covariates: Dataset) -> list[str]:
+    """A sentence on the rows that are in the fit but lack a covariate of the third step, if any."""
+    count = int(np.count_nonzero(fitted.used & ~with_covariates.used))
+    if not count:
+        return []
+    return [f"In the fit, but not in the third step: {counted(count, 'row')} with a missing covariate."]
 
 
 def _left_out(dataset: Dataset) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from latentmix.data import limits
 from latentmix.data.cells import is_blank, tidy
+from latentmix.data.design import design_columns
 from latentmix.data.names import find, select
 from latentmix.data.options import Columns, ReadOptions, option
 from latentmix.data.table import Table
@@ -44,6 +45,7 @@ def assign(
         for name in names:
             if taken.setdefault(name, role) != role:
                 raise DataError(f"Column {name!r} is in both {option(taken[name])} and {option(role)}.")
+    _add_design(taken, design_columns(table, options))
     items = lists["items"]
     if options.get("items") is None:
         items = [name for name in table.names if taken.get(name, "items") == "items" and not _is_margin(table, name)]
@@ -53,6 +55,14 @@ def assign(
     limits.check_shape(table.rows, len(items))
     categorical = {*select(table, covariates[1]), *select(table, distal[1])}
     return Roles(items, lists["covariates"], lists["distal"], categorical, next(iter(lists["group"]), None))
+
+
+def _add_design(taken: dict[str, str], design: dict[str, str]) -> None:
+    """Clusters and strata may also be IDs, groups, covariates or outcomes, as a region often is."""
+    for role, name in design.items():
+        if taken.get(name) in ("items", "weights", "cluster"):
+            raise DataError(f"Column {name!r} is in both {option(taken[name])} and {option(role)}.")
+        taken[name] = role
 
 
 def _is_margin(table: Table, name: str) -> bool:

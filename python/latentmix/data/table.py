@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 from latentmix.data import limits
 from latentmix.data.cells import cell_text, tidy
 from latentmix.data.options import option
+from latentmix.data.origin import Origin
 from latentmix.errors import DataError
+
+_R_INTEGER_NA = -(2**31)
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Column:
     """Value labels from SPSS, Stata or SAS."""
     ranked: bool = False
     """Whether the source says that this order runs from lowest to highest. The first text is then the null."""
+    label: str | None = None
+    """The variable label from SPSS, Stata or SAS."""
+
+    def __len__(self) -> int:
+        return len(self.data)
 
     @classmethod
     def of_cells(cls, cells: Iterable[object]) -> Column:
@@ -48,6 +56,8 @@ class Column:
     def of_array(cls, array: NDArray[Any]) -> Column:
         if isinstance(array, np.ma.MaskedArray):
             return cls.of_cells(array.tolist())
+        if array.dtype == np.int32 and (is_null := array == _R_INTEGER_NA).any():
+            return cls(np.where(is_null, np.nan, array))
         if array.dtype.kind in "iuf":
             return cls(array)
         if array.dtype.kind == "b":
@@ -71,6 +81,7 @@ class Table:
     """Whether the source has no names, so that its columns are known only by their order."""
     saved_weight: str | None = None
     """The column that the file itself names as its weight."""
+    origin: Origin = field(default_factory=Origin)
 
     def __post_init__(self) -> None:
         limits.check(self.rows, limits.ROWS, "rows")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,16 @@ Coded = tuple[Variable, Codes | Floats]
 def present(coded: Coded) -> NDArray[np.bool_]:
     variable, data = coded
     return ~np.isnan(data) if variable.categories is None else np.asarray(data != MISSING)
+
+
+def with_all(used: NDArray[np.bool_], covariates: Sequence[Coded]) -> NDArray[np.bool_]:
+    """The used rows that have every one of these covariates."""
+    complete = used.copy()
+    for coded in covariates:
+        complete &= present(coded)
+    if not complete.any():
+        raise DataError("No row that enters the fit has all the covariates; leave out those that are seldom known.")
+    return complete
 
 
 def among(used: NDArray[np.bool_] | None, coded: Coded, role: str) -> Coded:

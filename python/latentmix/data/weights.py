@@ -64,7 +64,8 @@ def with_weights(dataset: Dataset, weights: Floats, table: Table, options: ReadO
         )
     meaning = "counts of rows" if kind == "frequency" else "sampling weights, rescaled to sum to the number of rows"
     table.notes.append(f"The weights in {name!r} are read as {meaning}.")
-    return replace(dataset, weights=weights, weight_kind=kind)
+    columns = {"weights": name} | dataset.design_columns
+    return replace(dataset, weights=weights, weight_kind=kind, design_columns=columns)
 
 
 def _certain_kind(dataset: Dataset, name: str, weights: Floats) -> WeightKind | None:
@@ -82,7 +83,7 @@ def _is_table_of_counts(dataset: Dataset, name: str) -> bool:
     No two rows may be alike. On a long test no two people are alike either, so the weights must also be named as
     counts, or the possible patterns be so few that as many people would have shared one.
     """
-    if dataset.ids is not None:
+    if dataset.ids is not None or dataset.design_columns:
         return False
     parts = [dataset.codes, dataset.values, dataset.covariates, dataset.groups, *dataset.distal.values()]
     cells = np.nan_to_num(np.column_stack([part for part in parts if part is not None]), nan=np.inf)

@@ -15,6 +15,7 @@ from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_all, fit_range
 from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link, refuse_for_kinds
 from latentmix.models.options import FurtherMixtureOptions, FurtherOptions, Sizes, gathered, refuse_unused_draws
+from latentmix.models.provenance import recorded
 from latentmix.models.reading import factor_structure, opened, read_structured
 from latentmix.models.request import VARIANTS, Asked, Mixture
 from latentmix.models.structure import Structure, StructureLike, in_group, sum_of
@@ -22,6 +23,7 @@ from latentmix.models.structure import Structure, StructureLike, in_group, sum_o
 Variant = Literal["FMM-1", "FMM-2", "FMM-3", "FMM-4"]
 
 
+@recorded
 def cfa(
     data: Source,
     structure: StructureLike | None = None,
@@ -84,6 +86,7 @@ def cfa(
     return fit_all([model.request(1)], dataset, options)
 
 
+@recorded
 def fmm(
     data: Source,
     structure: StructureLike,

@@ -21,6 +21,7 @@ from latentmix.models.job import Job
 from latentmix.models.kinds import Kinds
 from latentmix.models.model import Model, Prediction
 from latentmix.models.modification import COLUMNS, modification_rows
+from latentmix.models.provenance import provenance_of, running_commands
 from latentmix.models.request import Asked
 from latentmix.models.statistics import RECORDED, statistics_of
 from latentmix.models.table import Row, frame
@@ -34,7 +35,7 @@ _SHOWN = (
     *("classes", "class_proportions", "factors", "structure", "vary", "alpha0", "alpha0_interval", "parameters"),
     *("converged", "flags", "starts", "data", "reading", "posterior", "diagnostics", "covariate_tests"),
     *("modification_indices", "other_link", "three_step", "predict", "sample", "draw", "save", "plot", "to_dict"),
-    *("loglik_error", "expected_answers", "item_curves", "information_curves"),
+    *("loglik_error", "expected_answers", "item_curves", "information_curves", "class_names", "provenance"),
 )
 """What a fit offers its users, in `dir` and in completion. Its other attributes are for this package."""
 
@@ -73,6 +74,9 @@ class Fit(Displayable, Model):
     correction: Method | None = None
     """The method of `three_step`, unless that is given another."""
     job: Job = field(default_factory=Job)
+    commands: tuple[str, ...] = field(default_factory=running_commands)
+    """The command or call that made the fit, and each that changed it since."""
+    saved_provenance: Row | None = None
 
     def __dir__(self) -> list[str]:
         return list(_SHOWN)
@@ -116,6 +120,11 @@ class Fit(Displayable, Model):
         if self.source is None:
             return tuple((self.stored or {}).get("reading", ()))
         return tuple(describe(self.source).splitlines())
+
+    @property
+    def provenance(self) -> Row:
+        """How the fit was made: the `file` and its `sha256`, the `commands` or calls, the `version` and the `seed`."""
+        return provenance_of(self)
 
     @property
     def n(self) -> float:

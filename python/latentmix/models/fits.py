@@ -42,6 +42,11 @@ class Fits(Displayable):
         """What was read, left out and assumed, in sentences."""
         return tuple(describe(self.data).splitlines())
 
+    @property
+    def provenance(self) -> Row:
+        """How the fits were made, as in `Fit.provenance`."""
+        return max(self.fits, key=lambda fit: len(fit.commands)).provenance
+
     def with_range_note(self, *, most: int | None = None) -> Fits:
         """With a note if the winner lies at an edge of the range, unless it has the `most` that are possible."""
         if len(self.fits) < 2:
@@ -122,6 +127,7 @@ class Fits(Displayable):
             "criterion": self.criterion,
             "selected": selected,
             "reading": list(self.reading),
+            "provenance": self.provenance,
             "notes": list(self.notes),
             "fits": entries,
         }

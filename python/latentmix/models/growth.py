@@ -19,6 +19,7 @@ from latentmix.models.fitting import fit_range
 from latentmix.models.job import whole
 from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.options import FurtherMixtureOptions, Sizes, gathered, one_of
+from latentmix.models.provenance import recorded
 from latentmix.models.reading import opened, read_structured
 from latentmix.models.request import Mixture
 from latentmix.models.structure import Structure, StructureLike, parsed, texts_of
@@ -29,6 +30,7 @@ FACTORS = ("i", "s", "q", "c")
 """The growth factors: the coefficients of time to the powers 0 to 3."""
 
 
+@recorded
 def growth(
     data: Source,
     classes: Sizes | None = None,

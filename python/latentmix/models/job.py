@@ -46,7 +46,9 @@ class SearchOptions(RunOptions, total=False):
 
 
 def whole(name: str, value: object, least: int, most: int) -> int:
-    """The value as an integer, if it is one within these limits."""
+    """The value as an integer, if it is one within these limits. R's 3 arrives as 3.0."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
     if not isinstance(value, (int, Integral)) or isinstance(value, bool) or not least <= int(value) <= most:
         raise ModelError(f"{name} must be a whole number from {least:,} to {most:,}, not {value!r}.")
     return int(value)

@@ -12,6 +12,7 @@ from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_range
 from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link, refuse_for_kinds
 from latentmix.models.options import FurtherMixtureOptions, MixtureOptions, Sizes, gathered, one_of, refuse_unused
+from latentmix.models.provenance import recorded
 from latentmix.models.reading import Input, opened, read, read_structured, with_third_step
 from latentmix.models.request import Asked, Mixture, Request
 from latentmix.models.structure import Structure, StructureLike
@@ -20,6 +21,7 @@ Variances = Literal["equal", "varying"]
 Covariances = Literal["zero", "equal", "varying"]
 
 
+@recorded
 def lca(
     data: Source,
     classes: Sizes | None = None,
@@ -70,6 +72,7 @@ def lca(
     return _fit("lca", given, classes, asked, variances, covariances, options)
 
 
+@recorded
 def lpa(
     data: Source,
     classes: Sizes | None = None,

@@ -83,6 +83,10 @@ class Model:
     schema: Schema
     structures: tuple[Structure, ...] = ()
     """The structure, if there is one; one per group where they differ."""
+    given_names: tuple[str, ...] = ()
+    """The name of every class, if the user has named any."""
+    reference_class: int = 0
+    """The class, from zero, against which log odds are shown."""
 
     @staticmethod
     def from_matrices(matrices: Plain, schema: Schema, structures: tuple[Structure, ...] = ()) -> Model:
@@ -122,6 +126,22 @@ class Model:
     @cached
     def classes(self) -> int:
         return self.values.groups if self.groups_are_classes else self.values.classes
+
+    @property
+    def has_class_names(self) -> bool:
+        return bool(self.given_names)
+
+    @property
+    def class_names(self) -> tuple[str, ...]:
+        """What tables and figures call each class: "Class 1" and so on, unless `relabel` has named them."""
+        if self.groups_are_classes:
+            return self.schema.group_labels
+        noun = "Profile" if self.has_grades else "Class"
+        return self.given_names or tuple(f"{noun} {number}" for number in range(1, self.classes + 1))
+
+    def plotted_category(self, item: Variable) -> int | None:
+        """The code of the item's category that figures show, if the user has chosen one."""
+        return next(own.plotted for own in self.schema.items if own.name == item.name)
 
     @property
     def components(self) -> int:
@@ -173,7 +193,7 @@ class Model:
 
     @cached
     def parameter_rows(self) -> list[Row]:
-        return labelled(self.columns, self.schema, self.factor_names)
+        return labelled(self.columns, self.schema, self.factor_names, self.given_names)
 
     @property
     def parameters(self) -> pl.DataFrame:
@@ -278,7 +298,8 @@ class Model:
 
     def draw(self, n: int, seed: int = 0, *, quota: bool = False) -> Sample:
         """Generate `n` rows as arrays. With `quota`, class sizes are fixed and not drawn."""
-        if whole("The number of rows", n, 1, limits.ROWS) * len(self.schema.items) > limits.CELLS:
+        n = whole("The number of rows", n, 1, limits.ROWS)
+        if n * len(self.schema.items) > limits.CELLS:
             raise ModelError(f"A sample may hold at most {limits.CELLS:,} answers.")
         with in_sentences():
             drawn = _core.sample(self.values, n, quota, Job.of({"seed": seed}))

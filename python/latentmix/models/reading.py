@@ -37,6 +37,8 @@ def read(source: Source | Opened, kind: Kind, options: MixtureOptions, **roles: 
     """The data of a model without a structure."""
     if item_model(options) == "rsm":
         roles.setdefault("together", "all")
+    if options.get("three_step"):
+        roles.setdefault("fitted_covariates", ())
     given = only(ItemOptions, options) | only(Auxiliaries, options) | only(ReadOptions, options)
     return announce(load(source, kind=kind, **given, **roles))
 
@@ -81,6 +83,8 @@ def read_structured(
     named = [name for name in named if name not in items]
     of_class = source.select(options.get("covariates"))
     options["covariates"] = _union(of_class, named, source.covariates)
+    if options.get("three_step"):
+        roles["fitted_covariates"] = named
     data = read(source, kind, options, **roles)
     of_class = [own.name for own in data.schema.covariates if own.name in of_class or own.name not in named]
     return with_third_step(Input(data, tuple(structures), tuple(of_class)), options)

@@ -41,6 +41,9 @@ def encode(fit: Fit) -> bytes:
             "se": fit.se,
             "tests": fit.tests,
             "estimates": estimates,
+            "class_names": fit.given_names,
+            "reference_class": fit.reference_class,
+            "provenance": fit.provenance,
         }
     )
 
@@ -96,6 +99,8 @@ def _current(content: bytes, document: Plain) -> Plain:
 
 def _fields(document: Plain) -> Plain:
     values = _core.Parameters(document["parameters"])
+    unknown = {"file": None, "sha256": None, "commands": [], "version": document["package_version"], "seed": None}
+    provenance = document.get("provenance", unknown)
     return {
         "values": values,
         "schema": _schema(document["schema"]),
@@ -107,6 +112,10 @@ def _fields(document: Plain) -> Plain:
         "se": document["se"],
         "tests": document["tests"],
         "stored": document["estimates"],
+        "given_names": tuple(document.get("class_names", ())),
+        "reference_class": document.get("reference_class", 0),
+        "commands": tuple(provenance["commands"]),
+        "saved_provenance": provenance,
     }
 
 
@@ -135,4 +144,7 @@ def _variable(plain: Plain) -> Variable:
         None if categories is None else tuple(map(str, categories)),
         None if scores is None else tuple(map(float, scores)),
         bool(plain.get("is_count")),
+        plain.get("label"),
+        _frozen(plain.get("read_as")),
+        plain.get("plotted"),
     )

@@ -14,24 +14,32 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-_TEXT = {"block", "group", "item", "factor", "category", "with", "note", "statement", "constraint", "free_with"}
+_TEXT = {
+    *("block", "class_name", "group", "item", "item_label", "factor", "category", "with"),
+    *("note", "statement", "constraint", "free_with"),
+}
 _MEASURES = ("value", "se", "lower", "upper", "rhat", "ess", "note")
 
 FIXED = -1
 """A fixed row's entry in the column `free`."""
 
 
-def labelled(columns: Plain, schema: Schema, factors: Sequence[str] = ()) -> list[Row]:
-    """The core's numbered columns as rows."""
+def labelled(columns: Plain, schema: Schema, factors: Sequence[str] = (), class_names: Sequence[str] = ()) -> list[Row]:
+    """The core's numbered columns as rows. They have `class_name` and `item_label` where there are any."""
     measures = {key: list(columns[key]) for key in _MEASURES if key in columns}
     keys = zip(columns["block"], *(columns[key].tolist() for key in ("class", "item", "factor", "other")), strict=True)
     items, terms, groups = schema.items, schema.covariate_terms, schema.group_labels
+    has_labels = any(item.label for item in items)
     rows = []
     for position, (block, in_class, item, factor, other) in enumerate(keys):
         row: Row = {"block": block, "class": in_class + 1 if in_class >= 0 else None}
+        if class_names:
+            row["class_name"] = class_names[in_class] if in_class >= 0 else None
         if groups:
             row["group"] = groups[columns["group"][position]]
         row["item"] = items[item].name if item >= 0 else None
+        if has_labels:
+            row["item_label"] = items[item].title if item >= 0 else None
         row["factor"] = factors[factor] if factor >= 0 else None
         row["category"] = row["with"] = None
         if block == "item_probabilities":

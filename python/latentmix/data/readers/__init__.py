@@ -5,6 +5,7 @@ from __future__ import annotations
 from os import PathLike
 
 from latentmix.data.options import ReadOptions, Source, refuse_options
+from latentmix.data.origin import Origin
 from latentmix.data.readers.files import read_file
 from latentmix.data.readers.frames import read_frame
 from latentmix.data.table import Table, reading
@@ -16,4 +17,6 @@ def read(source: Source, options: ReadOptions) -> Table:
             return read_file(source, options)
     refuse_options(options, ["sheet", "encoding"], "data in memory")
     with reading("the data"):
-        return read_frame(source, options)
+        table = read_frame(source, options)
+    table.origin = Origin(options=dict(options), source=source)
+    return table

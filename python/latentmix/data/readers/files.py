@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import hashlib
 import io
 from os import PathLike
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 from latentmix.data import limits
 from latentmix.data.names import suggestion
 from latentmix.data.options import ReadOptions, refuse_options
+from latentmix.data.origin import Origin
 from latentmix.data.readers import statistical, workbook
 from latentmix.data.readers.delimited import read_delimited
 from latentmix.data.readers.frames import read_parquet
@@ -21,8 +23,14 @@ _UNSUPPORTED = (".rds", ".rda", ".rdata", ".json", ".zip", ".bz2", ".xz", ".zst"
 
 def read_file(source: str | PathLike[str], options: ReadOptions) -> Table:
     path = Path(source).expanduser()
+    stored = _stored_bytes(path)
+    table = _read_content(_unpacked(stored), path, options)
+    table.origin = Origin(path.name, hashlib.sha256(stored).hexdigest(), dict(options), path.absolute())
+    return table
+
+
+def _read_content(content: bytes, path: Path, options: ReadOptions) -> Table:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    content = _content(path)
     if not content:
         raise DataError(f"The file {str(path)!r} is empty.")
     if suffix in _UNSUPPORTED:
@@ -39,13 +47,16 @@ def read_file(source: str | PathLike[str], options: ReadOptions) -> Table:
     return read_delimited(content, suffix, options)
 
 
-def _content(path: Path) -> bytes:
+def _stored_bytes(path: Path) -> bytes:
     if not path.exists():
         nearby = [other.name for other in path.parent.iterdir()] if path.parent.is_dir() else []
         hint = suggestion(path.name, nearby)
         raise DataError(f"There is no file {str(path)!r}" + (f"; {hint}" if hint.endswith("?") else "."))
     limits.check(path.stat().st_size, limits.FILE_BYTES, "bytes in the file")
-    content = path.read_bytes()
+    return path.read_bytes()
+
+
+def _unpacked(content: bytes) -> bytes:
     if not content.startswith(b"\x1f\x8b"):
         return content
     # The size is measured before anything is kept; the archive's own record of it wraps at 4 GB.

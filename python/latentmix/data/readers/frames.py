@@ -67,6 +67,8 @@ def _is(value: object, library: str, kind: str) -> bool:
 
 
 def any_column(values: Any) -> Column:
+    if isinstance(values, Column):
+        return values
     if _is(values, "polars", "Series"):
         return polars_column(values)
     if _is(values, "pandas", "Series"):

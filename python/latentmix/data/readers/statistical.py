@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from latentmix.data import limits
+from latentmix.data.cells import tidy
 from latentmix.data.names import new_names
 from latentmix.data.options import ReadOptions, refuse_options
 from latentmix.data.readers.frames import any_column
@@ -55,6 +56,10 @@ def read_statistical(content: bytes, path: Path, suffix: str, options: ReadOptio
 
     def fetch(position: int) -> Column:
         name = header[position]
+        label = tidy(meta.column_names_to_labels.get(name) or "")
+        return replace(cells_of(name), label=label if label not in ("", name) else None)
+
+    def cells_of(name: str) -> Column:
         if name in declares_missing:
             notes.append("The values that the file declares missing are read as missing.")
         shown_as = meta.original_variable_types.get(name) or ""
