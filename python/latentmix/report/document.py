@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 from typing import TYPE_CHECKING, Any
@@ -27,7 +27,13 @@ class Table:
     spans: Sequence[str] = ()
     """For each column, the heading that it shares with its neighbours."""
     folded: bool = False
-    """Detail that a page shows only when asked."""
+    """Detail that a page shows only when asked, and that the Word file leaves out."""
+    context: str = ""
+    """What the text around it says once, and a manuscript must say under each table."""
+
+    @property
+    def full_note(self) -> str:
+        return f"{self.context} {self.note}".strip()
 
     @property
     def full_header(self) -> list[str]:
@@ -47,10 +53,26 @@ class Table:
             for above, row in zip([[], *self.rows], self.rows, strict=False)
         ]
 
+    def panels(self, widths: Sequence[float], room: float) -> Iterator[list[int]]:
+        """The columns of each part of a table that is wider than the `room`. Every part begins with the labels.
+
+        Labels can wrap, so they take half of the room at most. No number is ever cut short.
+        """
+        labels, part = list(range(self.labels)), list[int]()
+        room -= min(sum(widths[: self.labels]), room / 2)
+        for column in range(self.labels, len(widths)):
+            if part and sum(widths[own] for own in part) + widths[column] > room:
+                yield labels + part
+                part = []
+            part.append(column)
+        yield labels + part
+
 
 @dataclass(frozen=True)
 class Heading:
     text: str
+    about: object = None
+    """A result whose figures end this section of a report."""
 
 
 @dataclass(frozen=True)
@@ -70,10 +92,38 @@ class Picture:
     in_report: bool = True
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """A picture as the content of its files."""
+
+    picture: Picture
+    svg: bytes
+    pdf: bytes
+    png: bytes
+    inches: tuple[float, float]
+    """Its width and height."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A work in APA's style."""
+
+    citation: str
+    """As a text cites it in brackets."""
+    before: str
+    italic: str
+    after: str
+
+    def __str__(self) -> str:
+        return self.before + self.italic + self.after
+
+
 BAYES, PAPER = "Bayes limit", "paper"
 """The yardsticks that stand among the methods of a table or a figure."""
 
 Document = list[Heading | Text | Table]
+Block = Heading | Text | Table | Drawn | Reference
+"""What a written report holds."""
 Cell = tuple[tuple[str, ...], str | tuple[str, str], str]
 """Row labels, a column or (shared heading, column), and text."""
 
@@ -81,6 +131,16 @@ Cell = tuple[tuple[str, ...], str | tuple[str, str], str]
 def printable(text: str) -> str:
     """Text without the codes that steer a terminal, reverse the reading order or break XML."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ufffe\uffff]", "\ufffd", text)
+
+
+def with_minus(cell: str) -> str:
+    """A cell of numbers with true minus signs, for print."""
+    return re.sub(r"(?<![\w)])-(?=[\d.]|inf)", "−", cell)
+
+
+def joined(parts: Sequence[str], last: str = "and") -> str:
+    """Such as "a, b and c"."""
+    return f"{', '.join(parts[:-1])} {last} {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
 def capital(text: str) -> str:

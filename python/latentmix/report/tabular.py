@@ -10,7 +10,7 @@ import polars as pl
 
 from latentmix.files import csv_bytes
 from latentmix.models.model import unused
-from latentmix.report.document import Table, printable
+from latentmix.report.document import Table, printable, with_minus
 
 PAGE_ROWS = 36
 """A longer table continues in further floats; a longtable could not be scaled to the text's width."""
@@ -20,7 +20,7 @@ _COMMANDS = {"\\": "textbackslash", "~": "textasciitilde", "^": "textasciicircum
 _COMMANDS |= {"|": "textbar", "†": "dag", "‡": "ddag", "…": "dots"}
 _MATH = {"α": r"\alpha", "χ": r"\chi", "η": r"\eta", "ψ": r"\psi", "ε": r"\varepsilon", "Λ": r"\Lambda", "²": "^2"}
 _MATH |= {"₀": "_0", "→": r"\rightarrow", "×": r"\times", "−": "-", "≥": r"\geq"}
-_MATH |= {"θ": r"\theta", "√": r"\surd", "Δ": r"\Delta"}
+_MATH |= {"θ": r"\theta", "√": r"\surd", "Δ": r"\Delta", "₂": "_2", "±": r"\pm"}
 _ESCAPES = str.maketrans(
     {sign: "\\" + sign for sign in "&%$#_{}"}
     # After a row's closing \\, a bracket or a star would be read as its argument.
@@ -64,14 +64,14 @@ def _head(table: Table) -> list[str]:
 def _float(table: Table, marked: int | None) -> str:
     body = []
     for index, row in enumerate(table.printed_rows):
-        cells = [_tex(cell if at < table.labels else re.sub(r"(?<!e)-", "−", cell)) for at, cell in enumerate(row)]
+        cells = [_tex(cell if at < table.labels else with_minus(cell)) for at, cell in enumerate(row)]
         body.append(_line(rf"\textbf{{{cell}}}" if index == marked else cell for cell in cells))
     layout = "l" * table.labels + "r" * (len(table.header) - table.labels)
     lines = [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{_tex(table.title)}}}"]
     lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%", rf"\begin{{tabular}}{{{layout}}}"]
     lines += [*_head(table), *body, r"\bottomrule", r"\end{tabular}}"]
-    if table.note:
-        lines.append(rf"\par\smallskip{{\raggedright\footnotesize {_tex(table.note)}\par}}")
+    if table.full_note:
+        lines.append(rf"\par\smallskip{{\raggedright\footnotesize {_tex(table.full_note)}\par}}")
     return "\n".join([*lines, r"\end{table}", ""])
 
 

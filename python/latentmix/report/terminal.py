@@ -27,19 +27,11 @@ def console(*, stderr: bool = False) -> Console:
 
 
 def _panels(table: Table, width: int) -> Iterator[list[int]]:
-    """The columns of each part, where a table is too wide to show whole. No number is ever cut short."""
     widths = [
         max(cell_len(row[column]) for row in [table.header, table.spans or table.header, *table.rows[:MAX_ROWS]]) + 2
         for column in range(len(table.header))
     ]
-    labels = list(range(table.labels))
-    room, part = width - 3 - min(sum(widths[: table.labels]), width // 2), list[int]()
-    for column in range(table.labels, len(widths)):
-        if part and sum(widths[own] for own in part) + widths[column] > room:
-            yield labels + part
-            part = []
-        part.append(column)
-    yield labels + part
+    return table.panels(widths, width - 3)
 
 
 def _heading(table: Table, column: int) -> str:
