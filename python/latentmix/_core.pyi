@@ -35,6 +35,8 @@ class Data:
         weights: _Floats | None,
         sampling: bool,
         names: _Plain,
+        clusters: NDArray[np.uint32] | None = None,
+        strata: NDArray[np.uint32] | None = None,
     ) -> Data: ...
 
 @final

@@ -15,6 +15,7 @@ pub struct Data(pub Arc<latentmix::Data>);
 #[pymethods]
 impl Data {
     #[new]
+    #[pyo3(signature = (categories, codes, values, covariates, groups, weights, sampling, names, clusters=None, strata=None))]
     #[allow(clippy::too_many_arguments, reason = "they are the fields of `Responses`, and the names")]
     fn new(
         categories: Vec<usize>,
@@ -25,6 +26,8 @@ impl Data {
         weights: Option<PyReadonlyArray1<f64>>,
         sampling: bool,
         names: Plain<Names>,
+        clusters: Option<PyReadonlyArray1<u32>>,
+        strata: Option<PyReadonlyArray1<u32>>,
     ) -> PyResult<Self> {
         let kind = if sampling { Weights::Sampling } else { Weights::Frequency };
         let responses = Responses {
@@ -34,6 +37,8 @@ impl Data {
             covariates: covariates.as_ref().map(matrix).transpose()?,
             groups: groups.map(|groups| groups.as_array().to_vec()),
             weights: weights.map_or(Weights::Equal, |weights| kind(weights.as_array().to_vec())),
+            clusters: clusters.map(|clusters| clusters.as_array().to_vec()),
+            strata: strata.map(|strata| strata.as_array().to_vec()),
         };
         codes
             .py()

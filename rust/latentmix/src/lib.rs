@@ -15,7 +15,7 @@ mod models;
 mod numeric;
 mod parameters;
 
-pub use data::{Data, Likelihood, MISSING, Names, Responses, Weights};
+pub use data::{Data, Design, Likelihood, MISSING, NO_UNIT, Names, Responses, Weights};
 pub use error::{Error, Result};
 pub use estimate::{Control, MAX_STARTS, Search, Start, Status};
 pub use families::{Categorical, Gaussian, Items, Spread};

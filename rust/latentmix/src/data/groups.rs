@@ -22,9 +22,10 @@ impl Data {
         Self::prepare(Responses { groups: None, ..self.responses().pick(&rows) }, Some(self))
     }
 
-    fn rows_of_group(&self, group: usize) -> impl Iterator<Item = usize> + '_ {
-        let groups = self.responses().groups.iter().flatten().enumerate();
-        groups.filter(move |&(_, &own)| own != MISSING && usize::from(own) == group).map(|(row, _)| row)
+    /// The input rows of a group, which are the rows of its part in order.
+    pub(crate) fn rows_of_group(&self, group: usize) -> impl Iterator<Item = usize> + '_ {
+        let is_own = move |own: u8| own != MISSING && usize::from(own) == group;
+        (0..self.responses().rows()).filter(move |&row| is_own(self.responses().group(row)))
     }
 
     /// One row per input row, from one row per row of each part; NaN for rows with no group.

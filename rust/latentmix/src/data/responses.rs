@@ -1,4 +1,4 @@
-//! Rows of answers, with their covariates, groups and weights.
+//! Rows of answers, with their covariates, groups, weights, clusters and strata.
 
 use std::ops::Range;
 
@@ -8,6 +8,9 @@ use crate::{Error, Result};
 
 /// The code of a missing categorical answer or an unknown group.
 pub const MISSING: u8 = u8::MAX;
+
+/// The label of an unknown cluster or stratum, which only a row that is left out may have.
+pub const NO_UNIT: u32 = u32::MAX;
 
 /// How much each row counts.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,6 +39,10 @@ pub struct Responses {
     pub groups: Option<Vec<u8>>,
     /// How much each row counts.
     pub weights: Weights,
+    /// Each row's cluster, or primary sampling unit. The same label in two strata means two clusters.
+    pub clusters: Option<Vec<u32>>,
+    /// Each row's stratum.
+    pub strata: Option<Vec<u32>>,
 }
 
 impl Responses {
@@ -105,7 +112,7 @@ impl Responses {
             && self.groups.as_ref().is_none_or(|groups| groups[row] != MISSING)
     }
 
-    /// The given rows, which may repeat.
+    /// The given rows, which may repeat. They lose their clusters and strata, which describe only the whole sample.
     pub(crate) fn pick(&self, rows: &[usize]) -> Self {
         Self {
             categories: self.categories.clone(),
@@ -118,6 +125,8 @@ impl Responses {
                 Weights::Frequency(weights) => Weights::Frequency(pick(weights, rows)),
                 Weights::Sampling(weights) => Weights::Sampling(pick(weights, rows)),
             },
+            clusters: None,
+            strata: None,
         }
     }
 
@@ -164,6 +173,14 @@ impl Responses {
                 Data,
                 "a weight is negative or not finite"
             );
+        }
+        for (name, labels) in [("cluster", &self.clusters), ("stratum", &self.strata)] {
+            let Some(labels) = labels else { continue };
+            ensure!(labels.len() == rows, Data, "there is not one {name} per row");
+            let lacks_one = |&row: &usize| labels[row] == NO_UNIT && self.weight(row) > 0.0 && self.is_usable(row);
+            if let Some(row) = (0..rows).find(lacks_one) {
+                return Err(Error::Data(format!("row {} has no {name}", row + 1)));
+            }
         }
         Ok(())
     }

@@ -2,6 +2,7 @@
 
 use std::sync::OnceLock;
 
+use super::design::Units;
 use super::{Data, Lookup};
 use crate::numeric::Matrix;
 
@@ -15,6 +16,8 @@ pub(crate) struct Summaries {
     pub(super) complete_moments: OnceLock<Vec<[f64; 2]>>,
     pub(super) complete_products: OnceLock<Matrix>,
     pub(super) tie_steps: OnceLock<Vec<f64>>,
+    pub(super) units: OnceLock<Units>,
+    pub(super) design_effect: OnceLock<f64>,
     /// Left for the first factor model to fill, since with missing answers it takes a fit.
     pub baselines: OnceLock<Option<Baselines>>,
 }

@@ -150,12 +150,9 @@ impl Data {
         self.n
     }
 
-    /// Kish's design effect of the sampling weights, n Σw² / (Σw)²; 1 with any other weights.
+    /// The [mean design effect](super::Design::effect).
     pub fn design_effect(&self) -> f64 {
-        if !matches!(self.responses.weights, Weights::Sampling(_)) || self.n == 0.0 {
-            return 1.0;
-        }
-        self.used_rows().map(|(.., weight)| weight * weight).sum::<f64>() / self.n
+        self.design().effect()
     }
 
     /// Refuses data to which this many classes cannot be fitted.
@@ -180,7 +177,7 @@ impl Data {
                 return Err(Error::Data(format!("group '{}' has no row that can be used", self.names.groups[group])));
             }
         }
-        Ok(())
+        self.design().check()
     }
 
     pub(crate) fn categories(&self) -> &[usize] {
@@ -226,6 +223,11 @@ impl Data {
     pub(crate) fn used_rows(&self) -> impl Iterator<Item = (usize, usize, f64)> + '_ {
         let used = self.pattern_of.iter().enumerate().filter(|(_, pattern)| **pattern != u32::MAX);
         used.map(|(row, &pattern)| (row, pattern as usize, self.unit * self.responses.weight(row)))
+    }
+
+    /// Each input row that is used and has a weight above zero, with that weight.
+    pub(crate) fn counted_rows(&self) -> impl Iterator<Item = (usize, f64)> + '_ {
+        self.used_rows().filter(|&(.., weight)| weight > 0.0).map(|(row, _, weight)| (row, weight))
     }
 
     /// The rows used, with each frequency written out as that many rows.

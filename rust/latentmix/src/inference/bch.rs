@@ -3,7 +3,6 @@
 //! Some weights are negative, so these are estimating equations and not a likelihood for the shared driver.
 
 use super::errors::Estimates;
-use crate::models::scores::variance_weight;
 use crate::numeric::vector::{add_scaled, inner, normalize};
 use crate::{Block, Data, Error, Matrix, Parameter, Result};
 
@@ -43,13 +42,7 @@ pub(super) fn estimate(third: &Data, weights: &Matrix) -> Result<Estimates> {
 
 /// Σ over rows of the weighted outer products of a vector.
 fn outer_products(data: &Data, len: usize, vector: impl Fn(usize) -> Vec<f64>) -> Matrix {
-    let mut total = Matrix::zeros(len, len);
-    for (row, _, weight) in data.used_rows() {
-        let vector = vector(row);
-        (0..len)
-            .for_each(|index| add_scaled(total.row_mut(index), variance_weight(data, weight) * vector[index], &vector));
-    }
-    total
+    data.design().covariance_of_totals(len, vector)
 }
 
 /// A multinomial regression against the first class, by Newton's method on standardised covariates.

@@ -7,7 +7,7 @@ use statrs::statistics::{OrderStatistics, Statistics};
 use crate::error::ensure;
 use crate::estimate::simplex;
 use crate::models::information::Information;
-use crate::models::scores::score_products;
+use crate::models::scores::score_covariance;
 use crate::numeric::chi_square_p;
 use crate::numeric::vector::inner;
 use crate::{Block, Control, Data, Matrix, Parameter, Result, Spec};
@@ -246,14 +246,15 @@ pub fn standard_errors<S: Spec>(
 ) -> Result<Estimates> {
     let surface = spec.surface(data, parameters)?;
     ensure!(
-        estimator == Estimator::Robust || data.design_effect() < 1.0 + 1e-9,
+        estimator == Estimator::Robust || !data.design().is_complex(),
         Model,
-        "errors from the observed information do not hold under sampling weights; use robust or bootstrap errors"
+        "errors from the observed information do not hold under sampling weights, clusters or strata; \
+         use robust or bootstrap errors"
     );
     let information = Information::new(surface, data, control)?;
     let covariance = match estimator {
         Estimator::Observed => information.inverse.clone(),
-        Estimator::Robust => information.inverse.sandwich(&score_products(&[information.scores()], data, control)?),
+        Estimator::Robust => information.inverse.sandwich(&score_covariance(&[information.scores()], data, control)?),
     };
     let (table, jacobian) =
         (information.surface.model.table(&information.surface.point), information.jacobian(data, control)?);

@@ -9,7 +9,7 @@ use crate::error::ensure;
 use crate::models::Chain;
 use crate::numeric::random::{Purpose, stream};
 use crate::numeric::vector::{add_scaled, inner, squared_distance};
-use crate::{Data, GomParameters, Matrix, Parameters, Result, Search, Weights, best_assignment};
+use crate::{Data, GomParameters, Matrix, Parameters, Result, Search, best_assignment};
 
 /// The draws whose marginal likelihood is found for the information criteria.
 const SCORED_DRAWS: usize = 400;
@@ -72,15 +72,15 @@ impl Gibbs {
     /// Samples the posterior of a GoM like `start`, which is usually its ML fit.
     ///
     /// # Errors
-    /// [`Error::Model`](crate::Error::Model) for continuous items, sampling weights, or a length beyond the limits.
+    /// [`Error::Model`](crate::Error::Model) for continuous items, a survey design, or a length beyond the limits.
     pub fn run(&self, start: &GomParameters, data: &Data, search: &Search) -> Result<Posterior> {
         let Self { chains, sweeps, .. } = *self;
         let (draws, control) = (self.draws.min(sweeps), &search.control);
         ensure!(data.scales.is_empty(), Model, "the Gibbs sampler takes categorical items only; use the ML method");
         ensure!(
-            !matches!(data.responses().weights, Weights::Sampling(_)),
+            !data.design().has_sampling_weights() && !data.design().has_clusters_or_strata(),
             Model,
-            "the Gibbs sampler takes no sampling weights; use the ML method"
+            "the Gibbs sampler takes no sampling weights, clusters or strata; use the ML method"
         );
         ensure!(
             (2..=MAX_CHAINS).contains(&chains) && (8..=MAX_SWEEPS).contains(&sweeps) && draws >= 8,

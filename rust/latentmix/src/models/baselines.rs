@@ -2,7 +2,7 @@
 
 use super::information::Information;
 use crate::data::Baselines;
-use crate::numeric::{LN_2PI, triangle};
+use crate::numeric::{LN_2PI, pick, triangle};
 use crate::{
     Block, Control, Data, Error, Fit, FlagKind, Invariance, Likelihood, Matrix, Mixture, MixtureParameters, Names,
     ParameterTable, Responses, Result, Search, Spec, Surface,
@@ -17,7 +17,7 @@ pub(crate) fn regressors(table: &ParameterTable) -> Vec<usize> {
     covariates
 }
 
-/// Mplus's scaling correction factor: how many times weights and misfit inflate a model's number of parameters. `None`
+/// Mplus's scaling correction factor: how many times the design and misfit inflate a model's number of parameters. `None`
 /// if it cannot be found.
 pub(crate) fn scaling_factor(
     surface: Surface,
@@ -35,8 +35,8 @@ pub(crate) fn scaling_factor(
 
 /// With their scaling factors if they are to be `scaled`. `None` if the saturated model is degenerate.
 pub(crate) fn baselines(data: &Data, regressors: &[usize], scaled: bool, search: &Search) -> Result<Option<Baselines>> {
-    let cell = Some(&data.summaries.baselines)
-        .filter(|_| regressors.is_empty() && scaled == (data.design_effect() > 1.0 + 1e-9));
+    let cell =
+        Some(&data.summaries.baselines).filter(|_| regressors.is_empty() && scaled == data.design().is_complex());
     if let Some(known) = cell.and_then(|cell| cell.get()) {
         return Ok(known.clone());
     }
@@ -118,17 +118,19 @@ fn of_complete_rows(data: &Data) -> Option<Baselines> {
     Some(baselines)
 }
 
-/// The rows used, with their first `items` and then the `regressors` as continuous items.
+/// The same rows and design, with their first `items` and then the `regressors` as continuous items. Rows that the
+/// data leave out have no answers.
 fn with_covariates_as_items(data: &Data, items: usize, regressors: &[usize]) -> Result<Data> {
-    let used = data.responses().pick(&data.used_rows().map(|(row, ..)| row).collect::<Vec<_>>());
-    let covariates = used.covariates.clone().unwrap_or_default();
-    let values =
-        Matrix::from_fn(used.rows(), items + regressors.len(), |row, column| match column.checked_sub(items) {
-            None => used.values[(row, column)],
-            Some(regressor) => covariates[(row, regressors[regressor])],
-        });
+    let source = data.responses();
+    let covariates = source.covariates.clone().unwrap_or_default();
+    let mut values = Matrix::filled(source.rows(), items + regressors.len(), f64::NAN);
+    for (row, ..) in data.used_rows() {
+        let (answers, predictors) = values.row_mut(row).split_at_mut(items);
+        answers.copy_from_slice(&source.values.row(row)[..items]);
+        predictors.copy_from_slice(&pick(covariates.row(row), regressors));
+    }
     Data::named(
-        Responses { values, covariates: None, ..used },
+        Responses { values, covariates: None, ..source.clone() },
         Names { groups: data.names().groups.clone(), ..Names::default() },
     )
 }

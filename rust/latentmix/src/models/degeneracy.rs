@@ -7,7 +7,7 @@
 use crate::families::least_deviation;
 use crate::numeric::vector::add_scaled;
 use crate::numeric::{Matrix, ROWS, lower};
-use crate::{Block, Data, Gaussian, Items, ParameterTable, Spread, Weights};
+use crate::{Block, Data, Gaussian, Items, ParameterTable, Spread};
 
 /// An item is a linear function of the others once they leave less than this share of its variance.
 pub(super) const COLLINEAR: f64 = 1e-8;
@@ -120,7 +120,7 @@ impl OwnVariances<'_> {
         let normals = (!small.is_empty()).then(self.normals)?;
         let mut narrow = small.into_iter().filter(|&class| self.is_narrow(&normals, class)).peekable();
         narrow.peek()?;
-        let (posteriors, effect) = ((self.posteriors)()?, self.data.design_effect());
+        let (posteriors, effect) = ((self.posteriors)()?, self.data.design().weighting_effect());
         let penalty = 0.5 * self.parameters as f64 * (self.data.n() / effect).ln() * effect;
         // That is BIC's penalty. The fewer its rows, the more a class can gain by chance beyond it.
         let by_chance = |class: usize| penalty * (1.0 + 2.0 * needed / sizes[class]);
@@ -130,7 +130,7 @@ impl OwnVariances<'_> {
 
     /// Each class's expected rows; under sampling weights, Kish's effective number.
     fn sizes(&self) -> Option<Vec<f64>> {
-        if !matches!(self.data.responses().weights, Weights::Sampling(_)) {
+        if !self.data.design().has_sampling_weights() {
             return Some(self.shares.iter().map(|share| share * self.data.n()).collect());
         }
         let posteriors = (self.posteriors)()?;

@@ -12,7 +12,7 @@ use crate::{Data, Fit, Likelihood, Matrix, MixtureParameters, Result, Search, Su
 pub struct FitIndices {
     /// The likelihood ratio against the saturated model.
     pub chisq: f64,
-    /// Under sampling weights, that ratio as Mplus's MLR scales it. The p-value and the indices then come from it.
+    /// Under a survey design, that ratio as Mplus's MLR scales it. The p-value and the indices then come from it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chisq_scaled: Option<f64>,
     /// Its degrees of freedom.
@@ -73,11 +73,11 @@ impl FitIndices {
         if is_small || variables > 1000 || fit.collapsed || never_together(data).is_some() {
             return Ok(None);
         }
-        let is_weighted = data.design_effect() > 1.0 + 1e-9;
-        let Some(observed) = baselines(data, &regressors, is_weighted, search)? else { return Ok(None) };
+        let has_design = data.design().is_complex();
+        let Some(observed) = baselines(data, &regressors, has_design, search)? else { return Ok(None) };
         let scaling_factor =
-            if is_weighted { scaling_factor(surface()?, fit.n_parameters, data, &search.control)? } else { None };
-        // Yuan and Bentler's factor is a difference that may come out negative; Kish's is its value for idle weights.
+            if has_design { scaling_factor(surface()?, fit.n_parameters, data, &search.control)? } else { None };
+        // Yuan and Bentler's factor is a difference that may come out negative; the mean design effect then stands in.
         let against_saturated = |model: Likelihood| {
             let test = NestedTest::new(model, observed.saturated);
             (test.chisq, test.chisq_scaled.unwrap_or(test.chisq / data.design_effect()), test.df as f64)
@@ -97,7 +97,7 @@ impl FitIndices {
         };
         Ok(Some(Self {
             chisq: plain,
-            chisq_scaled: is_weighted.then_some(chisq),
+            chisq_scaled: has_design.then_some(chisq),
             df: df as usize,
             chisq_p: chi_square_p(chisq, df),
             cfi: if df > 0.0 && excess > 0.0 { 1.0 - excess / excess.max(worst - worst_df) } else { 1.0 },

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::scores::{Scores, score_products};
+use super::scores::{Scores, score_covariance, score_products};
 use crate::error::ensure;
 use crate::numeric::pick;
 use crate::numeric::vector::inner;
@@ -116,9 +116,9 @@ impl<'a> Information<'a> {
         (&self.surface, &self.free)
     }
 
-    /// The trace of H⁻¹ S′S: the number of parameters, as weights and misfit inflate it.
+    /// The trace of H⁻¹ times the scores' covariance: the number of parameters, as the design and misfit inflate it.
     pub fn effective_parameters(&self, data: &Data, control: &Control) -> Result<f64> {
-        Ok(inner(self.inverse.values(), score_products(&[self.scores()], data, control)?.values()))
+        Ok(inner(self.inverse.values(), score_covariance(&[self.scores()], data, control)?.values()))
     }
 }
 

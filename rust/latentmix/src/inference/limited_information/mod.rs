@@ -98,7 +98,7 @@ fn check(parameters: &MixtureParameters, data: &Data) -> Result<()> {
     let all_have_order = shape.continuous == 0 && shape.categories.iter().enumerate().all(has_order);
     ensure!(all_have_order, Model, "C₂ needs every item to be ordinal or binary");
     ensure!(!table.has_regressors() && !table.has(Block::ClassIntercepts), Model, "C₂ does not allow for covariates");
-    ensure!(data.design_effect() < 1.0 + 1e-9, Model, "C₂ does not hold under sampling weights");
+    ensure!(!data.design().is_complex(), Model, "C₂ does not hold under sampling weights, clusters or strata");
     let count = Moments::new(&shape.categories).count();
     ensure!(count <= MAX_MOMENTS, Model, "C₂ is limited to {MAX_MOMENTS} moments, and these items have {count}");
     Ok(())
