@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from latentmix.data.dataset import Dataset, Variable
+from latentmix.data.dataset import Dataset, Schema, Variable
 from latentmix.data.declared import Declared
 from latentmix.data.kinds import Kind, NamedKinds
 from latentmix.data.names import listing, select
 from latentmix.data.options import Columns, entries, option
+from latentmix.data.recoding import changed_dataset
 from latentmix.data.table import Table
 from latentmix.errors import DataError
 
@@ -32,6 +34,20 @@ def check_kinds(dataset: Dataset, default: Kind, named: Mapping[Kind, Columns | 
                 f"{option(kinds.of(item.name))} cannot change a data set that is already read; "
                 "pass the file or frame instead."
             )
+
+
+def in_schema(dataset: Dataset, schema: Schema) -> Dataset:
+    """The data set with a fit's labels and reference levels. In all else its variables must be the fit's."""
+    if _as_read(dataset.schema) != _as_read(schema):
+        raise DataError("The data set's items, categories, covariates or group differ from those of the fit.")
+    if replace(dataset.schema, missing=schema.missing, valid=schema.valid) == schema:
+        return dataset
+    return changed_dataset(dataset, {variable.name: variable for variable in schema.variables})
+
+
+def _as_read(schema: Schema) -> tuple[object, ...]:
+    covariates = [(own.name, set(own.as_read.categories or ())) for own in schema.covariates]
+    return [item.as_read for item in schema.items], covariates, schema.group and schema.group.as_read
 
 
 def check_agreement(dataset: Dataset, options: Mapping[str, Any]) -> None:

@@ -136,12 +136,12 @@ class Builder:
         column = self.table[name]
         return self._categorical(self.rules.answers(name, column), column, limits.GROUPS)
 
-    def like(self, variable: Variable) -> Coded:
-        """A column read as a fit read it."""
+    def like(self, variable: Variable, *, drop_unseen: bool = False) -> Coded:
+        """A column read as a fit read it. With `drop_unseen`, a category that the fit lacks is missing."""
         name = find(self.table, variable.name)
         column = self.table[name]
         if variable.categories is not None:
-            return variable, self.rules.answers(name, column).coded_like(variable)
+            return variable, self.rules.answers(name, column).coded_like(variable, drop_unseen=drop_unseen)
         values = self.rules.numbers(name, column)
         valid = declared_in(self.valid, name, column)
         # A few new rows cannot show that 99 is out of range.
@@ -182,14 +182,15 @@ class Builder:
         )
         limits.check(len(schema.covariate_terms), limits.COVARIATE_TERMS, "covariate terms")
         limits.check_shape(self.table.rows, len(schema.covariate_terms))
+        terms = [term for coded in covariates for term in coded[0].term_columns(as_floats(coded))]
         return Dataset(
             schema,
             codes=self._matrix([data for _, data in categorical], np.uint8),
             values=self._matrix([data for _, data in continuous], np.float64),
-            covariates=self._matrix([t for c in covariates for t in _terms(c)], np.float64) if covariates else None,
+            covariates=self._matrix(terms, np.float64) if covariates else None,
             groups=np.asarray(groups[0][1], np.uint8) if groups else None,
             ids=None if self.id is None else ids.id_series(self.id, self.table[self.id]),
-            distal={coded[0]: _floats(coded) for coded in distal},
+            distal={coded[0]: as_floats(coded) for coded in distal},
             source_columns=tuple(self.table.names),
             origin=self.table.origin,
         )
@@ -210,14 +211,6 @@ class Builder:
         return np.ascontiguousarray(np.array(columns, dtype).reshape(len(columns), self.table.rows).T)
 
 
-def _floats(coded: Coded) -> Floats:
+def as_floats(coded: Coded) -> Floats:
     variable, data = coded
     return np.asarray(data if variable.categories is None else np.where(data == MISSING, np.nan, data), np.float64)
-
-
-def _terms(coded: Coded) -> list[Floats]:
-    """A covariate's columns, as `Schema.covariate_terms` names them."""
-    categories, values = coded[0].categories, _floats(coded)
-    if categories is None:
-        return [values]
-    return [np.where(np.isnan(values), np.nan, values == code) for code in range(1, len(categories))]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +24,11 @@ MISSING = 255
 """The code of a missing categorical answer."""
 NO_UNIT = 0xFFFFFFFF
 """The cluster and stratum of a row that lacks either. Only a row that is left out can."""
+
+
+def hashed_bytes(column: NDArray[Any]) -> bytes:
+    """The same for the same numbers, though NaN has many bit patterns, and zero has two."""
+    return (np.nan_to_num(column, nan=np.inf) + 0.0).astype("<f8").tobytes()
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,11 @@ class Variable:
         return self.label or self.name
 
     @property
+    def as_read(self) -> Variable:
+        """With its categories as the data spell them."""
+        return self if self.read_as is None else replace(self, categories=self.read_as, read_as=None)
+
+    @property
     def kind(self) -> str:
         """`categorical` (without an order), `ordinal`, `continuous` or `count`."""
         if self.categories is not None:
@@ -65,6 +75,12 @@ class Variable:
         if self.categories is None:
             return (self.name,)
         return tuple(f"{self.name}={label}" for label in self.categories[1:])
+
+    def term_columns(self, values: Floats) -> list[Floats]:
+        """Those columns, from its values or codes with NaN where missing."""
+        if self.categories is None:
+            return [values]
+        return [np.where(np.isnan(values), np.nan, values == code) for code in range(1, len(self.categories))]
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,11 @@ class Schema:
     @property
     def items(self) -> tuple[Variable, ...]:
         return self.categorical + self.continuous
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        """The items, the covariates and the group."""
+        return self.items + self.covariates + (() if self.group is None else (self.group,))
 
     @property
     def nominal(self) -> tuple[Variable, ...]:
@@ -115,6 +136,11 @@ class Schema:
     def group_labels(self) -> tuple[str, ...]:
         """Empty where there are no groups."""
         return (self.group.categories or ()) if self.group else ()
+
+    @property
+    def group_labels_as_read(self) -> tuple[str, ...]:
+        """The groups as the data and a structure spell them."""
+        return (self.group.as_read.categories or ()) if self.group else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +208,13 @@ class Dataset:
             return np.array([*scores, np.nan]).take(self.codes[:, place], mode="clip")
         return self.values[:, place - len(self.schema.categorical)]
 
+    def covariate_values(self, covariate: Variable) -> Floats:
+        """(rows,): a covariate's values, or its codes if it is categorical; NaN where missing."""
+        if self.covariates is None:
+            raise KeyError(covariate.name)
+        terms = self.covariates[:, np.array(self.schema.covariate_of_each_term) == covariate.name]
+        return terms[:, 0] if covariate.categories is None else (terms @ np.arange(1.0, terms.shape[1] + 1)).round()
+
     def digest(self) -> str:
         """A hash of the answers and design of the rows that enter a fit, whatever the order of the items."""
         used, found = self.used, hashlib.sha256()
@@ -190,8 +223,7 @@ class Dataset:
         weights = np.ones(len(self)) if self.weights is None else self.weights
         design = [units for units in (self.clusters, self.strata) if units is not None]
         for column in [weights, *(column for _, column in by_name), *design]:
-            # NaN has many bit patterns, and zero has two.
-            found.update((np.nan_to_num(column[used], nan=np.inf) + 0.0).astype("<f8").tobytes())
+            found.update(hashed_bytes(column[used]))
         return found.hexdigest()
 
     def with_covariates(self, names: Collection[str]) -> Dataset:

@@ -17,6 +17,7 @@ from latentmix.data.names import counted, find, select
 from latentmix.data.options import Columns, ReadOptions, Source, check_options, option, refuse_options
 from latentmix.data.ordinal import Levels, Scales
 from latentmix.data.readers import read
+from latentmix.data.recoding import ReferenceLevels, changed_dataset, with_reference_levels
 from latentmix.data.roles import assign
 from latentmix.data.suspects import check_first_row
 from latentmix.data.table import Table
@@ -59,6 +60,7 @@ def load(
     together: Sequence[Sequence[str]] | Literal["all"] = (),
     covariates: Columns | None = None,
     categorical_covariates: Columns | None = None,
+    reference_levels: ReferenceLevels | None = None,
     distal: Columns | None = None,
     categorical_distal: Columns | None = None,
     group: str | None = None,
@@ -79,6 +81,7 @@ def load(
             "levels": levels,
             "covariates": covariates,
             "categorical_covariates": categorical_covariates,
+            "reference_levels": reference_levels,
             "distal": distal,
             "categorical_distal": categorical_distal,
             "group": group,
@@ -128,6 +131,8 @@ def load(
     as_kept = [variable for variables in columns.values() for variable, _ in variables]
     columns["Item"] = builder.on_shared_scales(columns["Item"], together)
     dataset = builder.dataset(*columns.values())
+    if reference_levels is not None:
+        dataset = changed_dataset(dataset, with_reference_levels(dataset.schema.covariates, reference_levels))
     by_default = tuple(item.name for item in dataset.schema.ordinal if kinds.of(item.name) == "by_values")
     dataset = replace(dataset, ordinal_by_default=by_default)
     check_first_row(dataset, builder.table.place(0))
@@ -149,10 +154,8 @@ def load_like(source: Source, schema: Schema, **options: Unpack[ReadOptions]) ->
     check_options(options)
     refuse_options(options, ["weights", "weight_kind", "cluster", "strata"], "prediction, which takes each row alone")
     if isinstance(source, Dataset):
-        if replace(source.schema, missing=schema.missing, valid=schema.valid) != schema:
-            raise DataError("The data set's items, categories, covariates or group differ from those of the fit.")
         already_read.check_agreement(source, options)
-        return source
+        return already_read.in_schema(source, schema)
     builder = Builder(source, options, schema)
     table = builder.table
     item_names = [find(table, item.name) for item in schema.items]

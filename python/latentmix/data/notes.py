@@ -74,11 +74,15 @@ def _has_gap(scores: Sequence[float]) -> bool:
     return len({round(higher - lower, 6) for lower, higher in pairwise(scores)}) > 1
 
 
+def on_reference(covariate: Variable) -> str:
+    reference = (covariate.categories or ("",))[0][:40]
+    return f"Covariate {covariate.name!r} is categorical, with {reference!r} as its reference."
+
+
 def on_auxiliaries(dataset: Dataset) -> Iterator[str]:
     for covariate in dataset.schema.covariates:
         if covariate.categories is not None:
-            reference = covariate.categories[0][:40]
-            yield f"Covariate {covariate.name!r} is categorical, with {reference!r} as its reference."
+            yield on_reference(covariate)
     if numeric := [v.name for v in (*dataset.schema.covariates, *dataset.distal) if v.categories is None]:
         yield f"Read as numbers, not categories: {listing(numeric)}."
     if categorical := [outcome.name for outcome in dataset.distal if outcome.categories is not None]:

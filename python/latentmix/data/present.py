@@ -75,6 +75,12 @@ def on_third_step_rows(fitted: Dataset, with_covariates: Dataset) -> list[str]:
 
 
 def _left_out(dataset: Dataset) -> list[str]:
+    parts = [f"{counted(count, 'row')} with {reason}" for reason, count in left_out(dataset).items()]
+    return [f"Left out: {', '.join(parts)}."] if parts else []
+
+
+def left_out(dataset: Dataset) -> dict[str, int]:
+    """The rows that a fit leaves out, by the first reason that applies, such as "no answer"."""
     reasons = {
         "a weight of zero": None if dataset.weights is None else dataset.weights == 0,
         "a missing covariate": None if dataset.covariates is None else np.isnan(dataset.covariates).any(axis=1),
@@ -82,12 +88,12 @@ def _left_out(dataset: Dataset) -> list[str]:
         "no answer": ~dataset.answered,
     }
     seen = np.zeros(len(dataset), bool)
-    parts = []
+    counts = {}
     for reason, rows in reasons.items():
         if rows is not None and (count := int(np.count_nonzero(rows & ~seen))):
-            parts.append(f"{counted(count, 'row')} with {reason}")
+            counts[reason] = count
             seen |= rows
-    return [f"Left out: {', '.join(parts)}."] if parts else []
+    return counts
 
 
 def to_frame(dataset: Dataset) -> pl.DataFrame:
@@ -98,10 +104,7 @@ def to_frame(dataset: Dataset) -> pl.DataFrame:
     columns = [_labelled(variable, dataset.codes[:, j]) for j, variable in enumerate(schema.categorical)]
     columns += [_numbers(variable, dataset.values[:, j]) for j, variable in enumerate(schema.continuous)]
     if dataset.covariates is not None:
-        owners = np.array(schema.covariate_of_each_term)
-        columns += [
-            _covariate(variable, dataset.covariates[:, owners == variable.name]) for variable in schema.covariates
-        ]
+        columns += [_covariate(variable, dataset.covariate_values(variable)) for variable in schema.covariates]
     if schema.group and dataset.groups is not None:
         columns.append(_labelled(schema.group, dataset.groups))
     return pl.DataFrame(columns)
@@ -114,14 +117,12 @@ def _numbers(variable: Variable, values: Floats) -> pl.Series:
     return series.cast(pl.Int64) if variable.is_count and not (values >= 2**53).any() else series
 
 
-def _covariate(variable: Variable, terms: Floats) -> pl.Series:
-    """A covariate from its (rows, terms) columns."""
+def _covariate(variable: Variable, values: Floats) -> pl.Series:
     import polars as pl
 
     if variable.categories is None:
-        return pl.Series(variable.name, terms[:, 0], nan_to_null=True)
-    codes = terms @ np.arange(1, len(variable.categories))
-    return _labelled(variable, np.nan_to_num(codes.round(), nan=MISSING).astype(np.uint8))
+        return pl.Series(variable.name, values, nan_to_null=True)
+    return _labelled(variable, np.nan_to_num(values, nan=MISSING).astype(np.uint8))
 
 
 def _labelled(variable: Variable, codes: Codes) -> pl.Series:

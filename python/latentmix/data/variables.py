@@ -15,6 +15,7 @@ from latentmix.data import limits
 from latentmix.data.cells import cell_text, column_decimal, folded, parse_cells, tidy
 from latentmix.data.dataset import MISSING, Codes, Floats, Variable
 from latentmix.data.declared import Answer, Declared, answer_of
+from latentmix.data.labels import variable_codes
 from latentmix.data.names import listing
 from latentmix.data.options import option
 from latentmix.data.table import Column
@@ -46,13 +47,12 @@ class Answers:
         limits.check(len(self.distinct), limit, f"categories in column {self.name!r}")
         return Variable(self.name, tuple(self.labels)), self._recoded(list(range(len(self.labels))))
 
-    def coded_like(self, variable: Variable) -> Codes:
+    def coded_like(self, variable: Variable, *, drop_unseen: bool = False) -> Codes:
         """The codes that a fit gave to these answers, matched by label or else by value."""
-        categories = variable.categories or ()
-        known = {answer_of(label): code for code, label in enumerate(categories)}
+        categories, known = variable.as_read.categories or (), variable_codes(variable)
         codes = []
         for answer, label in zip(self.distinct, self.labels, strict=True):
-            code = known.get(answer_of(label), known.get(answer))
+            code = known.get(answer_of(label), known.get(answer, MISSING if drop_unseen else None))
             if code is None:
                 raise DataError(
                     f"Column {self.name!r} holds {label!r}, which the fit never saw (it knows {listing(categories)}); "

@@ -7,7 +7,9 @@ from dataclasses import replace
 from typing import Literal, Unpack
 
 from latentmix.data import Columns, Dataset, Levels, Source
+from latentmix.data.cells import cell_text
 from latentmix.data.options import option
+from latentmix.data.recoding import ReferenceLevels
 from latentmix.errors import ModelError
 from latentmix.models.constraints import Differences, Invariance, constraints, varying
 from latentmix.models.estimates import Errors
@@ -40,6 +42,7 @@ def cfa(
     partial: Differences = None,
     structures: Mapping[str, StructureLike] | None = None,
     categorical_covariates: Columns | None = None,
+    reference_levels: ReferenceLevels | None = None,
     criterion: str = "bic",
     se: Errors = "robust",
     starts: int | None = None,
@@ -67,6 +70,7 @@ def cfa(
     )
     options = gathered(FurtherOptions, further, **named, **of_kinds)
     options["categorical_covariates"] = categorical_covariates
+    options["reference_levels"] = reference_levels
     refuse_unused_draws(options)
     source = opened(data, options)
     own = {
@@ -198,7 +202,7 @@ def _variant(given: str | int | None, zero_intercepts: bool) -> str | None:
     """The variant's name, from `FMM-2`, `fmm2` or `2`."""
     if given is None:
         return None
-    name = "FMM-" + str(given).strip().upper().removeprefix("FMM").lstrip("-_ ")
+    name = "FMM-" + cell_text(given).strip().upper().removeprefix("FMM").lstrip("-_ ")
     if name not in VARIANTS:
         raise ModelError(f"variant must be one of {', '.join(VARIANTS)}, not {given!r}.")
     if zero_intercepts:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from latentmix import _core
 from latentmix.caching import cached
 from latentmix.data import Dataset, describe
+from latentmix.data.labels import CategoryLabels, Plotted
+from latentmix.data.recipe import Recipe
+from latentmix.data.recoding import ReferenceLevels
 from latentmix.display import Displayable
 from latentmix.errors import ModelError, StorageError
 from latentmix.files import write_whole
 from latentmix.models import answers, links, saved
 from latentmix.models.bridge import Plain, in_sentences, prepared
+from latentmix.models.class_choices import ClassKey, ClassNames, Order
 from latentmix.models.diagnostics import Diagnostics
 from latentmix.models.estimates import Errors, estimates_of, scaling_of
 from latentmix.models.job import Job
@@ -22,6 +27,7 @@ from latentmix.models.kinds import Kinds
 from latentmix.models.model import Model, Prediction
 from latentmix.models.modification import COLUMNS, modification_rows
 from latentmix.models.provenance import provenance_of, running_commands
+from latentmix.models.relabel import Choices, relabelled
 from latentmix.models.request import Asked
 from latentmix.models.statistics import RECORDED, statistics_of
 from latentmix.models.table import Row, frame
@@ -35,9 +41,19 @@ _SHOWN = (
     *("classes", "class_proportions", "factors", "structure", "vary", "alpha0", "alpha0_interval", "parameters"),
     *("converged", "flags", "starts", "data", "reading", "posterior", "diagnostics", "covariate_tests"),
     *("modification_indices", "other_link", "three_step", "predict", "sample", "draw", "save", "plot", "to_dict"),
-    *("loglik_error", "expected_answers", "item_curves", "information_curves", "class_names", "provenance"),
+    *(
+        "loglik_error",
+        "expected_answers",
+        "item_curves",
+        "information_curves",
+        "class_names",
+        "provenance",
+        "relabel",
+        "design",
+    ),
 )
 """What a fit offers its users, in `dir` and in completion. Its other attributes are for this package."""
+_COSTLY = ("scaling", "uncertainty", "alpha0_interval")
 
 
 @dataclass(frozen=True)
@@ -51,7 +67,7 @@ class Flag:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(Displayable, Model):
-    """A fitted model. Classes are numbered from 1 by falling size; known groups keep their order.
+    """A fitted model. Classes are numbered from 1 by falling size, until `relabel` orders them otherwise.
 
     Posteriors, standard errors and diagnostics are computed when first asked for.
     """
@@ -77,6 +93,7 @@ class Fit(Displayable, Model):
     commands: tuple[str, ...] = field(default_factory=running_commands)
     """The command or call that made the fit, and each that changed it since."""
     saved_provenance: Row | None = None
+    saved_recipe: Recipe | None = None
 
     def __dir__(self) -> list[str]:
         return list(_SHOWN)
@@ -104,10 +121,30 @@ class Fit(Displayable, Model):
         return bool(self.record.get("design_adjusted"))
 
     @property
+    def design(self) -> Row | None:
+        """The survey design: its columns, numbers of clusters and strata, df and mean design effect."""
+        return self.record.get("design")
+
+    @property
+    def has_design(self) -> bool:
+        """Whether its rows have clusters, strata or unequal sampling weights."""
+        return bool(self.design or self.record.get("design_adjusted"))
+
+    @property
     def data(self) -> Dataset:
         if self.source is None:
             raise ModelError("A saved fit holds no data; pass data to predict() instead.")
         return self.source
+
+    @cached
+    def recipe(self) -> Recipe:
+        """How the data were read."""
+        return (self.saved_recipe or Recipe()) if self.source is None else Recipe.of(self.source, self.auxiliary)
+
+    @property
+    def can_estimate(self) -> bool:
+        """Whether errors can be computed anew: the fit has its data, and they are not a sampler's."""
+        return self.source is not None and "rhat" not in self.tests
 
     @cached
     def data_digest(self) -> str | None:
@@ -184,7 +221,7 @@ class Fit(Displayable, Model):
 
     def statistic(self, name: str) -> float | None:
         """One of the `statistics`, without the cost of the others where the record has it."""
-        value: float | None = self.record[name] if name in RECORDED else self.statistics.get(name)
+        value: float | None = self.record.get(name) if name in RECORDED else self.statistics.get(name)
         return value
 
     def criterion(self, name: str) -> float | None:
@@ -207,11 +244,40 @@ class Fit(Displayable, Model):
         return statistics_of(self)
 
     def with_tests(self, tests: Row) -> Fit:
-        """The same fit with further statistics. It keeps a scaling that is already computed."""
-        tested = replace(self, tests=self.tests | tests)
-        if "scaling" in self.__dict__:
-            tested.__dict__["scaling"] = self.scaling
-        return tested
+        """The same fit with further statistics."""
+        return self.alike(tests=self.tests | tests)
+
+    def alike(self, **changes: Any) -> Fit:
+        """With changes that leave the errors and the scaling as they are, so that they are not computed twice."""
+        changed = replace(self, **changes)
+        changed.__dict__.update({name: self.__dict__[name] for name in _COSTLY if name in self.__dict__})
+        return changed
+
+    def relabel(
+        self,
+        *,
+        order: Order | None = None,
+        classes: ClassNames | None = None,
+        reference: ClassKey | None = None,
+        items: Mapping[str, str] | None = None,
+        categories: CategoryLabels | None = None,
+        reference_levels: ReferenceLevels | None = None,
+        plotted: Plotted | None = None,
+    ) -> Fit:
+        """The same fit in your own order and words, with no new search.
+
+        `order` lists the present classes as they are to come. `classes` names them: in that new order, or as a
+        mapping from their present numbers. Log odds are against the `reference` class, given by name or new number.
+        `items` labels any variable, and `categories` its answers. `reference_levels` sets each categorical covariate's
+        reference, and `plotted` the category that figures show.
+
+        >>> fit = lca(datasets.carcinoma(), classes=2).best()
+        >>> fit.relabel(order=[2, 1], classes=["Benign", "Carcinoma"], categories={1: "No", 2: "Yes"}).class_names
+        ('Benign', 'Carcinoma')
+        """
+        of_classes = Choices(order=order, classes=classes, reference=reference)
+        of_variables = Choices(items=items, categories=categories, reference_levels=reference_levels, plotted=plotted)
+        return relabelled(self, of_classes | of_variables)
 
     @cached
     def scaling(self) -> Row:
@@ -268,7 +334,8 @@ class Fit(Displayable, Model):
     @cached
     def estimates(self) -> Plain:
         """The parameter table's `rows`, the covariates' Wald `tests`, and `notes` on the standard errors."""
-        return estimates_of(self) if self.stored is None else self.stored
+        found = estimates_of(self) if self.stored is None else self.stored
+        return found | {"rows": self.named(found["rows"])}
 
     @property
     def parameters(self) -> pl.DataFrame:
@@ -282,12 +349,13 @@ class Fit(Displayable, Model):
 
     @cached
     def modification_rows(self) -> list[Row]:
-        return modification_rows(self)
+        return self.named(modification_rows(self))
 
     @property
     def modification_indices(self) -> pl.DataFrame:
         """A score test of each parameter that is fixed or held equal, largest first, and what would free it."""
-        return frame(self.modification_rows, COLUMNS)
+        (columns,) = self.named([dict.fromkeys(COLUMNS)])
+        return frame(self.modification_rows, list(columns))
 
     @cached
     def diagnostics(self) -> Diagnostics:
@@ -306,15 +374,19 @@ class Fit(Displayable, Model):
         estimates = self.estimates if errors else replace(self, se="none").estimates
         result = self.statistics | (self.scaling if errors else {})
         result["class_proportions"] = self.class_proportions
+        if self.has_class_names:
+            result["class_names"] = list(self.class_names)
+        if self.given_reference is not None:
+            result["reference_class"] = self.reference_class + 1
         result["flags"] = [{"kind": flag.kind, "message": flag.message} for flag in self.flags]
         if estimates["tests"]:
             result["covariate_tests"] = estimates["tests"]
         if estimates["notes"]:
             result["notes"] = estimates["notes"]
         if self.kinds:
-            result["expected_answers"] = answers.expected_rows(self)
+            result["expected_answers"] = self.named(answers.expected_rows(self))
         if self.has_item_curves:
-            result["information"] = answers.total_information_rows(self)
+            result["information"] = self.named(answers.total_information_rows(self))
         return result | {"parameters": estimates["rows"]}
 
     def to_bytes(self) -> bytes:

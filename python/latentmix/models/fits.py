@@ -2,26 +2,33 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from numbers import Real
+from typing import TYPE_CHECKING, Unpack
 
 from latentmix.data import Dataset, describe
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.fit import Fit
 from latentmix.models.links import challenger
+from latentmix.models.provenance import after_call
+from latentmix.models.relabel import Choices, with_variable_choices
 from latentmix.models.selection import Choice, check_consecutive, check_criterion, choose, range_note
 from latentmix.models.table import Row, frame
 
 if TYPE_CHECKING:
     import polars as pl
 
+Key = int | str | tuple[str, int]
+"""A fit's size, its name, or both."""
+
 
 @dataclass(frozen=True, repr=False)
 class Fits(Displayable):
     """Fits in rising order. `fits[3]` is the one with three classes or, for EFA, three factors.
 
+    No model has none, so `fits[0]` is the first fit, and `fits[-1]` the last. To go through all, iterate.
     Where they are variants or levels of invariance, `fits["metric"]` and `fits["FMM-2", 3]` find them by name.
     """
 
@@ -31,6 +38,8 @@ class Fits(Displayable):
     failures: tuple[Row, ...] = ()
     """The size and the `error` of each model that no start could fit."""
     notes: tuple[str, ...] = ()
+    selected: Fit | None = None
+    """The fit that the user has selected in place of the criterion's."""
 
     @property
     def size(self) -> str:
@@ -90,14 +99,36 @@ class Fits(Displayable):
 
     def choose(self, criterion: str | None = None) -> Choice:
         """The best fit, with the reason. Degenerate and under-identified fits never win."""
+        if criterion is None and self.selected is not None:
+            return Choice(self.selected, "the user selected it")
         name = check_criterion(criterion or self.criterion)
         asked = [fit.classes for fit in self.fits] + [failure.get("classes", 1) for failure in self.failures]
         check_consecutive(name, sorted(asked))
         return choose(self.fits, name)
 
     def best(self, criterion: str | None = None) -> Fit:
-        """The best fit by `aic`, `bic`, `sabic`, `caic`, `icl`, a GoM criterion, or the tests `blrt`, `vlmr`, `lmr`."""
+        """The best fit by `aic`, `bic`, `sabic`, `caic`, `icl`, `awe`, a GoM criterion, or `blrt`, `vlmr`, `lmr`."""
         return self.choose(criterion).fit
+
+    def select(self, key: Key) -> Fits:
+        """The same table with `fits[key]` as its chosen model, whatever the criterion says."""
+        fit = self[key]
+        if fit.has("degenerate", "underidentified"):
+            raise EstimationError(f"That model cannot be selected: {fit.flags[0].message}.")
+        selected = fit.alike(commands=after_call(fit.commands, "fits.select", key))
+        return replace(self, fits=tuple(selected if own is fit else own for own in self.fits), selected=selected)
+
+    def relabel(self, **choices: Unpack[Choices]) -> Fits:
+        """The same table, with `Fit.relabel` applied to its chosen model. The variables' labels reach every model."""
+        if (shown := self.shown) is None:
+            raise EstimationError("No model is admissible, so there is none to relabel.")
+        chosen = shown.fit.relabel(**choices)
+        return self._with_chosen(shown.fit, chosen, lambda fit: with_variable_choices(fit, choices))
+
+    def _with_chosen(self, old: Fit, new: Fit, change: Callable[[Fit], Fit]) -> Fits:
+        """With a new chosen fit, whose data the others share once each has had its own `change`."""
+        fits = tuple(new if fit is old else change(fit).alike(source=new.source) for fit in self.fits)
+        return replace(self, fits=fits, data=new.data, selected=self.selected and new)
 
     @property
     def shown(self) -> Choice | None:
@@ -136,7 +167,11 @@ class Fits(Displayable):
                 result["other_link"] = fit.to_dict()
         return result
 
-    def __getitem__(self, key: int | str | tuple[str, int]) -> Fit:
+    def __getitem__(self, key: Key) -> Fit:
+        if isinstance(key, slice):
+            raise ModelError(f"fits[3] is the fit with 3 {self.size}; to slice by position, use list(fits)[1:3].")
+        if isinstance(key, Real) and key in range(-len(self.fits), 1):
+            return self.fits[int(key)]
         name, size = key if isinstance(key, tuple) else (key, None) if isinstance(key, str) else (None, key)
         for fit in self.fits:
             has_name = name is None or name in (fit.asked.variant or fit.kind, fit.asked.invariance)
@@ -148,6 +183,9 @@ class Fits(Displayable):
 
     def __iter__(self) -> Iterator[Fit]:
         return iter(self.fits)
+
+    def __reversed__(self) -> Iterator[Fit]:
+        return reversed(self.fits)
 
     def __len__(self) -> int:
         return len(self.fits)

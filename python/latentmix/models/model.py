@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Unpack
 
@@ -18,7 +18,7 @@ from latentmix.models import answers
 from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.job import Job, whole
 from latentmix.models.structure import Structure
-from latentmix.models.table import Row, frame, labelled
+from latentmix.models.table import Row, frame, labelled, with_names
 
 if TYPE_CHECKING:
     import polars as pl
@@ -59,7 +59,19 @@ class Sample:
         import polars as pl
 
         outcomes = [pl.Series(variable.name, column) for variable, column in self.data.distal.items()]
-        return with_true_classes(to_frame(self.data).with_columns(outcomes), self.classes)
+        rows = with_true_classes(to_frame(self.data).with_columns(outcomes), self.classes)
+        if self.classes is None or self.truth is None:
+            return rows
+        return rows.hstack(_name_column(unused("true_class_name", rows.columns), self.classes, self.truth.given_names))
+
+
+def _name_column(title: str, classes: Labels, names: Sequence[str]) -> list[pl.Series]:
+    """Each row's class by name, null for −1; no column if the classes have no names."""
+    import polars as pl
+
+    if not names:
+        return []
+    return [pl.Series(title, [*names, None], pl.Enum(names)).gather(np.where(classes < 0, len(names), classes))]
 
 
 def with_true_classes(rows: pl.DataFrame, classes: Labels | None) -> pl.DataFrame:
@@ -85,8 +97,8 @@ class Model:
     """The structure, if there is one; one per group where they differ."""
     given_names: tuple[str, ...] = ()
     """The name of every class, if the user has named any."""
-    reference_class: int = 0
-    """The class, from zero, against which log odds are shown."""
+    given_reference: int | None = None
+    """The reference class, from zero, if the user has chosen one."""
 
     @staticmethod
     def from_matrices(matrices: Plain, schema: Schema, structures: tuple[Structure, ...] = ()) -> Model:
@@ -136,8 +148,24 @@ class Model:
         """What tables and figures call each class: "Class 1" and so on, unless `relabel` has named them."""
         if self.groups_are_classes:
             return self.schema.group_labels
-        noun = "Profile" if self.has_grades else "Class"
-        return self.given_names or tuple(f"{noun} {number}" for number in range(1, self.classes + 1))
+        return self.given_names or self.default_names
+
+    @property
+    def class_noun(self) -> str:
+        return "Profile" if self.has_grades else "Class"
+
+    @property
+    def default_names(self) -> tuple[str, ...]:
+        return tuple(f"{self.class_noun} {number}" for number in range(1, self.classes + 1))
+
+    @property
+    def reference_class(self) -> int:
+        """The class, from zero, against which log odds are shown."""
+        return self.given_reference or 0
+
+    def named(self, rows: Iterable[Row]) -> list[Row]:
+        """Rows with `class_name` after `class` and `item_label` after `item`, where the model has any."""
+        return with_names(rows, self.schema, self.given_names)
 
     def plotted_category(self, item: Variable) -> int | None:
         """The code of the item's category that figures show, if the user has chosen one."""
@@ -229,7 +257,7 @@ class Model:
     @property
     def expected_answers(self) -> pl.DataFrame:
         """Each class's mean answer to each item but the nominal ones, on the item's own scale."""
-        return frame(answers.expected_rows(self))
+        return frame(self.named(answers.expected_rows(self)))
 
     @property
     def has_item_curves(self) -> bool:
@@ -241,11 +269,11 @@ class Model:
         `thetas` are in standard deviations from the factor's overall mean, and `score` is the same in its own unit.
         Other factors are at their means. `class` is null where all classes have the same curves.
         """
-        return frame(answers.probability_rows(self, thetas))
+        return frame(self.named(answers.probability_rows(self, thetas)))
 
     def information_curves(self, thetas: Sequence[float] = answers.THETAS) -> pl.DataFrame:
         """Each item's `expected` answer and its `information` about θ, laid out as `item_curves` is."""
-        return frame(answers.information_rows(self, thetas))
+        return frame(self.named(answers.information_rows(self, thetas)))
 
     def as_mixture(self) -> Model:
         """The model with any groups that are shown as classes made latent ones."""
@@ -294,7 +322,8 @@ class Model:
             nan_to_null=True,
         )
         others = [pl.Series(unused(name, [ids.name]), column, nan_to_null=True) for name, column in columns.items()]
-        return pl.DataFrame([ids, classes.cast(pl.Int64), *others])
+        names = _name_column(unused("class_name", [ids.name]), prediction.classes, self.given_names)
+        return pl.DataFrame([ids, classes.cast(pl.Int64), *names, *others])
 
     def draw(self, n: int, seed: int = 0, *, quota: bool = False) -> Sample:
         """Generate `n` rows as arrays. With `quota`, class sizes are fixed and not drawn."""

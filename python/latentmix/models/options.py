@@ -9,6 +9,7 @@ from typing import Any, TypedDict, cast
 
 from latentmix.data import Columns, ReadOptions, SourceOptions
 from latentmix.data.options import option
+from latentmix.data.recoding import ReferenceLevels
 from latentmix.errors import ModelError
 from latentmix.models.estimates import Errors
 from latentmix.models.job import RunOptions, SearchOptions, whole
@@ -39,6 +40,8 @@ class Options(FurtherOptions, ReadOptions, SearchOptions, total=False):
 
 class FurtherAuxiliaries(TypedDict, total=False):
     categorical_covariates: Columns | None
+    reference_levels: ReferenceLevels | None
+    """For categorical covariates, the category against which the others are compared; by default the first."""
     distal: Columns | None
     """Outcomes that `Fit.three_step` compares between classes."""
     categorical_distal: Columns | None

@@ -76,6 +76,13 @@ def as_source(data: object) -> object:
     return data if isinstance(data, str | PathLike) else _InMemory(type(data).__name__)
 
 
+def after_call(commands: tuple[str, ...], method: str, /, *arguments: object, **options: object) -> tuple[str, ...]:
+    """A fit's commands, once one of its methods has changed it. A command that does so for the user counts once."""
+    if running_commands():
+        return commands if commands[-1:] == running_commands() else commands + running_commands()
+    return (*commands, call_text(method, arguments, options))
+
+
 def call_text(name: str, arguments: Sequence[object], options: Mapping[str, object]) -> str:
     given = [*map(_literal, arguments), *(f"{key}={_literal(value)}" for key, value in options.items())]
     return f"{name}({', '.join(given)})"

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from latentmix import _core, checksum
 from latentmix.data import Schema, Variable
+from latentmix.data.recipe import Recipe
 from latentmix.errors import StorageError
 from latentmix.models.bridge import Plain
+from latentmix.models.job import Job
 from latentmix.models.request import Asked
 from latentmix.models.structure import Structure
 
@@ -42,7 +44,9 @@ def encode(fit: Fit) -> bytes:
             "tests": fit.tests,
             "estimates": estimates,
             "class_names": fit.given_names,
-            "reference_class": fit.reference_class,
+            "reference_class": fit.given_reference,
+            "recipe": asdict(fit.recipe),
+            "settings": {"search": fit.job.search, "draws": fit.draws, "correction": fit.correction},
             "provenance": fit.provenance,
         }
     )
@@ -100,7 +104,7 @@ def _current(content: bytes, document: Plain) -> Plain:
 def _fields(document: Plain) -> Plain:
     values = _core.Parameters(document["parameters"])
     unknown = {"file": None, "sha256": None, "commands": [], "version": document["package_version"], "seed": None}
-    provenance = document.get("provenance", unknown)
+    provenance, settings = document.get("provenance", unknown), document.get("settings", {})
     return {
         "values": values,
         "schema": _schema(document["schema"]),
@@ -113,7 +117,11 @@ def _fields(document: Plain) -> Plain:
         "tests": document["tests"],
         "stored": document["estimates"],
         "given_names": tuple(document.get("class_names", ())),
-        "reference_class": document.get("reference_class", 0),
+        "given_reference": document.get("reference_class"),
+        "saved_recipe": _recipe(document["recipe"]) if "recipe" in document else None,
+        "job": Job.of(settings.get("search", {})),
+        "draws": settings.get("draws", 199),
+        "correction": settings.get("correction"),
         "commands": tuple(provenance["commands"]),
         "saved_provenance": provenance,
     }
@@ -135,6 +143,11 @@ def _schema(plain: Plain) -> Schema:
         tuple(plain["missing"]),
         tuple(plain.get("valid", ())),
     )
+
+
+def _recipe(plain: Plain) -> Recipe:
+    variables = {role: tuple(map(_variable, plain[role])) for role in ("covariates", "distal")}
+    return Recipe(**plain | variables | {"ordinal_by_default": tuple(plain["ordinal_by_default"])})
 
 
 def _variable(plain: Plain) -> Variable:

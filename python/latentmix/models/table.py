@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from latentmix.data import Schema
+from latentmix.data import Schema, Variable
 from latentmix.models.bridge import Plain
 
 if TYPE_CHECKING:
@@ -14,10 +14,9 @@ if TYPE_CHECKING:
 
 Row = dict[str, Any]
 
-_TEXT = {
-    *("block", "class_name", "group", "item", "item_label", "factor", "category", "with"),
-    *("note", "statement", "constraint", "free_with"),
-}
+LABELS = ("block", "class", "class_name", "group", "item", "item_label", "factor", "category", "with")
+"""The columns that say what a row of the parameter table is of."""
+_TEXT = {*LABELS, "note", "statement", "constraint", "free_with"} - {"class"}
 _MEASURES = ("value", "se", "lower", "upper", "rhat", "ess", "note")
 
 FIXED = -1
@@ -29,21 +28,22 @@ def labelled(columns: Plain, schema: Schema, factors: Sequence[str] = (), class_
     measures = {key: list(columns[key]) for key in _MEASURES if key in columns}
     keys = zip(columns["block"], *(columns[key].tolist() for key in ("class", "item", "factor", "other")), strict=True)
     items, terms, groups = schema.items, schema.covariate_terms, schema.group_labels
-    has_labels = any(item.label for item in items)
     rows = []
     for position, (block, in_class, item, factor, other) in enumerate(keys):
         row: Row = {"block": block, "class": in_class + 1 if in_class >= 0 else None}
-        if class_names:
-            row["class_name"] = class_names[in_class] if in_class >= 0 else None
         if groups:
             row["group"] = groups[columns["group"][position]]
         row["item"] = items[item].name if item >= 0 else None
-        if has_labels:
-            row["item_label"] = items[item].title if item >= 0 else None
         row["factor"] = factors[factor] if factor >= 0 else None
         row["category"] = row["with"] = None
         if block == "item_probabilities":
             row["category"] = (items[item].categories or ())[other]
+        elif block in ("category_intercepts", "category_coefficients"):
+            row["category"] = (items[item].categories or ())[columns["category"][position]]
+            row["with"] = terms[other] if block == "category_coefficients" else None
+        elif block == "associations":
+            row["category"] = _pair_label(items[item], items[other], columns["category"][position])
+            row["with"] = items[other].name
         elif block in ("thresholds", "difficulties"):
             row["category"] = " | ".join((items[item].categories or ())[other : other + 2])
         elif block.endswith("_coefficients"):
@@ -51,7 +51,33 @@ def labelled(columns: Plain, schema: Schema, factors: Sequence[str] = (), class_
         elif other >= 0:
             row["with"] = factors[other] if factor >= 0 else items[other].name
         rows.append(row | {key: _plain(values[position]) for key, values in measures.items()})
-    return rows
+    return with_names(rows, schema, class_names)
+
+
+def with_names(rows: Iterable[Row], schema: Schema, class_names: Sequence[str]) -> list[Row]:
+    """The rows with `class_name` after `class` and `item_label` after `item`, where there are any."""
+    titles = {item.name: item.title for item in schema.items} if any(item.label for item in schema.items) else {}
+    if not titles and not class_names:
+        return list(rows)
+
+    def named(row: Row) -> Row:
+        result: Row = {}
+        for key, value in row.items():
+            result[key] = value
+            if key == "class" and class_names:
+                result["class_name"] = None if value is None else class_names[value - 1]
+            elif key == "item" and titles:
+                result["item_label"] = titles.get(value)
+        return result
+
+    return [named(row) for row in rows]
+
+
+def _pair_label(first: Variable, second: Variable, cell: int) -> str:
+    """The categories of one cell of two items' table."""
+    labels, other_labels = first.categories or (), second.categories or ()
+    own, other = divmod(cell, len(other_labels))
+    return f"{labels[own]}, {other_labels[other]}"
 
 
 def _plain(value: float | str | None) -> float | str | None:

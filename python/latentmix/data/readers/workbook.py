@@ -76,10 +76,10 @@ def _candidates(book: CalamineWorkbook, wanted: str | int | None) -> list[str]:
         if not names:
             raise DataError(f"The workbook shows no sheet of cells; name a hidden one with {option('sheet')}.")
         return [*names, names[0]]
-    if str(wanted) in book.sheet_names:
-        return [str(wanted)]
-    if str(wanted).isdecimal() and 1 <= int(wanted) <= len(shown):
-        return [shown[int(wanted) - 1].name]
+    if (name := cell_text(wanted)) in book.sheet_names:
+        return [name]
+    if name.isdecimal() and 1 <= int(name) <= len(shown):
+        return [shown[int(name) - 1].name]
     raise DataError(f"There is no sheet {wanted!r}; {suggestion(str(wanted), book.sheet_names)}")
 
 
