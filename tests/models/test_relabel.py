@@ -149,7 +149,7 @@ def test_a_flag_gets_the_new_numbers():
     assert flag["message"] == message.format("1, 2", 3)
 
 
-@pytest.mark.parametrize("options", [{}, {"group": "school"}])
+@pytest.mark.parametrize("options", [{}, {"group": "school", "continuous": "pay", "structure": "pay ~ age"}])
 def test_another_reference_level_equals_a_fit_with_that_level_first(options):
     def fitted(data, **more):
         return lm.lca(data, 3, items=BINARY, covariates="region,age", starts=6, **options, **more)[3]

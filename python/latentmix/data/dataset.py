@@ -28,7 +28,7 @@ NO_UNIT = 0xFFFFFFFF
 
 def hashed_bytes(column: NDArray[Any]) -> bytes:
     """The same for the same numbers, though NaN has many bit patterns, and zero has two."""
-    return (np.nan_to_num(column, nan=np.inf) + 0.0).astype("<f8").tobytes()
+    return np.asarray(np.nan_to_num(column, nan=np.inf) + 0.0, "<f8").tobytes()
 
 
 @dataclass(frozen=True)

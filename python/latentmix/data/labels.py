@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from latentmix.data.cells import cell_text, tidy
 from latentmix.data.dataset import Variable
@@ -40,7 +40,7 @@ def checked_label(given: object, what: str) -> str:
     return label
 
 
-def mapping_of(name: str, given: Mapping[str, _Value] | object, example: str) -> Mapping[str, _Value]:
+def mapping_of(name: str, given: object, example: str) -> Mapping[Any, Any]:
     if not isinstance(given, Mapping):
         raise DataError(f"{name} takes a mapping such as {example}, not {repr(given)[:60]}.")
     return given
@@ -82,9 +82,9 @@ class Labeller:
             self.variables[variable.name] = replace(variable, label=None if label == variable.name else label)
 
     def label_categories(self, labels: CategoryLabels) -> None:
-        given: Mapping[str, NewCategories] = mapping_of("categories", labels, "{'q1': {0: 'No', 1: 'Yes'}}")
+        given = mapping_of("categories", labels, "{'q1': {0: 'No', 1: 'Yes'}}")
         if all(isinstance(new, str) for new in given.values()):
-            given = self._by_item(dict(zip(given, map(str, given.values()), strict=True)))
+            given = self._by_item(given)
         for variable, new in self._each(given):
             self.variables[variable.name] = _with_categories(variable, new)
 

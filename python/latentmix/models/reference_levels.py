@@ -14,6 +14,7 @@ from latentmix.data import Schema, Variable
 from latentmix.data.dataset import Floats
 from latentmix.data.recoding import new_codes
 from latentmix.models.bridge import Plain, in_sentences
+from latentmix.models.table import LOG_ODDS
 
 
 def term_map(old: Sequence[Variable], new: Sequence[Variable]) -> Floats:
@@ -36,17 +37,23 @@ def with_terms_mapped(values: _core.Parameters, to_new: Floats) -> _core.Paramet
     plain = values.to_plain()
     to_old = np.linalg.inv(to_new).round()
     logits: dict[tuple[int, int], Floats] = {}
-    regression = [row for row in plain["rows"] if row["block"] in ("class_intercepts", "class_coefficients")]
+    regression = [row for row in plain["rows"] if row["block"] in LOG_ODDS]
     for row in regression:
         logits.setdefault((row["group"], row["class"]), np.zeros(len(to_new)))[_term(row)] = row["value"]
     for row in regression:
         row["value"] = float(logits[row["group"], row["class"]] @ to_old[:, _term(row)])
 
-    population, slopes = plain["population"], to_new[1:, 1:]
-    population["covariate_means"] = (np.array(population["covariate_means"]) @ slopes.T + to_new[1:, 0]).tolist()
-    population["covariate_covariances"] = (slopes @ np.array(population["covariate_covariances"]) @ slopes.T).tolist()
+    # A fit records its covariates' moments only where its structure names some.
+    if any(row["block"].endswith("_coefficients") and row["block"] not in LOG_ODDS for row in plain["rows"]):
+        _map_moments(plain["population"], to_new)
     with in_sentences():
         return _core.Parameters(plain)
+
+
+def _map_moments(population: Plain, to_new: Floats) -> None:
+    slopes = to_new[1:, 1:]
+    population["covariate_means"] = (np.array(population["covariate_means"]) @ slopes.T + to_new[1:, 0]).tolist()
+    population["covariate_covariances"] = (slopes @ np.array(population["covariate_covariances"]) @ slopes.T).tolist()
 
 
 def _term(row: Plain) -> int:

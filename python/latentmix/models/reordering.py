@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 from latentmix import _core
 from latentmix.models.bridge import Plain, in_sentences
+from latentmix.models.table import LOG_ODDS
 
-MEMBERSHIP = ("class_proportions", "class_intercepts", "class_coefficients")
+MEMBERSHIP = ("class_proportions", *LOG_ODDS)
 
 _TIED_CLASSES = re.compile(r"(?:(?<=' in class )|(?<=' in classes ))[\d, ]*\d(?= and to item '| are one tied)")
 

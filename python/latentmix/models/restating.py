@@ -6,12 +6,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from latentmix.models.bridge import Plain
-from latentmix.models.table import LABELS, Row, labelled
+from latentmix.models.table import LABELS, LOG_ODDS, Row, labelled
 
 if TYPE_CHECKING:
     from latentmix.models.fit import Fit
-
-_LOG_ODDS = ("class_intercepts", "class_coefficients")
 
 
 def restated(old: Fit, new: Fit, order: Sequence[int]) -> Plain:
@@ -22,7 +20,7 @@ def restated(old: Fit, new: Fit, order: Sequence[int]) -> Plain:
     }
     rows: list[Row] = labelled(new.columns, new.schema, new.factor_names, new.given_names)
     for key, row in zip(_keys(new.columns, order), rows, strict=True):
-        if row["block"] not in _LOG_ODDS or new.values is old.values:
+        if row["block"] not in LOG_ODDS or new.values is old.values:
             row |= measures[key]
     return old.estimates | {"rows": rows}
 

@@ -146,8 +146,8 @@ def _schema(plain: Plain) -> Schema:
 
 
 def _recipe(plain: Plain) -> Recipe:
-    variables = {role: tuple(map(_variable, plain[role])) for role in ("covariates", "distal")}
-    return Recipe(**plain | variables | {"ordinal_by_default": tuple(plain["ordinal_by_default"])})
+    variables: Plain = {role: tuple(map(_variable, plain[role])) for role in ("covariates", "distal")}
+    return Recipe(**_frozen(plain) | variables)
 
 
 def _variable(plain: Plain) -> Variable:

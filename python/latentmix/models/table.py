@@ -19,6 +19,9 @@ LABELS = ("block", "class", "class_name", "group", "item", "item_label", "factor
 _TEXT = {*LABELS, "note", "statement", "constraint", "free_with"} - {"class"}
 _MEASURES = ("value", "se", "lower", "upper", "rhat", "ess", "note")
 
+LOG_ODDS = ("class_intercepts", "class_coefficients")
+"""The blocks of the classes' regression on covariates."""
+
 FIXED = -1
 """A fixed row's entry in the column `free`."""
 
