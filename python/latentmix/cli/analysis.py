@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from latentmix.cli import output
+from latentmix.cli.naming import Naming, reference_levels
 from latentmix.data import Dataset, describe
 from latentmix.data.ordinal import split_levels
 from latentmix.errors import EstimationError, ModelError
@@ -28,10 +29,12 @@ from latentmix.report.estimates import describe_diagnostics, describe_reading, d
 from latentmix.report.exploration import describe_exploration
 
 
-def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[str, Any]) -> None:
+def analyse(
+    model: Callable[..., Fits | Exploration], file: Path, options: dict[str, Any], saved_fit: Path | None = None
+) -> None:
     as_json, out, overwrite = options.pop("json", False), options.pop("out", None), options.pop("overwrite", False)
     extras = _Extras(options.pop("diagnostics", False), options.pop("modification_indices", False))
-    earlier = export.replaceable(out, [file], overwrite) if out else []
+    earlier = export.replaceable(out, [file, saved_fit or file], overwrite) if out else []
     if overwrite and not out:
         raise ModelError("--overwrite does not apply without --out.")
     if options.pop("no_se", False):
@@ -40,6 +43,9 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
         options["se"] = "none"
     if "levels" in options:
         options["levels"] = [split_levels(scale) for scale in options["levels"]]
+    if "reference_levels" in options:
+        options["reference_levels"] = reference_levels(options["reference_levels"])
+    naming = Naming(options)
     began = time.perf_counter()
 
     def on_read(data: Dataset) -> None:
@@ -52,6 +58,8 @@ def analyse(model: Callable[..., Fits | Exploration], file: Path, options: dict[
     command = command_text(sys.argv[1:])
     with output.progress("Fitting") as poll, watching(poll, options.get("threads"), on_read), running(command):
         result = model(file, **options)
+        if isinstance(result, Fits):
+            result = naming.applied_to(result)
         fit = _shown(result)
         relations = fit.three_step() if fit and fit.classes > 1 else []
         if out or as_json:

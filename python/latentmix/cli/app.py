@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from latentmix.cli import constraints, fit, study
+from latentmix.cli import constraints, fit, study, update
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 models = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -19,6 +19,7 @@ for command in (
     constraints.variants,
     constraints.invariance,
     constraints.test,
+    update.update,
     fit.predict,
     study.simulate,
     study.report,

@@ -1,19 +1,29 @@
 """The commands that compare a model's constraints."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import latentmix as lm
 from latentmix.cli import output
 from latentmix.cli.fit import STRUCTURE, Classes, analyse_with
-from latentmix.cli.options import GROUPS, INDICES, KINDS, OUTPUT, READING, SEARCH, VARY, File, taking
+from latentmix.cli.options import (
+    CLASS_NAMES,
+    GROUPS,
+    INDICES,
+    KINDS,
+    LABELS,
+    OUTPUT,
+    READING,
+    SEARCH,
+    VARY,
+    File,
+    SavedFit,
+    taking,
+)
 
-SavedFit = Annotated[Path, Argument(help="A saved fit, such as the fit.json that --out writes.")]
 
-
-@taking(KINDS, READING, SEARCH, INDICES, OUTPUT)
+@taking(KINDS, READING, SEARCH, CLASS_NAMES, LABELS, INDICES, OUTPUT)
 def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes = "1-4", **options: Any) -> None:
     """Latent profiles, CFA, and Clark et al.'s FMM-1 to FMM-4 in one table.
 
@@ -23,7 +33,7 @@ def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes 
     analyse_with("variants", file, structure=structure, classes=classes, **options)
 
 
-@taking({"partial": GROUPS["partial"]}, VARY, KINDS, READING, SEARCH, INDICES, OUTPUT)
+@taking({"partial": GROUPS["partial"]}, VARY, KINDS, READING, SEARCH, CLASS_NAMES, LABELS, INDICES, OUTPUT)
 def invariance(
     file: File,
     structure: Annotated[str, STRUCTURE],

@@ -3,22 +3,26 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 import latentmix as lm
 from latentmix.cli import output
 from latentmix.cli.options import (
     AUXILIARIES,
+    CLASS_NAMES,
     GROUPS,
     INDICES,
     KINDS,
+    LABELS,
     MIXTURE,
+    NAMING,
     NEW_ROWS,
     OUTPUT,
     READING,
     SEARCH,
     VARY,
     File,
+    SavedFit,
     taking,
 )
 
@@ -53,7 +57,7 @@ def analyse_with(model: str, file: Path, **options: Any) -> None:
     analyse(getattr(lm, model), file, options)
 
 
-@taking(KINDS, ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
+@taking(KINDS, ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, NAMING, INDICES, OUTPUT)
 def lca(
     file: File,
     classes: ClassesToSix = None,
@@ -69,7 +73,7 @@ def lca(
     analyse_with("lca", file, classes=classes, variances=variances, covariances=covariances, **options)
 
 
-@taking(KINDS, ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
+@taking(KINDS, ADDED, VARY, GROUPS, READING, MIXTURE, SEARCH, NAMING, INDICES, OUTPUT)
 def lpa(
     file: File,
     classes: ClassesToSix = None,
@@ -95,6 +99,7 @@ def lpa(
     },
     READING,
     SEARCH,
+    {name: option for name, option in NAMING.items() if name != "reference_class"},
     OUTPUT,
 )
 def gom(
@@ -113,7 +118,7 @@ def gom(
     analyse_with("gom", file, classes=classes, method=method, continuous=continuous, variances=variances, **options)
 
 
-@taking(KINDS, READING, SEARCH, OUTPUT)
+@taking(KINDS, READING, SEARCH, LABELS, OUTPUT)
 def efa(file: File, factors: Factors = "1-4", rotation: Rotation = "geomin", **options: Any) -> None:
     """Exploratory factor analysis.
 
@@ -125,9 +130,11 @@ def efa(file: File, factors: Factors = "1-4", rotation: Rotation = "geomin", **o
 
 @taking(
     KINDS,
-    {"partial": GROUPS["partial"], "categorical_covariates": MIXTURE["categorical_covariates"]},
+    {"partial": GROUPS["partial"]},
+    {name: MIXTURE[name] for name in ("categorical_covariates", "reference_levels")},
     READING,
     SEARCH,
+    LABELS,
     INDICES,
     OUTPUT,
 )
@@ -159,7 +166,7 @@ def cfa(
     )
 
 
-@taking(KINDS, VARY, GROUPS, READING, MIXTURE, SEARCH, INDICES, OUTPUT)
+@taking(KINDS, VARY, GROUPS, READING, MIXTURE, SEARCH, NAMING, INDICES, OUTPUT)
 def fmm(
     file: File,
     structure: Annotated[str, STRUCTURE],
@@ -189,6 +196,7 @@ def fmm(
     {name: option for name, option in READING.items() if name != "items"},
     MIXTURE,
     SEARCH,
+    NAMING,
     INDICES,
     OUTPUT,
 )
@@ -246,7 +254,7 @@ def explore(
     )
 
 
-@taking(READING, SEARCH, OUTPUT)
+@taking(READING, SEARCH, CLASS_NAMES, LABELS, OUTPUT)
 def compare(file: File, classes: Classes = "1-4", continuous: Continuous = None, **options: Any) -> None:
     """Classes or partial membership? LCA against GoM, with a test.
 
@@ -258,7 +266,7 @@ def compare(file: File, classes: Classes = "1-4", continuous: Continuous = None,
 
 @taking(NEW_ROWS)
 def predict(
-    fit: Annotated[Path, Argument(metavar="FIT", help="A saved fit, such as the fit.json that --out writes.")],
+    fit: SavedFit,
     file: File,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="The CSV file to write. By default, standard output.")

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, Excel, SPSS, Stata, SAS, Parquet or Mplus data.")]
+SavedFit = Annotated[Path, typer.Argument(help="A saved fit, such as the fit.json that --out writes.")]
 Group = dict[str, tuple[Any, str, str]]
 """Each option's type, placeholder and help."""
 
@@ -26,7 +27,11 @@ READING: Group = {
     "decimal": (str, "MARK", "The decimal mark, where a file leaves it open."),
     "encoding": (str, "NAME", "A text file's encoding, by any name that Python knows."),
 }
-NEW_ROWS: Group = {name: READING[name] for name in ("id", "missing", "valid", "names", "sheet", "decimal", "encoding")}
+NEW_ROWS: Group = {
+    name: option
+    for name, option in READING.items()
+    if name not in ("items", "weights", "weight_kind", "cluster", "strata")
+}
 """How to read data for a fit that has its items and design already."""
 KINDS: Group = {
     "ordinal": (str, "COLS", "The items whose answers are ordered categories, or all."),
@@ -51,6 +56,7 @@ AUXILIARIES: Group = {
     "covariates": (str, "COLS", "Predictors of class membership."),
     "distal": (str, "COLS", "Outcomes to compare between classes, in a third step."),
     "categorical_covariates": (str, "COLS", "Covariates whose numbers are categories."),
+    "reference_levels": (list[str], "LIST", "Categorical covariates' references, as in 'sex=Female,region=North'."),
     "categorical_distal": (str, "COLS", "Outcomes whose numbers are categories."),
     "three_step": (bool, "", "Keep the covariates out of the fit, and relate them to the classes afterwards."),
     "correction": (str, "KIND", "The third step's: ml, bch or naive. By default ml for covariates, bch for outcomes."),
@@ -71,6 +77,21 @@ GROUPS: Group = {
 }
 INDICES: Group = {
     "modification_indices": (bool, "", "Add score tests of what is fixed or held equal, and how to free it."),
+}
+LABELS: Group = {
+    "label": (list[str], "'COL=TEXT'", "What tables and figures call a variable, as in 'q1=Feels sad'; once for each."),
+    "category_labels": (list[str], "LIST", "New labels, as in '0=No,1=Yes' for all items or 'q1:q3: 0=No,1=Yes'."),
+    "plotted": (list[str], "ANSWER", "The category that figures show, as in Yes, or 'q1:q3: No' for some items."),
+}
+CLASS_NAMES: Group = {
+    "class_order": (str, "LIST", "The classes' present numbers in the order you want, as in 2,1,3."),
+    "class_names": (str, "NAMES", "A name for each class, in that order, as in 'Low,Middle,High'."),
+    "reference_class": (str, "CLASS", "The class, by name or new number, that log odds are against (default 1)."),
+}
+NAMING: Group = {
+    "select": (int, "N", "Show the model with this many classes, whatever the criterion says."),
+    **CLASS_NAMES,
+    **LABELS,
 }
 OUTPUT: Group = {
     "diagnostics": (bool, "", "Add classification tables, chi-square tests, bivariate residuals and patterns."),

@@ -136,8 +136,12 @@ class Builder:
         column = self.table[name]
         return self._categorical(self.rules.answers(name, column), column, limits.GROUPS)
 
-    def like(self, variable: Variable, *, drop_unseen: bool = False) -> Coded:
-        """A column read as a fit read it. With `drop_unseen`, a category that the fit lacks is missing."""
+    def all_like(self, schema: Schema, *, drop_unseen: bool = False) -> list[list[Coded]]:
+        """The items, covariates and group, read as a fit read them. `drop_unseen` makes other categories missing."""
+        roles = (schema.items, schema.covariates, [schema.group] if schema.group else [])
+        return [[self._like(variable, drop_unseen) for variable in variables] for variables in roles]
+
+    def _like(self, variable: Variable, drop_unseen: bool) -> Coded:
         name = find(self.table, variable.name)
         column = self.table[name]
         if variable.categories is not None:
@@ -156,16 +160,18 @@ class Builder:
 
     def noted(self, dataset: Dataset, assumed: Sequence[str] = (), kept_out: Collection[str] = ()) -> Dataset:
         """The data set with its notes: what was read, then what was assumed of the file, its cells and the rest."""
-        sentences = [
-            *overview(dataset, kept_out),
+        sentences = [*overview(dataset, kept_out), *self.assumptions(), *assumed]
+        return replace(dataset, notes=tuple(dict.fromkeys(sentences)))
+
+    def assumptions(self) -> list[str]:
+        """What was assumed of the file and of the cells read so far."""
+        return [
             *self.table.notes,
             *notes.on_cells(self.rules.found),
             *notes.on_missing_codes(self.rules.found, self.tallies),
             *notes.on_valid_codes(self.tallies),
             *notes.on_doubts(self.doubtful),
-            *assumed,
         ]
-        return replace(dataset, notes=tuple(dict.fromkeys(sentences)))
 
     def dataset(
         self, items: list[Coded], covariates: list[Coded], groups: list[Coded], distal: Sequence[Coded] = ()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
@@ -42,6 +42,17 @@ class Declared:
 
     def of(self, name: str) -> frozenset[Answer]:
         return frozenset(self._everywhere.union(self.only_of(name)))
+
+    def limited_to(self, names: Collection[str], known: Collection[str]) -> tuple[str, ...]:
+        """The entries that are not `known` yet, as entries for these columns alone."""
+        limited = []
+        for entry in (entry for entry in self.entries if entry not in known):
+            column = entry.rpartition("=")[0]
+            if column not in self._by_column:
+                limited += [f"{name}={entry}" for name in names]
+            elif column in names:
+                limited.append(entry)
+        return tuple(limited)
 
     def only_of(self, name: str) -> frozenset[Answer]:
         """The codes that were declared for this column by its name."""

@@ -144,7 +144,7 @@ def load(
     assumed = [
         *notes.on_lost_categories(as_read, as_kept),
         *notes.on_unused_categories(as_kept, dataset.schema),
-        *notes.on_auxiliaries(dataset),
+        *notes.on_auxiliaries(dataset.schema.covariates, list(dataset.distal)),
     ]
     return builder.noted(dataset, assumed, kept_out)
 
@@ -161,10 +161,7 @@ def load_like(source: Source, schema: Schema, **options: Unpack[ReadOptions]) ->
     item_names = [find(table, item.name) for item in schema.items]
     if options.get("items") is not None and set(select(table, options["items"])) != set(item_names):
         raise DataError(f"{option('items')} differs from the items of the fit; leave it out.")
-    items, covariates, groups = (
-        [builder.like(variable) for variable in variables]
-        for variables in (schema.items, schema.covariates, [schema.group] if schema.group else [])
-    )
+    items, covariates, groups = builder.all_like(schema)
     in_use = {builder.id, *(find(table, variable.name) for variable, _ in items + covariates + groups)}
     if table.by_position and table.names[-1] not in in_use:
         raise DataError(

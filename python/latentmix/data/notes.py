@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from latentmix.data.codes import Tally, is_usual_code, shown
-from latentmix.data.dataset import Dataset, Schema, Variable
+from latentmix.data.dataset import Schema, Variable
 from latentmix.data.names import counted, listing
 from latentmix.data.options import option
 from latentmix.data.variables import Findings
@@ -79,11 +79,11 @@ def on_reference(covariate: Variable) -> str:
     return f"Covariate {covariate.name!r} is categorical, with {reference!r} as its reference."
 
 
-def on_auxiliaries(dataset: Dataset) -> Iterator[str]:
-    for covariate in dataset.schema.covariates:
+def on_auxiliaries(covariates: Sequence[Variable], distal: Sequence[Variable]) -> Iterator[str]:
+    for covariate in covariates:
         if covariate.categories is not None:
             yield on_reference(covariate)
-    if numeric := [v.name for v in (*dataset.schema.covariates, *dataset.distal) if v.categories is None]:
+    if numeric := [v.name for v in (*covariates, *distal) if v.categories is None]:
         yield f"Read as numbers, not categories: {listing(numeric)}."
-    if categorical := [outcome.name for outcome in dataset.distal if outcome.categories is not None]:
+    if categorical := [outcome.name for outcome in distal if outcome.categories is not None]:
         yield f"Read as categorical outcomes: {listing(categorical)}."

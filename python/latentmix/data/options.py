@@ -50,6 +50,10 @@ class ReadOptions(SourceOptions, total=False):
     items: Columns | None
 
 
+ROW_OPTIONS = ("id", "missing", "valid", "names", "sheet", "decimal", "encoding")
+"""The options that are left where a fit has its items and design already."""
+
+
 def option(name: str) -> str:
     """An option as users of the command line and of Python each spell it."""
     return f"--{name.replace('_', '-')} ({name}= in Python)"

@@ -20,6 +20,10 @@ class Origin:
     source: Any = None
     """The file's full path, or the frame."""
 
+    @property
+    def citation(self) -> str:
+        return "data in memory" if self.sha256 is None else f"{self.file!r} (SHA-256 {self.sha256[:16]}…)"
+
     def __getstate__(self) -> dict[str, Any]:
         """A pickled result holds neither the user's folders nor the columns that it did not use."""
         return vars(replace(self, source=None))

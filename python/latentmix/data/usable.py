@@ -48,7 +48,9 @@ def among(used: NDArray[np.bool_] | None, coded: Coded, role: str) -> Coded:
             lookup[kept] = np.arange(count := len(kept))
             categories = tuple(variable.categories[i] for i in kept)
             scores = variable.scores and tuple(variable.scores[i] for i in kept)
-            coded = replace(variable, categories=categories, scores=scores), lookup[data.astype(np.uint8)]
+            read_as = variable.read_as and tuple(variable.read_as[i] for i in kept)
+            variable = replace(variable, categories=categories, scores=scores, read_as=read_as)
+            coded = variable, lookup[data.astype(np.uint8)]
     if count < 2:
         fault = "has the same value in every row" if count else "is missing in every row"
         advice = f" with {option('items')}" if role == "Item" else ""

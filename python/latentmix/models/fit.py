@@ -6,18 +6,19 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from latentmix import _core
 from latentmix.caching import cached
-from latentmix.data import Dataset, describe
+from latentmix.data import Columns, Dataset, ReadOptions, Source, describe
 from latentmix.data.labels import CategoryLabels, Plotted
+from latentmix.data.options import refuse_options
 from latentmix.data.recipe import Recipe
 from latentmix.data.recoding import ReferenceLevels
 from latentmix.display import Displayable
 from latentmix.errors import ModelError, StorageError
 from latentmix.files import write_whole
-from latentmix.models import answers, links, saved
+from latentmix.models import answers, auxiliaries, links, saved
 from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.class_choices import ClassKey, ClassNames, Order
 from latentmix.models.diagnostics import Diagnostics
@@ -26,7 +27,7 @@ from latentmix.models.job import Job
 from latentmix.models.kinds import Kinds
 from latentmix.models.model import Model, Prediction
 from latentmix.models.modification import COLUMNS, modification_rows
-from latentmix.models.provenance import provenance_of, running_commands
+from latentmix.models.provenance import after_call, as_source, provenance_of, running_commands
 from latentmix.models.relabel import Choices, relabelled
 from latentmix.models.request import Asked
 from latentmix.models.statistics import RECORDED, statistics_of
@@ -41,16 +42,8 @@ _SHOWN = (
     *("classes", "class_proportions", "factors", "structure", "vary", "alpha0", "alpha0_interval", "parameters"),
     *("converged", "flags", "starts", "data", "reading", "posterior", "diagnostics", "covariate_tests"),
     *("modification_indices", "other_link", "three_step", "predict", "sample", "draw", "save", "plot", "to_dict"),
-    *(
-        "loglik_error",
-        "expected_answers",
-        "item_curves",
-        "information_curves",
-        "class_names",
-        "provenance",
-        "relabel",
-        "design",
-    ),
+    *("loglik_error", "expected_answers", "item_curves", "information_curves"),
+    *("class_names", "relabel", "with_auxiliaries", "design", "provenance"),
 )
 """What a fit offers its users, in `dir` and in completion. Its other attributes are for this package."""
 _COSTLY = ("scaling", "uncertainty", "alpha0_interval")
@@ -133,7 +126,7 @@ class Fit(Displayable, Model):
     @property
     def data(self) -> Dataset:
         if self.source is None:
-            raise ModelError("A saved fit holds no data; pass data to predict() instead.")
+            raise ModelError("A saved fit holds no data; load it with its data, or pass new data to predict().")
         return self.source
 
     @cached
@@ -362,6 +355,31 @@ class Fit(Displayable, Model):
         """Classification quality, χ² tests, bivariate residuals, and observed against expected patterns."""
         return Diagnostics(self, self.data, self.spec, self.record, self.job)
 
+    def with_auxiliaries(
+        self,
+        data: Source | None = None,
+        *,
+        covariates: Columns | None = None,
+        distal: Columns | None = None,
+        categorical_covariates: Columns | None = None,
+        categorical_distal: Columns | None = None,
+        **options: Unpack[ReadOptions],
+    ) -> Fit:
+        """The same fit with further `covariates` and `distal` outcomes for `three_step`. The classes stay as they are.
+
+        They are read from the fit's own file or frame, or from `data`. That must have the same rows, or else the
+        fit's `id` column. A loaded fit needs the data that it was fitted to. The `options` say how to read them.
+
+        >>> fit = lpa(datasets.holzinger(), classes=2, items="x1:x6").best()
+        >>> [relation.variable for relation in fit.with_auxiliaries(covariates="school", distal="x9").three_step()]
+        ['covariates', 'x9']
+        """
+        lists = (covariates, categorical_covariates), (distal, categorical_distal)
+        fit = auxiliaries.with_auxiliaries(self, data, *lists, options)
+        given = {"data": None if data is None else as_source(data), "covariates": covariates, "distal": distal}
+        given |= {"categorical_covariates": categorical_covariates, "categorical_distal": categorical_distal}
+        return fit.alike(commands=after_call(self.commands, "fit.with_auxiliaries", **given, **options))
+
     def three_step(self, method: Method | None = None) -> list[Relation]:
         """Relate the classes to the covariates and distal outcomes that were set aside for the third step.
 
@@ -400,10 +418,16 @@ class Fit(Displayable, Model):
         write_whole(Path(path), self.to_bytes())
 
 
-def load(path: str | PathLike[str]) -> Fit:
-    """Read a saved fit, to look at it or to score new data. Nothing in the file is executed."""
+def load(path: str | PathLike[str], data: Source | None = None, **options: Unpack[ReadOptions]) -> Fit:
+    """Read a saved fit, to look at it or to score new data. Nothing in the file is executed.
+
+    With the `data` that it was fitted to, it has its posteriors, diagnostics and third step again.
+    """
     with saved.reading(path) as (fields, document):
         fit = Fit(**fields)
         saved.check_agreement(document, fit)
         fit.to_dict()
+    if data is None:
+        refuse_options(options, options, "a saved fit without its data")
         return fit
+    return auxiliaries.with_data(fit, data, options)

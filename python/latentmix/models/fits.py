@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
-from latentmix.data import Dataset, describe
+from latentmix.data import Dataset, Source, describe
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.fit import Fit
@@ -120,14 +120,18 @@ class Fits(Displayable):
 
     def relabel(self, **choices: Unpack[Choices]) -> Fits:
         """The same table, with `Fit.relabel` applied to its chosen model. The variables' labels reach every model."""
-        if (shown := self.shown) is None:
-            raise EstimationError("No model is admissible, so there is none to relabel.")
-        chosen = shown.fit.relabel(**choices)
-        return self._with_chosen(shown.fit, chosen, lambda fit: with_variable_choices(fit, choices))
+        return self._with_chosen(lambda fit: fit.relabel(**choices), lambda fit: with_variable_choices(fit, choices))
 
-    def _with_chosen(self, old: Fit, new: Fit, change: Callable[[Fit], Fit]) -> Fits:
-        """With a new chosen fit, whose data the others share once each has had its own `change`."""
-        fits = tuple(new if fit is old else change(fit).alike(source=new.source) for fit in self.fits)
+    def with_auxiliaries(self, data: Source | None = None, **options: Any) -> Fits:
+        """The same table, with `Fit.with_auxiliaries` applied to its chosen model."""
+        return self._with_chosen(lambda fit: fit.with_auxiliaries(data, **options), lambda fit: fit)
+
+    def _with_chosen(self, change: Callable[[Fit], Fit], change_other: Callable[[Fit], Fit]) -> Fits:
+        """With the chosen fit changed. The others share its new data."""
+        old = self.shown.fit if self.shown else self.best()
+        new = change(old)
+        shared = {"schema": new.schema, "source": new.source, "auxiliary": new.auxiliary}
+        fits = tuple(new if fit is old else change_other(fit).alike(**shared) for fit in self.fits)
         return replace(self, fits=fits, data=new.data, selected=self.selected and new)
 
     @property

@@ -80,7 +80,8 @@ def after_call(commands: tuple[str, ...], method: str, /, *arguments: object, **
     """A fit's commands, once one of its methods has changed it. A command that does so for the user counts once."""
     if running_commands():
         return commands if commands[-1:] == running_commands() else commands + running_commands()
-    return (*commands, call_text(method, arguments, options))
+    given = {name: value for name, value in options.items() if value is not None}
+    return (*commands, call_text(method, arguments, given))
 
 
 def call_text(name: str, arguments: Sequence[object], options: Mapping[str, object]) -> str:
