@@ -67,6 +67,8 @@ def test_a_saved_fit_takes_its_data_again(people, tmp_path):
         assert fit.posterior["class"].equals(full.posterior["class"])
         assert fit.auxiliary.schema.covariate_terms == ("age", "region=east", "region=north")
         assert "with 'W' as its reference" in " ".join(fit.reading)
+    changed = lm.load(tmp_path / "full.json", people.with_columns(pay=-pl.col("pay")))
+    assert not changed.three_step() and "The saved third step is left out" in changed.reading[-1]
     for other in (people.reverse(), people.head(599), people.with_columns(school=pl.col("school") // 2)):
         with pytest.raises(lm.DataError, match="not the rows"):
             lm.load(tmp_path / "plain.json", other)

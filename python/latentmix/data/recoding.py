@@ -75,16 +75,18 @@ def changed_schema(schema: Schema, changed: Changed) -> Schema:
 def changed_dataset(data: Dataset, changed: Changed) -> Dataset:
     schema = changed_schema(data.schema, changed)
     pairs = zip(data.schema.covariates, schema.covariates, strict=True)
-    terms = [term for old, new in pairs for term in new.term_columns(_recoded(data.covariate_values(old), old, new))]
+    terms = [term for old, new in pairs for term in new.term_columns(recoded(data.covariate_values(old), old, new))]
+    outcomes = zip(data.distal, changed_variables(list(data.distal), changed), strict=True)
     return replace(
         data,
         schema=schema,
         covariates=np.column_stack(terms) if terms else None,
-        distal={changed.get(outcome.name, outcome): values for outcome, values in data.distal.items()},
+        distal={new: recoded(data.distal[old], old, new) for old, new in outcomes},
     )
 
 
-def _recoded(values: Floats, old: Variable, new: Variable) -> Floats:
+def recoded(values: Floats, old: Variable, new: Variable) -> Floats:
+    """A variable's values, with its codes in the new order of its categories."""
     if old.categories is None:
         return values
     lookup = np.array([*new_codes(old, new), np.nan])

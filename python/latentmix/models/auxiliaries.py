@@ -11,7 +11,7 @@ from latentmix.data import Columns, Dataset, ReadOptions, Source
 from latentmix.data.names import listing, select
 from latentmix.data.options import ROW_OPTIONS, check_options, option, refuse_options
 from latentmix.data.readers import read
-from latentmix.data.recipe import Recipe
+from latentmix.data.recipe import Recipe, third_step_digest
 from latentmix.data.recoding import changed_dataset, changed_notes
 from latentmix.data.rereading import places_in, read_again, with_layout
 from latentmix.data.table import Table
@@ -98,19 +98,20 @@ def _with_saved_third_step(
 ) -> tuple[Dataset, Dataset | None]:
     """The third step's variables under their saved labels. Without any one of them, it would be another analysis."""
     saved = {variable.name: variable for variable in (*recipe.covariates, *recipe.distal)}
-    if absent := [name for name in saved if name not in table.position]:
-        note = f"The saved third step is left out, since the data lack {listing(absent)}."
-        return replace(data, notes=(*data.notes, note)), None
     if not saved:
         return data, None
     categorical = {name for name, variable in saved.items() if variable.categories is not None}
     further = Further([own.name for own in recipe.covariates], [own.name for own in recipe.distal], categorical)
-    data, auxiliary = with_further(data, None, table, np.arange(len(data)), further, options)
-
+    note = f"The saved third step is left out: its variables ({listing(list(saved))}) are not all here as they were."
+    left_out = replace(data, notes=(*data.notes, note)), None
+    if not saved.keys() <= table.position.keys():
+        return left_out
+    try:
+        data, auxiliary = with_further(data, None, table, np.arange(len(data)), further, options)
+    except DataError:
+        return left_out
+    if third_step_digest(data, auxiliary) != recipe.third_step_digest:
+        return left_out
     covariates = () if auxiliary is None else auxiliary.schema.covariates
-    for variable in (*covariates, *data.distal):
-        before, now = saved[variable.name].as_read.categories or (), variable.categories or ()
-        if sorted(before) != sorted(now) or (variable in data.distal and before != now):
-            raise DataError(f"Column {variable.name!r} no longer has the categories that the fit's third step had.")
     labelled = replace(changed_dataset(data, saved), notes=changed_notes(data.notes, covariates, saved))
     return labelled, auxiliary and changed_dataset(auxiliary, saved)

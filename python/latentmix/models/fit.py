@@ -28,6 +28,7 @@ from latentmix.models.kinds import Kinds
 from latentmix.models.model import Model, Prediction
 from latentmix.models.modification import COLUMNS, modification_rows
 from latentmix.models.provenance import after_call, as_source, provenance_of, running_commands
+from latentmix.models.record import Recorded
 from latentmix.models.relabel import Choices, relabelled
 from latentmix.models.request import Asked
 from latentmix.models.statistics import RECORDED, statistics_of
@@ -49,17 +50,8 @@ _SHOWN = (
 _COSTLY = ("scaling", "uncertainty", "alpha0_interval")
 
 
-@dataclass(frozen=True)
-class Flag:
-    """A warning about a fit."""
-
-    kind: str
-    """Such as `boundary`, `degenerate` or `not_converged`; docs/methods.md lists them."""
-    message: str
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Fit(Displayable, Model):
+class Fit(Displayable, Recorded, Model):
     """A fitted model. Classes are numbered from 1 by falling size, until `relabel` orders them otherwise.
 
     Posteriors, standard errors and diagnostics are computed when first asked for.
@@ -69,8 +61,6 @@ class Fit(Displayable, Model):
     """`lca`, `lpa`, `gom`, `efa`, `cfa`, `fmm` or `growth`."""
     spec: Plain
     asked: Asked = field(default_factory=Asked)
-    record: Plain
-    """The crate's account of the fit."""
     se: Errors = "robust"
     draws: int = 199
     tests: Row = field(default_factory=dict)
@@ -109,21 +99,6 @@ class Fit(Displayable, Model):
         return links.refitted(self) if links.has_other_link(self) else None
 
     @property
-    def has_sampling_weights(self) -> bool:
-        """Whether its rows have unequal sampling weights."""
-        return bool(self.record.get("design_adjusted"))
-
-    @property
-    def design(self) -> Row | None:
-        """The survey design: its columns, numbers of clusters and strata, df and mean design effect."""
-        return self.record.get("design")
-
-    @property
-    def has_design(self) -> bool:
-        """Whether its rows have clusters, strata or unequal sampling weights."""
-        return bool(self.design or self.record.get("design_adjusted"))
-
-    @property
     def data(self) -> Dataset:
         if self.source is None:
             raise ModelError("A saved fit holds no data; load it with its data, or pass new data to predict().")
@@ -157,57 +132,6 @@ class Fit(Displayable, Model):
         return provenance_of(self)
 
     @property
-    def n(self) -> float:
-        n: float = self.record["n"]
-        return round(n) if abs(n - round(n)) < 1e-9 * n else n
-
-    @property
-    def loglik(self) -> float:
-        return float(self.record["loglik"])
-
-    @property
-    def loglik_error(self) -> float | None:
-        """About how far `loglik` may lie from the exact value, where it is an integral done numerically."""
-        error: float | None = self.record["loglik_error"]
-        return error
-
-    @property
-    def n_parameters(self) -> int:
-        return int(self.record["n_parameters"])
-
-    @property
-    def aic(self) -> float:
-        return float(self.record["aic"])
-
-    @property
-    def bic(self) -> float:
-        return float(self.record["bic"])
-
-    @property
-    def sabic(self) -> float:
-        return float(self.record["sabic"])
-
-    @property
-    def entropy(self) -> float | None:
-        return None if self.record["entropy"] is None else float(self.record["entropy"])
-
-    @property
-    def converged(self) -> bool:
-        return bool(self.record["converged"])
-
-    @property
-    def flags(self) -> list[Flag]:
-        return [Flag(flag["kind"], flag["message"]) for flag in self.record["flags"]]
-
-    def has(self, *kinds: str) -> bool:
-        """Whether the fit carries any of these kinds of flag."""
-        return not self._flag_kinds.isdisjoint(kinds)
-
-    @cached
-    def _flag_kinds(self) -> frozenset[str]:
-        return frozenset(flag["kind"] for flag in self.record["flags"])
-
-    @property
     def vary(self) -> tuple[str, ...]:
         """What was asked to differ between classes, besides what always does; in a CFA, between groups."""
         return self.asked.free_between_groups if self.groups_are_classes else self.asked.vary
@@ -221,15 +145,6 @@ class Fit(Displayable, Model):
         """The value that selection compares: under unequal sampling weights, the design-adjusted one."""
         adjusted: Row = self.record.get("design_adjusted") or {}
         return adjusted[name] if name in adjusted else self.statistic(name)
-
-    @property
-    def set_aside(self) -> str | None:
-        """A sentence on the starts that were degenerate, if there were any and this fit is not."""
-        if not (why := self.record.get("set_aside")) or self.has("degenerate"):
-            return None
-        starts = self.record["starts"]
-        count = sum(start["status"] == "degenerate" for start in starts)
-        return f"{count} of {len(starts)} starts were set aside as degenerate; in the best of those, {why}."
 
     @cached
     def statistics(self) -> Row:
@@ -287,11 +202,6 @@ class Fit(Displayable, Model):
         """Mplus's MLR χ², likewise, for a model that has a χ²."""
         scaled: float | None = self.scaling.get("chisq_scaled", self.statistics.get("chisq_scaled"))
         return scaled
-
-    @property
-    def starts(self) -> pl.DataFrame:
-        """Every start's objective, passes over the data, and status."""
-        return frame({"start": number, **start} for number, start in enumerate(self.record["starts"], 1))
 
     @cached
     def prediction(self) -> Prediction:
