@@ -38,6 +38,7 @@ class Data:
         clusters: NDArray[np.uint32] | None = None,
         strata: NDArray[np.uint32] | None = None,
     ) -> Data: ...
+    def design(self) -> _Plain: ...
 
 @final
 class Parameters:

@@ -24,7 +24,7 @@ def prepared(data: Dataset) -> _core.Data:
         names = {
             "items": [item.name for item in schema.items],
             "covariates": schema.covariate_of_each_term,
-            "groups": schema.group_labels,
+            "groups": schema.group_labels_as_read,
             "columns": data.header,
         }
         with in_sentences():
@@ -37,6 +37,8 @@ def prepared(data: Dataset) -> _core.Data:
                 data.weights,
                 data.weight_kind == "sampling",
                 names,
+                data.clusters,
+                data.strata,
             )
     return _prepared[data]
 

@@ -35,7 +35,9 @@ class Correlations:
         codes = np.column_stack([used.codes, *map(_in_bands, used.values[:, is_count].T)])
         values = np.ascontiguousarray(used.values[:, ~is_count])
         items = Schema(schema.categorical + bands, schema.normal)
-        return Dataset(items, np.ascontiguousarray(codes), values, weights=used.weights, weight_kind=used.weight_kind)
+        return replace(
+            used, schema=items, codes=np.ascontiguousarray(codes), values=values, covariates=None, groups=None
+        )
 
     @property
     def items(self) -> list[str]:
@@ -47,9 +49,9 @@ class Correlations:
 
     @property
     def effective_size(self) -> float:
-        """The number of rows; under sampling weights, Kish's."""
-        total = float(self.weights.sum())
-        return total**2 / float(np.square(self.weights).sum()) if self.data.weight_kind == "sampling" else total
+        """The number of people, over the mean design effect."""
+        people = len(self.data) if self.data.weight_kind == "sampling" else self.weights.sum()
+        return float(people / prepared(self.data).design()["effect"])
 
     @cached
     def matrix(self) -> Floats:
@@ -96,7 +98,9 @@ class Correlations:
     def in_class(self, posterior: Floats) -> Correlations:
         """The same with each row counted by its probability of a class, which is given for all rows of the source."""
         weights = self.weights * posterior[self.source.used] * self.effective_size / self.weights.sum()
-        return Correlations(replace(self.data, weights=weights, weight_kind="frequency"), self.job)
+        return Correlations(
+            replace(self.data, weights=weights, weight_kind="frequency", clusters=None, strata=None), self.job
+        )
 
 
 def _in_bands(counts: Floats) -> Codes:

@@ -12,6 +12,7 @@ from latentmix.caching import cached
 from latentmix.data import MISSING, Dataset
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import Plain, in_sentences, prepared
+from latentmix.models.design import why_withheld
 from latentmix.models.job import Job
 from latentmix.models.model import Model
 from latentmix.models.table import Row, frame
@@ -43,11 +44,19 @@ class Diagnostics:
         else:
             found = _core.classification(model.values, prepared(self._data), self._job)
 
+        def numbered(side: str, number: int) -> Row:
+            name = {f"{side}_name": model.given_names[number - 1]} if model.given_names else {}
+            return {side: number} | name
+
         def rows(key: str, side: str, top: str) -> list[Row]:
-            return [{side: k, **{f"{top}_{c}": p for c, p in enumerate(row, 1)}} for k, row in enumerate(found[key], 1)]
+            return [
+                numbered(side, k) | {f"{top}_{c}": p for c, p in enumerate(row, 1)}
+                for k, row in enumerate(found[key], 1)
+            ]
 
         averages = rows("average_posteriors", "assigned", "class")
         return {
+            "class_sizes": model.named(_class_sizes(model, found)),
             "average_posteriors": [row | {"rows": count} for row, count in zip(averages, found["counts"], strict=True)],
             "classification": rows("probabilities", "class", "assigned"),
         }
@@ -70,7 +79,7 @@ class Diagnostics:
         names = model.item_names
         pairs = [(a, b) for a in range(len(names)) for b in range(a + 1, len(names)) if np.isfinite(residuals[a, b])]
         pairs.sort(key=lambda pair: -residuals[pair])
-        return [{"item": names[a], "with": names[b], "residual": float(residuals[a, b])} for a, b in pairs]
+        return model.named({"item": names[a], "with": names[b], "residual": float(residuals[a, b])} for a, b in pairs)
 
     def _patterns(self, most: int | None) -> list[Row]:
         labels = [item.categories or () for item in self._model.schema.categorical]
@@ -87,6 +96,13 @@ class Diagnostics:
         ]
 
     @property
+    def class_sizes(self) -> pl.DataFrame:
+        """By class: its `proportion`; the `rows` assigned to it, their `assigned_proportion` and their
+        `average_posterior`; and `occ`, the odds of correct classification. Above 5, the class is well separated.
+        """
+        return frame(self._classification["class_sizes"])
+
+    @property
     def average_posteriors(self) -> pl.DataFrame:
         """By assigned class: its rows' mean probability of each class."""
         return frame(self._classification["average_posteriors"])
@@ -98,8 +114,13 @@ class Diagnostics:
 
     @property
     def chi_square(self) -> Row:
-        """Pearson's and the likelihood-ratio χ², for categorical items without covariates or groups."""
-        return {key: value for key, value in self._goodness.items() if key != "patterns"}
+        """Pearson's and the likelihood-ratio χ², for categorical items without covariates or groups.
+
+        Where they do not hold under the survey design, a `note` says so.
+        """
+        tests = {key: value for key, value in self._goodness.items() if key != "patterns"}
+        reason = why_withheld("chi_square", self._record.get("design"))
+        return tests | {"note": reason} if tests and reason else tests
 
     @cached
     def limited_information(self) -> Row:
@@ -140,3 +161,27 @@ class Diagnostics:
                 "patterns": self._patterns(most),
             }
         )
+
+
+def _class_sizes(model: Model, classification: Plain) -> list[Row]:
+    rows, total = [], sum(classification["counts"])
+    for index, (proportion, count) in enumerate(zip(model.class_proportions, classification["counts"], strict=True)):
+        average = classification["average_posteriors"][index][index] if count else None
+        rows.append(
+            {
+                "class": index + 1,
+                "proportion": proportion,
+                "rows": count,
+                "assigned_proportion": count / total,
+                "average_posterior": average,
+                "occ": None if model.has_grades else _odds_of_correct_classification(average, proportion),
+            }
+        )
+    return rows
+
+
+def _odds_of_correct_classification(average_posterior: float | None, proportion: float) -> float | None:
+    """The odds that an assignment is right, over those of a guess. Where assignment is certain they have no value."""
+    if average_posterior is None or max(average_posterior, proportion) > 1 - 1e-12:
+        return None
+    return (average_posterior / (1 - average_posterior)) / (proportion / (1 - proportion))

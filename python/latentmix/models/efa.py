@@ -12,12 +12,14 @@ from latentmix.models.fitting import fit_all
 from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.limits import MAX_FACTORS
 from latentmix.models.options import FurtherOptions, Sizes, gathered, one_of, refuse_errors, refuse_unused_draws, sizes
+from latentmix.models.provenance import recorded
 from latentmix.models.reading import read
 from latentmix.models.request import Request
 
 Rotation = Literal["geomin", "oblimin", "varimax", "promax", "independent-cluster", "none"]
 
 
+@recorded
 def efa(
     data: Source,
     factors: Sizes = "1-4",

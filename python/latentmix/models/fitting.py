@@ -10,6 +10,7 @@ from latentmix import _core
 from latentmix.data import Dataset
 from latentmix.errors import EstimationError, LatentmixError
 from latentmix.models.bridge import in_sentences, prepared, sentence
+from latentmix.models.design import check_criterion_holds, design_of, why_withheld
 from latentmix.models.estimates import Errors
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
@@ -40,6 +41,8 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
     job = Job.of(only(SearchOptions, options))
     se = cast(Errors, one_of("se", options.get("se") or "robust", _ERRORS))
     draws = 199 if options.get("draws") is None else whole("The number of draws", options["draws"], 2, MAX_DRAWS)
+    design = design_of(data)
+    check_criterion_holds(check_criterion(options.get("criterion") or "bic"), design)
     with in_sentences():
         records = _core.fit([(request.spec, request.starts) for request in requests], prepared(data), job)
     fits: list[Fit | EstimationError] = []
@@ -61,7 +64,7 @@ def fit_each(requests: Sequence[Request], data: Dataset, options: Options) -> li
                 kind=request.kind,
                 spec=request.spec,
                 asked=request.asked,
-                record=record,
+                record=record | {"design": design},
                 se=se,
                 draws=draws,
                 source=data,
@@ -116,14 +119,16 @@ def fit_range(
     """
     counts, tests, correction = sizes(classes), _tests_asked_for(options), third_step_method(data, options)
     requests = {count: request(count) for count in counts}
+    withheld = {test: reason for test in tests if (reason := why_withheld(test, design_of(data)))}
+    tests = [test for test in tests if test not in withheld]
+    notes = [f"No {test.upper()}. {reason}" for test, reason in withheld.items()]
     if tests:
         fewest = max((structure.classes or 1 for structure in requests[counts[0]].structures), default=1)
         requests = {count - 1: request(count - 1) for count in counts if count > fewest} | requests
     elif not correction and auxiliary is None:
-        return fit_all(list(requests.values()), data, options)
+        return fit_all(list(requests.values()), data, options, notes)
     fitted = sorted(requests)
     results = dict(zip(fitted, fit_each([requests[count] for count in fitted], data, options), strict=True))
-    notes: list[str] = []
     for count in counts:
         fit = results[count]
         if isinstance(fit, Fit):

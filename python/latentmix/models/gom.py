@@ -18,6 +18,7 @@ from latentmix.models.kinds import check_nominal_or_normal
 from latentmix.models.lca import Variances, check_spread
 from latentmix.models.limits import MAX_CHAINS, MAX_PROFILES, MAX_SWEEPS
 from latentmix.models.options import FurtherOptions, Sizes, gathered, one_of, refuse_errors, refuse_unused, sizes
+from latentmix.models.provenance import recorded
 from latentmix.models.reading import read
 from latentmix.models.request import Request
 from latentmix.models.selection import TESTS
@@ -34,6 +35,7 @@ def request(classes: int, method: str = "ml", variances: str = "equal", plain_st
     return Request("gom", {"gom": spec | {"plain_starts": plain_starts}})
 
 
+@recorded
 def gom(
     data: Source,
     classes: Sizes = "1-4",

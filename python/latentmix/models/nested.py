@@ -41,7 +41,7 @@ class NestedTest(Displayable):
 def nested_test(smaller: Fit, larger: Fit) -> NestedTest:
     """Test a fit against one with more parameters. Either may be a saved fit, and they may come in either order.
 
-    The scaled test needs fits with robust errors, the default. Under sampling weights it is the only valid one.
+    The scaled test needs fits with robust errors, the default. Under a survey design it is the only valid one.
     Whether the models are nested cannot be checked.
 
     >>> from latentmix import cfa
@@ -62,9 +62,9 @@ def nested_test(smaller: Fit, larger: Fit) -> NestedTest:
         test = _core.nested_test(null, alternative)
 
     notes = [NESTING]
-    if smaller.has_sampling_weights:
+    if smaller.has_design:
         test |= {"chisq": None, "p": None}
-        notes.append("Under sampling weights only the scaled test is valid.")
+        notes.append("Under a survey design only the scaled test is valid.")
     if smaller.scaling_factor is None or larger.scaling_factor is None:
         notes.append("There is no scaled test: it needs both models fitted with robust standard errors.")
     elif test["chisq_scaled"] is None:
@@ -84,7 +84,7 @@ def _likelihood(fit: Fit) -> tuple[float, int, float | None]:
 
 def _answers(fit: Fit) -> set[Variable]:
     """The items without their order, since an ordinal item is a nominal one with constraints."""
-    return {replace(item, scores=None) for item in fit.schema.items}
+    return {replace(item.as_read, scores=None) for item in fit.schema.items}
 
 
 def _check_comparable(first: Fit, second: Fit) -> None:
@@ -101,7 +101,7 @@ def _check_comparable(first: Fit, second: Fit) -> None:
         raise ModelError("These fits have different links, so neither is nested in the other; compare their BIC.")
     digests = {first.data_digest, second.data_digest} - {None}
     if first.n != second.n or len(digests) > 1:
-        raise ModelError("These fits are of different data, rows or weights, so their likelihoods cannot be compared.")
+        raise ModelError("These fits are of different data, rows or designs, so their likelihoods cannot be compared.")
     if first.values.classes != second.values.classes:
         raise ModelError(
             "These fits have different numbers of classes, where the χ² test does not hold; use the BLRT or VLMR."

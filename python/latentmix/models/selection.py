@@ -10,13 +10,15 @@ from itertools import pairwise
 from latentmix import _core
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import in_sentences, prepared
+from latentmix.models.design import check_criterion_holds, why_withheld
 from latentmix.models.fit import Fit
 from latentmix.models.links import challenger
 from latentmix.models.table import Row
 
-CRITERIA = ("aic", "bic", "sabic", "caic", "icl", "elbo_bic", "chi2_tr", "aicm", "bicm", "dic")
+CRITERIA = ("aic", "bic", "sabic", "caic", "awe", "icl", "elbo_bic", "chi2_tr", "aicm", "bicm", "dic")
 TESTS = ("blrt", "vlmr", "lmr")
 LEVEL = 0.05
+LARGEST_BAYES_FACTOR = 1e300
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,8 @@ def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None
 
     A null model that has another link must be rejected under both, so the larger p-value counts.
     """
+    if reason := why_withheld("blrt", larger.record.get("design")):
+        raise EstimationError(reason)
     found = _bootstrap_test(null, larger, draws, starts, level)
     is_settled = level is not None and found["blrt_p"] > level
     if is_settled or (other := _admissible_other_link(null)) is None:
@@ -102,6 +106,7 @@ def choose(
         why = next((flag.message for fit in fits for flag in fit.flags if flag.kind in barred), "none was fitted")
         raise EstimationError(f"No model can be selected: {why}.")
     if criterion in TESTS:
+        check_criterion_holds(criterion, eligible[0].record.get("design"))
         return _by_tests(eligible, criterion, test)
     values = {fit: value for fit in eligible if (value := fit.criterion(criterion)) is not None}
     if len(values) < len(eligible):
@@ -123,6 +128,43 @@ def choose(
         lead = min(lead, lead_over_other)
     among = f" under the {best.kinds.link} link" if best.values.classes == 1 else ""
     return Choice(best, f"its {name} is the lowest{among}, by {lead:.1f}")
+
+
+def relative_fit(fits: Sequence[Fit]) -> list[Row]:
+    """For each fit, the evidence that BIC gives it among these. BIC is the design-adjusted one where there is one.
+
+    `bayes_factor` is against the same model with one class more, and `cmp` is the approximate probability that the fit
+    is the correct one of them. A fit that cannot be selected has neither.
+    """
+    admissible = [fit for fit in fits if not fit.has("degenerate", "underidentified")]
+    ln_evidence = {fit: -(fit.criterion("bic") or 0.0) / 2 for fit in admissible}
+    if len(ln_evidence) < 2:
+        return [{} for _ in fits]
+    highest = max(ln_evidence.values())
+    evidence = {fit: math.exp(own - highest) for fit, own in ln_evidence.items()}
+    total = sum(evidence.values())
+    probabilities = {fit: own / total for fit, own in evidence.items()}
+
+    factors = {
+        fit: math.exp(min(ln_evidence[fit] - ln_evidence[larger], math.log(LARGEST_BAYES_FACTOR)))
+        for fit in admissible
+        for larger in admissible
+        if _has_one_class_more(larger, fit)
+    }
+    rows: list[Row] = [{"bayes_factor": factors.get(fit)} if factors else {} for fit in fits]
+    return [row | {"cmp": probabilities.get(fit)} for row, fit in zip(rows, fits, strict=True)]
+
+
+def _has_one_class_more(larger: Fit, fit: Fit) -> bool:
+    """Whether that is all that differs. With one class, nothing can vary between classes."""
+    if larger.values.classes != fit.values.classes + 1 or (larger.structures, larger.kinds) != (
+        fit.structures,
+        fit.kinds,
+    ):
+        return False
+    if fit.values.classes == 1:
+        return fit.asked.invariance == larger.asked.invariance
+    return (larger.kind, larger.asked) == (fit.kind, fit.asked)
 
 
 def range_note(size: int, asked: Sequence[int], unit: str, *, may_grow: bool = True) -> tuple[str, ...]:

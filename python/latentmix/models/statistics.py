@@ -16,20 +16,21 @@ RECORDED = (
     "bic",
     "sabic",
     "caic",
+    "awe",
     "icl",
     "entropy",
     "elbo",
     "elbo_bic",
     "loglik_error",
 )
-"""The statistics that the crate's record holds under these names."""
+"""The statistics that the crate's record holds under these names. That of a fit saved in format 1 has no `awe`."""
 
 
 def statistics_of(fit: Fit) -> Row:
     """What the model is, how well it fits, and how its search went."""
     record, starts = fit.record, fit.record["starts"]
     row = _identity(fit)
-    row |= {key: record[key] for key in RECORDED if record[key] is not None or key == "entropy"}
+    row |= {key: record[key] for key in RECORDED if record.get(key) is not None or key == "entropy"}
     if adjusted := record.get("design_adjusted"):
         row["design_effect"] = record["design_effect"]
         row |= {f"design_{key}": value for key, value in adjusted.items() if value is not None}

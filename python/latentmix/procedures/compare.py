@@ -16,6 +16,7 @@ from latentmix.models.job import whole
 from latentmix.models.kinds import check_nominal_or_normal
 from latentmix.models.limits import MAX_DRAWS, MAX_PROFILES
 from latentmix.models.options import FurtherOptions, Sizes, gathered, sizes
+from latentmix.models.provenance import recorded
 from latentmix.models.reading import read
 from latentmix.models.selection import LEVEL, bootstrap_test, check_draws, choose
 
@@ -23,6 +24,7 @@ TEST_STARTS = 3
 """Starts in each bootstrap sample. A GoM near its null lies next to the latent class fits that it starts from."""
 
 
+@recorded
 def compare(
     data: Source,
     classes: Sizes = "1-4",

@@ -23,6 +23,7 @@ from latentmix.models.options import (
     refuse_unused_draws,
     sizes,
 )
+from latentmix.models.provenance import recorded
 from latentmix.models.reading import Input, read, with_third_step
 from latentmix.models.selection import check_consecutive, check_criterion, range_note
 from latentmix.procedures import lin_wilson, su_chen
@@ -45,6 +46,7 @@ WITH_OWN_RANGE = ("joint", lin_wilson.NAME)
 """The procedures that find a structure in the correlations, with rotations and a range of factors of their own."""
 
 
+@recorded
 def explore(
     data: Source,
     procedure: str | int = "joint",

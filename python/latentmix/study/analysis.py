@@ -28,7 +28,7 @@ Outcome = tuple[str | None, Fit | None, Metrics]
 """A criterion (none at the true number of classes), the fit concerned, and its metrics."""
 
 Counts = StrictInt | str | list[StrictInt]
-PENALTIES = ("aic", "bic", "sabic", "caic", "icl")
+PENALTIES = ("aic", "bic", "sabic", "caic", "awe", "icl")
 
 
 def _checked_vary(given: Differences) -> tuple[str, ...]:

@@ -5,8 +5,18 @@ use std::sync::Arc;
 use latentmix::{Names, Responses, Weights};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
+use serde::Serialize;
 
-use crate::convert::{Plain, exception, matrix};
+use crate::convert::{Object, Plain, exception, matrix, plain};
+
+#[derive(Serialize)]
+struct DesignSummary {
+    is_complex: bool,
+    n_clusters: Option<usize>,
+    n_strata: Option<usize>,
+    df: Option<usize>,
+    effect: f64,
+}
 
 #[pyclass(frozen, from_py_object, module = "latentmix._core")]
 #[derive(Clone)]
@@ -45,5 +55,20 @@ impl Data {
             .detach(|| latentmix::Data::named(responses, names.0))
             .map(|data| Self(Arc::new(data)))
             .map_err(exception)
+    }
+
+    /// What is known of the survey design.
+    fn design<'py>(&self, py: Python<'py>) -> Object<'py> {
+        let summary = py.detach(|| {
+            let design = self.0.design();
+            DesignSummary {
+                is_complex: design.is_complex(),
+                n_clusters: design.clusters(),
+                n_strata: design.strata(),
+                df: design.df(),
+                effect: design.effect(),
+            }
+        });
+        plain(py, &summary)
     }
 }

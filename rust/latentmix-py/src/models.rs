@@ -19,6 +19,7 @@ struct Criteria {
     bic: f64,
     sabic: f64,
     caic: f64,
+    awe: f64,
     icl: Option<f64>,
     elbo_bic: Option<f64>,
 }
@@ -26,7 +27,7 @@ struct Criteria {
 impl Criteria {
     fn of(fit: &Fit<AnyParameters>) -> Self {
         let (icl, elbo_bic) = (fit.icl(), fit.elbo_bic());
-        Self { aic: fit.aic(), bic: fit.bic(), sabic: fit.sabic(), caic: fit.caic(), icl, elbo_bic }
+        Self { aic: fit.aic(), bic: fit.bic(), sabic: fit.sabic(), caic: fit.caic(), awe: fit.awe(), icl, elbo_bic }
     }
 }
 
@@ -38,7 +39,7 @@ struct Report {
     class_proportions: Vec<f64>,
     #[serde(flatten)]
     criteria: Criteria,
-    /// Under unequal sampling weights, the criteria to select by.
+    /// Under a design effect above 1, the criteria to select by.
     design_adjusted: Option<Criteria>,
 }
 

@@ -1,12 +1,15 @@
 //! A profile-likelihood interval for GoM's α₀, which is often too weakly identified for a Wald interval.
 
+use std::f64::consts::SQRT_2;
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
-use crate::{Data, Fit, Gom, GomMethod, GomParameters, Key, Result, Search, Spec};
+use crate::models::information::Information;
+use crate::models::scores::score_covariance;
+use crate::numeric::vector::inner;
+use crate::{Control, Data, Fit, FlagKind, Gom, GomMethod, GomParameters, Key, Result, Search, Spec};
 
-/// Half the 95% point of χ²₁.
-const DROP: f64 = 1.920_729_410_347_062;
 /// Beyond these a GoM cannot be told from its limits: latent classes, and everyone alike.
 const RANGE: [f64; 2] = [2e-3, 1e3];
 
@@ -21,6 +24,9 @@ pub struct Alpha0Interval {
 
 /// The 95% interval around an ML fit of two or more profiles.
 ///
+/// Under a survey design the drop in log-likelihood is divided by the design effect, and with clusters its root is
+/// referred to Student's t.
+///
 /// # Errors
 /// [`Error::Model`](crate::Error::Model) for any other fit, and those of the fits at fixed α₀.
 pub fn alpha0_interval(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, search: &Search) -> Result<Alpha0Interval> {
@@ -30,6 +36,7 @@ pub fn alpha0_interval(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, search
         "a profile interval needs an ML fit of two or more profiles"
     );
     let search = Search { tolerance: search.tolerance.max(1e-9), ..search.inner(1, search.seed) };
+    let (effect, limit) = (design_effect(spec, fit, data, &search.control)?, data.design().critical_value() / SQRT_2);
     let end = |side: usize| -> Result<Option<f64>> {
         let mut nearest = fit.parameters.clone();
         // How far the root of the drop is past its limit: nearly straight in ln α₀.
@@ -39,15 +46,14 @@ pub fn alpha0_interval(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, search
                 &search,
                 std::slice::from_ref(&nearest),
             )?;
-            let excess = ((fit.loglik - held.loglik).max(0.0) / fit.design_effect).sqrt() - DROP.sqrt();
+            let excess = ((fit.loglik - held.loglik).max(0.0) / effect).sqrt() - limit;
             if excess < 0.0 {
                 nearest = held.parameters;
             }
             Ok(excess)
         };
         let (low, high) = (RANGE[0].ln(), RANGE[1].ln());
-        let (mut inside, mut stride) =
-            ((fit.parameters.alpha0().ln().clamp(low, high), -DROP.sqrt()), [-0.4, 0.4][side]);
+        let (mut inside, mut stride) = ((fit.parameters.alpha0().ln().clamp(low, high), -limit), [-0.4, 0.4][side]);
         let mut outside = loop {
             let next = (inside.0 + stride).clamp(low, high);
             if next == inside.0 {
@@ -73,4 +79,21 @@ pub fn alpha0_interval(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, search
     };
     let (lower, upper) = rayon::join(|| end(0), || end(1));
     Ok(Alpha0Interval { lower: lower?, upper: upper? })
+}
+
+/// With clusters, α₀'s own design effect: its sandwich variance over the one that the likelihood's curvature gives.
+/// Otherwise, and where α₀ lies at a bound, the data's mean design effect.
+fn design_effect(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, control: &Control) -> Result<f64> {
+    if !data.design().has_clusters() {
+        return Ok(fit.design_effect);
+    }
+    let information = Information::new(spec.surface(data, &fit.parameters)?, data, control)?;
+    let table = information.surface.model.table(&information.surface.point);
+    let Some(row) = table.iter().position(|row| row.key == Key::ALPHA0) else { return Ok(fit.design_effect) };
+    let jacobian = information.jacobian(data, control)?;
+    let influence = information.inverse.apply(jacobian.row(row));
+    let of_design = inner(&influence, &score_covariance(&[information.scores()], data, control)?.apply(&influence));
+    let effect = of_design / inner(&influence, jacobian.row(row));
+    let is_known = effect.is_finite() && effect > 0.0 && !fit.has(FlagKind::AlphaAtBound);
+    Ok(if is_known { effect } else { fit.design_effect })
 }

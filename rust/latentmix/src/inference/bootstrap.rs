@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use rand::RngExt;
-use rand_distr::{Binomial, Distribution};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -12,10 +11,7 @@ use super::errors::{Estimate, Estimates, withheld};
 use crate::error::ensure;
 use crate::models::information::Information;
 use crate::numeric::random::{Purpose, Stream, stream};
-use crate::{
-    Block, Data, Error, Fit, Matrix, Parameter, Parameters, Responses, Result, Rows, Search, Spec, Weights,
-    best_assignment,
-};
+use crate::{Block, Data, Error, Fit, Matrix, Parameter, Parameters, Result, Rows, Search, Spec, best_assignment};
 
 /// The most draws that a bootstrap may have.
 pub const MAX_DRAWS: usize = 100_000;
@@ -45,23 +41,6 @@ fn admissible<P>(fit: Fit<P>) -> Result<Fit<P>> {
     Ok(fit)
 }
 
-/// As many people again, drawn with replacement.
-fn resample(data: &Data, stream: &mut Stream) -> Responses {
-    let sampling = matches!(data.responses().weights, Weights::Sampling(_));
-    let (mut people, mut mass, mut rows, mut weights) = (data.n().round() as u64, data.n(), Vec::new(), Vec::new());
-    for (row, _, weight) in data.used_rows().filter(|(_, _, weight)| *weight > 0.0) {
-        let size = if sampling { 1.0 } else { weight };
-        let count =
-            Binomial::new(people, (size / mass).clamp(0.0, 1.0)).map_or(people, |binomial| binomial.sample(stream));
-        (people, mass) = (people - count, mass - size);
-        if count > 0 {
-            rows.push(row);
-            weights.push(count as f64 * weight / size);
-        }
-    }
-    Responses { weights: Weights::Frequency(weights), ..data.responses().pick(&rows) }
-}
-
 /// A table's values, with each standardised factor turned round if its loadings oppose those of the `reference`.
 fn pointing_like(reference: &[Parameter], table: &[Parameter]) -> Vec<f64> {
     let mut agreement: FxHashMap<(usize, Option<usize>, Option<usize>), f64> = FxHashMap::default();
@@ -87,6 +66,8 @@ fn pointing_like(reference: &[Parameter], table: &[Parameter]) -> Vec<f64> {
 
 /// Bootstrap standard errors and percentile intervals, with the number of resamples that failed.
 ///
+/// With clusters or strata, a resample draws clusters (or else people) within each stratum, as Rao and Wu do.
+///
 /// Each resample is fitted from the estimates. Its classes are matched to theirs by their posteriors, and its
 /// standardised factors are turned to point the same way.
 ///
@@ -109,7 +90,7 @@ pub fn bootstrap_errors<S: Spec>(
     let (table, reference) = (table_of(parameters)?, posterior(parameters)?);
     plan(draws, search)?;
     let results = replicate(0..draws, search, |stream| {
-        let resampled = data.with_rows(resample(data, stream))?;
+        let resampled = data.with_rows(data.design().resample(stream))?;
         let fit =
             admissible(spec.fit_from(&resampled, &search.inner(1, search.seed), std::slice::from_ref(parameters))?)?;
         let order = best_assignment(&reference.cross(&posterior(&fit.parameters)?));
@@ -167,7 +148,8 @@ pub struct BootstrapTest {
 /// With a `level`, drawing stops as soon as the test can no longer be significant at that level.
 ///
 /// # Errors
-/// [`Error::Estimation`] if under half of the samples can be fitted; [`Error::Model`] for too few or too many draws.
+/// [`Error::Estimation`] if under half of the samples can be fitted; [`Error::Model`] for too few or too many draws,
+/// and for data with clusters.
 pub fn bootstrap_test<N: Spec, A: Spec>(
     null: (&N, &Fit<N::Parameters>),
     alternative: (&A, &Fit<A::Parameters>),
@@ -176,6 +158,11 @@ pub fn bootstrap_test<N: Spec, A: Spec>(
     level: Option<f64>,
     search: &Search,
 ) -> Result<BootstrapTest> {
+    ensure!(
+        !data.design().has_clusters(),
+        Model,
+        "the bootstrap likelihood-ratio test draws independent rows, so it does not hold with clusters"
+    );
     plan(draws, search)?;
     let (template, starts) = (data.people()?, search.starts.unwrap_or(20));
     let draw = |stream: &mut Stream| {

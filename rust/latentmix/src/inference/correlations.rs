@@ -42,7 +42,7 @@ pub fn correlations(data: &Data, search: &Search) -> Result<Matrix> {
 /// Draws × items: the eigenvalues, falling, of the [`correlations`] of items that have nothing in common.
 ///
 /// Each draw shuffles every item's answers among the rows that gave one, so it keeps the items' margins and the
-/// missing answers. Under sampling weights the sample has its effective size.
+/// missing answers. Under a survey design the sample has its effective size.
 ///
 /// # Errors
 /// As [`correlations`], and [`Error::Model`] unless there are 1 to [`MAX_DRAWS`] draws.

@@ -25,10 +25,10 @@ pub struct PatternCount {
 
 /// A model against the full table of answers. With missing answers, both statistics are net of the saturated
 /// model's, so that they do not also test whether answers are missing completely at random. Under sampling weights
-/// both are divided by the design effect.
+/// both are divided by the design effect. With clusters there is neither, since each cell has a design effect of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Goodness {
-    /// Pearson's χ²; `None` if answers are missing and the table is too large for its saturated model.
+    /// Pearson's χ²; `None` with clusters, or if answers are missing and the table is too large for its saturated model.
     pub pearson: Option<f64>,
     /// The likelihood-ratio χ², likewise.
     pub likelihood_ratio: Option<f64>,
@@ -117,7 +117,8 @@ pub fn goodness_of_fit(loglik: &[f64], n_parameters: usize, data: &Data, search:
     };
     let expected = expected_counts(data, &data.patterns.iter().map(|&row| loglik[row]).collect::<Vec<_>>());
     let cells: f64 = data.categories().iter().map(|&count| count as f64).product::<f64>().min(f64::MAX);
-    let floor = saturated(data, cells, search)?.map(|saturated| statistics(&expected_counts(data, &saturated)));
+    let saturated = if data.design().has_clusters() { None } else { saturated(data, cells, search)? };
+    let floor = saturated.map(|saturated| statistics(&expected_counts(data, &saturated)));
     let [pearson, likelihood_ratio] = [0, 1].map(|kind| {
         floor
             .map(|floor| (statistics(&expected)[kind] - floor[kind]).max(0.0) / data.design_effect())

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::ensure;
 use crate::models::information::Information;
-use crate::models::scores::score_products;
+use crate::models::scores::{score_covariance, score_products};
 use crate::{Control, Data, Error, Fit, Matrix, Result, Spec};
 
 /// A test of one class fewer.
@@ -22,6 +22,8 @@ pub struct Vlmr {
 ///
 /// The ratio is referred to Σ λᵢ χ²₁, where λ are the eigenvalues of D B V: B is the cross-products of both
 /// models' scores, V holds their sandwich covariances, and D is +1 for the larger model and −1 for the null.
+/// Under a survey design, B is the design's covariance of the scores. V stands for the inverse information, so it stays
+/// that of a simple random sample; otherwise the design would count twice.
 ///
 /// # Errors
 /// As [`standard_errors`](crate::standard_errors), and if the null model is not the smaller.
@@ -35,7 +37,10 @@ pub fn vlmr<S: Spec>(
     let information =
         |(spec, fit): (&S, &Fit<S::Parameters>)| Information::new(spec.surface(data, &fit.parameters)?, data, control);
     let (larger, smaller) = (information(alternative)?, information(null)?);
-    let products = score_products(&[larger.scores(), smaller.scores()], data, control)?;
+    let (scores, design) = ([larger.scores(), smaller.scores()], data.design());
+    let products = score_products(&scores, data, control)?;
+    let of_design =
+        if design.has_clusters_or_strata() { score_covariance(&scores, data, control)? } else { products.clone() };
     let split = larger.free.len();
     let within = |a: usize, b: usize| (a < split) == (b < split);
     let inverse = products.map(|a, b, _| match a.checked_sub(split) {
@@ -44,10 +49,12 @@ pub fn vlmr<S: Spec>(
         Some(a) => smaller.inverse[(a, b - split)],
     });
     // V's root keeps its blocks and so commutes with D, which makes the problem symmetric.
-    let covariance = inverse.sandwich(&products.map(|a, b, value| if within(a, b) { value } else { 0.0 }));
+    let weighting_effect = design.weighting_effect();
+    let covariance =
+        inverse.sandwich(&products.map(|a, b, value| if within(a, b) { value / weighting_effect } else { 0.0 }));
     let signs = products.map(|a, b, _| f64::from(a == b) * if a < split { 1.0 } else { -1.0 });
     let weights = root(&covariance)
-        .and_then(|half| root(&half.sandwich(&products)))
+        .and_then(|half| root(&half.sandwich(&of_design)))
         .and_then(|half| half.sandwich(&signs).eigen());
     let (weights, _) = weights.ok_or_else(|| Error::Estimation("the models' scores are not finite".into()))?;
 

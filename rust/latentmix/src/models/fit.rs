@@ -48,7 +48,7 @@ pub struct Fit<P> {
     pub n_parameters: usize,
     /// The sample size.
     pub n: f64,
-    /// How many times larger sampling weights make the estimates' variances, by Kish's formula; 1 without them.
+    /// The data's [mean design effect](crate::Design::effect); 1 without sampling weights or clusters.
     #[serde(default = "no_design_effect")]
     pub design_effect: f64,
     /// Whether the best start reached its optimum.
@@ -157,8 +157,8 @@ impl<P> Fit<P> {
         }
     }
 
-    /// The fit with its log-likelihood and sample size divided by the design effect. Under sampling weights, select
-    /// by the criteria of this fit: the plain ones count the weights' noise as evidence for more classes.
+    /// The fit with its log-likelihood and sample size divided by the design effect. Under a survey design, select
+    /// by the criteria of this fit: the plain ones count the design's noise as evidence for more classes.
     pub fn design_adjusted(mut self) -> Self {
         let effect = std::mem::replace(&mut self.design_effect, 1.0);
         (self.loglik, self.n, self.elbo) = (self.loglik / effect, self.n / effect, self.elbo.map(|elbo| elbo / effect));
@@ -198,6 +198,11 @@ impl<P> Fit<P> {
     /// The consistent AIC.
     pub fn caic(&self) -> f64 {
         self.criterion(self.n.ln() + 1.0)
+    }
+
+    /// The approximate weight of evidence as Masyn tabulates it, −2ℓ + 2k (ln n + 1.5).
+    pub fn awe(&self) -> f64 {
+        self.criterion(2.0 * (self.n.ln() + 1.5))
     }
 
     /// BIC with the ELBO in place of the log-likelihood.

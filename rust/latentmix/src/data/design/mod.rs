@@ -1,6 +1,9 @@
 //! How the rows were sampled, and what that does to sampling variances.
 
 mod effect;
+mod resample;
+#[cfg(test)]
+mod tests;
 mod totals;
 mod units;
 
@@ -66,6 +69,16 @@ impl<'a> Design<'a> {
     /// Whether the weights are sampling weights, equal or not.
     pub(crate) fn has_sampling_weights(self) -> bool {
         matches!(self.data.responses().weights, Weights::Sampling(_))
+    }
+
+    /// The number of clusters, if there are any, among all input rows.
+    pub fn clusters(self) -> Option<usize> {
+        self.has_clusters().then(|| self.units().strata.len())
+    }
+
+    /// The number of strata, likewise.
+    pub fn strata(self) -> Option<usize> {
+        self.has_strata().then(|| self.units().sizes.len())
     }
 
     /// The degrees of freedom: the clusters that have a row in use, less their strata. `None` without clusters.

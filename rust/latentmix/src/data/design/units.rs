@@ -13,6 +13,8 @@ pub(crate) struct Units {
     of_row: Vec<u32>,
     /// Each unit's stratum.
     pub strata: Vec<usize>,
+    /// How many like units each stands for: one for a cluster, and a row's people.
+    pub copies: Vec<f64>,
     /// How many units were sampled in each stratum, whether or not a model uses any of their rows.
     pub sizes: Vec<f64>,
     /// The clusters that have a row in use, less the strata that have one.
@@ -37,7 +39,8 @@ impl Units {
             let unit = cluster.map_or(next, |cluster| *clusters.entry((stratum, cluster)).or_insert(next));
             if unit == next {
                 units.strata.push(stratum);
-                units.sizes[stratum] += if cluster.is_some() { 1.0 } else { design.people(row) };
+                units.copies.push(if cluster.is_some() { 1.0 } else { design.people(row) });
+                units.sizes[stratum] += units.copies[unit];
             }
             units.of_row.push(unit as u32);
         }

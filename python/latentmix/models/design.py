@@ -1,0 +1,38 @@
+"""What a fit keeps of its survey design, and the tests that do not hold under one."""
+
+from __future__ import annotations
+
+from latentmix.data import Dataset
+from latentmix.errors import ModelError
+from latentmix.models.bridge import prepared
+from latentmix.models.table import Row
+
+_NOT_WITH_CLUSTERS = {
+    "blrt": "The bootstrap likelihood-ratio test draws independent rows, so it does not hold with clusters.",
+    "chi_square": "The χ² tests of the table of answers take rows as independent, so they do not hold with clusters.",
+}
+
+
+def design_of(data: Dataset) -> Row | None:
+    """`None` unless there are clusters, strata or unequal sampling weights.
+
+    It has the columns' names as `weights`, `cluster` and `strata`; the `weight_kind`; `n_clusters` and `n_strata`; the
+    design's degrees of freedom `df`; and the mean design `effect`. What the design lacks is `None`.
+    """
+    found = prepared(data).design()
+    if not found.pop("is_complex"):
+        return None
+    columns = {role: data.design_columns.get(role) for role in ("weights", "cluster", "strata")}
+    return columns | {"weight_kind": None if data.weights is None else data.weight_kind} | found
+
+
+def why_withheld(test: str, design: Row | None) -> str | None:
+    """A sentence, if the test does not hold under the design."""
+    has_clusters = design is not None and design["n_clusters"] is not None
+    return _NOT_WITH_CLUSTERS.get(test) if has_clusters else None
+
+
+def check_criterion_holds(criterion: str, design: Row | None) -> None:
+    """Refuse to select by a test that does not hold under the design."""
+    if reason := why_withheld(criterion, design):
+        raise ModelError(f"{reason} Select by BIC, which is adjusted for the design.")
