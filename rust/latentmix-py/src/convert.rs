@@ -54,9 +54,10 @@ pub fn array(py: Python<'_>, matrix: Matrix) -> PyResult<Bound<'_, PyArray2<f64>
 pub fn columns<'py>(py: Python<'py>, table: &[Parameter]) -> Dict<'py> {
     let columns = PyDict::new(py);
     columns.set_item("block", plain(py, &table.iter().map(|row| row.key.block).collect::<Vec<_>>())?)?;
-    for (position, name) in ["group", "class", "item", "factor", "other"].into_iter().enumerate() {
+    for (position, name) in ["group", "class", "item", "factor", "other", "category"].into_iter().enumerate() {
         let index = |Parameter { key, .. }: &Parameter| {
-            [Some(key.group), key.class, key.item, key.factor, key.other][position].map_or(-1, |index| index as i64)
+            [Some(key.group), key.class, key.item, key.factor, key.other, key.category][position]
+                .map_or(-1, |index| index as i64)
         };
         columns.set_item(name, table.iter().map(index).collect::<Vec<_>>().into_pyarray(py))?;
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Categorical, Gaussian};
+use super::{Categorical, Gaussian, LogLinear};
 use crate::error::ensure;
 use crate::numeric::pick;
 use crate::numeric::random::Stream;
@@ -18,6 +18,9 @@ pub struct Items {
     /// Per class: continuous items × covariates, the change in their means. It is empty where covariates change none.
     #[serde(skip)]
     pub(crate) slopes: Vec<Matrix>,
+    /// The categorical items that covariates predict, or that are associated. It overrides their probabilities.
+    #[serde(skip)]
+    pub(crate) log_linear: Option<LogLinear>,
 }
 
 impl From<Categorical> for Items {
@@ -37,11 +40,16 @@ impl From<Gaussian> for Items {
 impl Items {
     /// Items of both kinds, with a row for each class in each.
     pub fn new(categorical: Categorical, continuous: Gaussian) -> Self {
-        Self { categorical, continuous, slopes: Vec::new() }
+        Self { categorical, continuous, slopes: Vec::new(), log_linear: None }
     }
 
     pub(crate) fn count(&self) -> usize {
         self.categorical.categories.len() + self.continuous.means.columns()
+    }
+
+    /// The number of statistics that a pass gathers of the categorical items: their counts, and any log-linear ones.
+    pub(crate) fn nominal_stats(&self) -> usize {
+        self.categorical.probabilities.values().len() + self.log_linear.as_ref().map_or(0, LogLinear::stats)
     }
 
     pub(crate) fn check(&self, classes: usize) -> Result<()> {
@@ -68,7 +76,11 @@ impl Items {
                 }
             }
         }
-        Ok(Self { categorical, continuous, slopes })
+        let scales = &data.covariate_scales;
+        let has_covariates = self.log_linear.as_ref().is_none_or(|own| own.has_covariates_within(scales.len()));
+        ensure!(has_covariates, Data, "the data's covariates are not the model's");
+        let log_linear = self.log_linear.as_ref().map(|own| own.rescaled(scales));
+        Ok(Self { categorical, continuous, slopes, log_linear })
     }
 
     /// For items that no covariate predicts.
@@ -83,6 +95,7 @@ impl Items {
             categorical: Categorical { categories: self.categorical.categories.clone(), probabilities },
             continuous: self.continuous.reordered(order),
             slopes: if self.slopes.is_empty() { Vec::new() } else { pick(&self.slopes, order) },
+            log_linear: self.log_linear.as_ref().map(|own| own.reordered(order)),
         }
     }
 

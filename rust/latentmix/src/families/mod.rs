@@ -2,18 +2,22 @@
 
 pub(crate) mod count;
 mod items;
+mod log_linear;
 mod nominal;
 mod normal;
 pub(crate) mod ordinal;
+mod unordered;
 mod vanished;
 
 pub use items::Items;
+pub(crate) use log_linear::{ItemSet, LogLinear};
 pub use nominal::Categorical;
-pub(crate) use nominal::{NominalForm, simplexes};
+pub(crate) use nominal::simplexes;
 pub(crate) use normal::{
     Floors, INERTIA, LEAST_DEVIATION, NormalForm, at_floor, is_computable, least_deviation, lift, step_deviation,
 };
 pub use normal::{Gaussian, Spread};
+pub(crate) use unordered::nominal_family;
 pub(crate) use vanished::Vanished;
 
 use crate::estimate::Part;
@@ -83,6 +87,11 @@ pub(crate) trait Family: Send + Sync {
     /// The variances that have reached zero.
     fn vanished(&self, _point: &[f64]) -> Vanished {
         Vanished::default()
+    }
+
+    /// The directions of its coordinates in which parameters are on their way to infinity.
+    fn unbounded(&self, _stats: GroupStats) -> Vec<Vec<f64>> {
+        Vec::new()
     }
 
     /// A message if any other parameter lies on the edge of its range.

@@ -9,7 +9,7 @@ use crate::data::cells;
 use crate::error::ensure;
 use crate::estimate::{Part, simplex};
 use crate::numeric::random::{Stream, choose};
-use crate::{Block, Key, Matrix, ParameterTable, Result, Slot};
+use crate::{Block, ItemFamily, Key, Matrix, ParameterTable, Result, Slot};
 
 /// The parameters of categorical items.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -50,12 +50,13 @@ impl Categorical {
             .try_for_each(|cells| simplex::check(&self.probabilities.values()[cells], "an item's probabilities"))
     }
 
-    /// One group's nominal items, from the `values` of a table's rows.
+    /// One group's nominal items, from the `values` of a table's rows. Those with log odds get even probabilities.
     pub(crate) fn of_rows(table: &ParameterTable, values: &[f64], group: usize) -> Self {
         let (categories, classes) = (table.shape().nominal_categories(), table.shape().classes);
-        let width: usize = categories.iter().sum();
-        let own = &values[table.span(Block::ItemProbabilities)][group * classes * width..];
-        Self { categories, probabilities: Matrix::from_fn(classes, width, |class, cell| own[class * width + cell]) }
+        let own = &values[table.span(Block::ItemProbabilities)];
+        let own = &own[group * own.len() / table.shape().groups..];
+        let (width, all) = (categories.iter().sum(), with_log_linear_items(table, own, classes, |even| even));
+        Self { categories, probabilities: Matrix::from_fn(classes, width, |class, cell| all[class * width + cell]) }
     }
 
     pub(super) fn draw(
@@ -89,6 +90,28 @@ pub(crate) fn simplexes(categories: &[usize], classes: usize) -> impl Iterator<I
     })
 }
 
+/// Something for every category of every nominal item in so many `components`. The `rows` have it for the items with
+/// probabilities, and for the others it is a `filler` made from an even probability.
+fn with_log_linear_items<T: Copy>(
+    table: &ParameterTable,
+    rows: &[T],
+    components: usize,
+    filler: fn(f64) -> T,
+) -> Vec<T> {
+    let (shape, log_linear, mut rows) = (table.shape(), table.log_linear_items(), rows.iter());
+    let nominal = (0..shape.categories.len()).filter(|&item| shape.family(item) == ItemFamily::Nominal);
+    let mut all = Vec::with_capacity(rows.len());
+    for item in (0..components).flat_map(|_| nominal.clone()) {
+        let count = shape.categories[item];
+        if log_linear.binary_search(&item).is_ok() {
+            all.resize(all.len() + count, filler((count as f64).recip()));
+        } else {
+            all.extend(rows.by_ref().take(count));
+        }
+    }
+    all
+}
+
 /// The coordinates of nominal items: one simplex for each set of probabilities that the table leaves free.
 pub(crate) struct NominalForm {
     categories: Vec<usize>,
@@ -108,12 +131,13 @@ impl NominalForm {
         let ids = || rows.iter().filter_map(|(_, slot)| slot.id());
         let first = ids().next().unwrap_or(0);
         let len = ids().max().map_or(0, |last| last + 1 - first);
-        if len == rows.len() && table.shape().groups == 1 {
+        if len == rows.len() && table.shape().groups == 1 && !table.has(Block::CategoryIntercepts) {
             return Self { sizes: categories.clone(), categories, classes, len, slots: Vec::new() };
         }
         let from_zero =
             |&(_, slot): &(Key, Slot)| slot.id().map_or(slot, |id| Slot::Free(crate::ParameterId(id - first)));
         let slots: Vec<Slot> = rows.iter().map(from_zero).collect();
+        let slots = with_log_linear_items(table, &slots, table.shape().components(), Slot::Fixed);
         let (mut sizes, mut next) = (Vec::new(), 0);
         for cells in simplexes(&categories, table.shape().components()) {
             if slots[cells.start].id() == Some(next) {
@@ -188,13 +212,24 @@ impl Family for NominalForm {
     }
 
     fn read_rows(&self, table: &ParameterTable, values: &[f64]) -> Vec<f64> {
-        let values = &values[table.span(Block::ItemProbabilities)];
-        self.pack_probabilities(|group| &values[group * self.stats()..][..self.stats()])
+        let groups: Vec<_> =
+            (0..table.shape().groups).map(|group| Categorical::of_rows(table, values, group)).collect();
+        self.pack_probabilities(|group| groups[group].probabilities.values())
     }
 
     fn write_rows(&self, point: &[f64], table: &ParameterTable, values: &mut [f64]) {
-        for (group, values) in values[table.span(Block::ItemProbabilities)].chunks_mut(self.stats()).enumerate() {
-            self.fill(group, point, values);
+        let rows = table.span(Block::ItemProbabilities);
+        if self.slots.is_empty() {
+            return self.fill(0, point, &mut values[rows]);
+        }
+        let mut free = vec![0.0; self.len];
+        simplex::unpack(&self.sizes, point, &mut free);
+        let first_id = table.rows()[rows.clone()].iter().find_map(|(_, slot)| slot.id()).unwrap_or(0);
+        for row in rows {
+            values[row] = match table.rows()[row].1 {
+                Slot::Free(id) => free[id.0 - first_id],
+                Slot::Fixed(value) => value.max(simplex::FLOOR),
+            };
         }
     }
 

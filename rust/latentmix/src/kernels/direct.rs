@@ -6,16 +6,18 @@ use fearless_simd::{Simd, f64x2, f64x4, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::density::Densities;
+use super::log_linear::Dependent;
 use super::powers::Powers;
 use crate::data::{Classes, cells};
 use crate::latent::classes::{Mixing, SIZES};
 use crate::numeric::{Detail, ROWS, Sums, Tile, triangle, vectorized};
-use crate::{Data, LcaParameters, MISSING, Matrix, Spread};
+use crate::{Data, Items, LcaParameters, MISSING, Matrix, Spread};
 
 /// The statistics that an iteration needs; the entropy may be left out. With a `shared` spread, second moments
 /// are right only in their sum over classes.
 pub(crate) fn totals(data: &Data, parameters: &LcaParameters, shared: bool, tiles: Range<usize>) -> Vec<f64> {
-    let plain = data.scales.is_empty() && parameters.membership.logits.is_none();
+    let plain =
+        data.scales.is_empty() && parameters.membership.logits.is_none() && parameters.items.log_linear.is_none();
     let quick = match parameters.membership.proportions.len() {
         _ if !plain || !data.lookup().suits_products => None,
         ..=2 => vectorized!(simd => products::<_, f64x2<_>>(simd, data, parameters, tiles.clone())),
@@ -39,7 +41,7 @@ fn item_stats(parameters: &LcaParameters) -> usize {
         Spread::Variances(_) => 1 + 3 * items,
         Spread::Covariances(_) => triangle(1 + items + parameters.items.slopes.first().map_or(0, Matrix::columns)),
     };
-    classes * (parameters.items.categorical.probabilities.columns() + moments)
+    parameters.items.nominal_stats() + classes * moments
 }
 
 /// A look-up table for each band of `V::LEN` classes, one after another. Spare lanes hold zeros.
@@ -144,6 +146,7 @@ fn logarithms<S: Simd>(
     let (lookup, classes) = (data.lookup(), parameters.membership.proportions.len());
     let (zero, width, first) = (f64x4::splat(simd, 0.0), lookup.cells(), parameters.membership.stats());
     let len = first + if detail == Detail::Posteriors { 0 } else { item_stats(parameters) };
+    let first_moment = first + parameters.items.nominal_stats();
     let Some(mut densities) = Densities::new(simd, &parameters.items, shared) else {
         return vec![f64::NAN; len * if detail == Detail::Totals { 1 } else { tiles.len() * ROWS }];
     };
@@ -153,6 +156,8 @@ fn logarithms<S: Simd>(
     let mut powers = (detail == Detail::Totals && parameters.items.slopes.is_empty() && data.complete.contains(&true))
         .then(|| Powers::new(simd, &parameters.items.continuous, shared, densities.whitener()))
         .flatten();
+    let Items { categorical, log_linear, .. } = &parameters.items;
+    let mut dependent = log_linear.as_ref().map(|own| Dependent::new(simd, data, own, &categorical.probabilities));
     for tile in tiles.clone() {
         mixing.begin(simd, tile);
         for (table, joint) in tables.chunks_exact(width).zip(mixing.joint.chunks_mut(BAND)) {
@@ -172,8 +177,14 @@ fn logarithms<S: Simd>(
             Some(powers) => powers.evaluate(simd, values, &mut mixing.joint),
             None => densities.evaluate(simd, data, tile, &mut mixing.joint),
         }
+        if let Some(dependent) = &mut dependent {
+            dependent.evaluate(simd, tile, &mut mixing.joint);
+        }
         mixing.finish(simd, tile, &mut sums);
 
+        if let Some(dependent) = dependent.as_mut().filter(|_| detail != Detail::Posteriors) {
+            dependent.add(simd, &mixing.joint, &mut sums, first + classes * lookup.categories);
+        }
         if detail == Detail::Totals {
             for (counts, posterior) in counts.chunks_exact_mut(width).zip(mixing.joint.chunks(BAND)) {
                 let mut by_row = [[zero; 4]; 4];
@@ -200,7 +211,7 @@ fn logarithms<S: Simd>(
         if let Some(powers) = quick {
             powers.add(&mixing.joint);
         } else if detail != Detail::Posteriors {
-            densities.add(simd, values, &mixing.joint, &mut sums, first + classes * lookup.categories);
+            densities.add(simd, values, &mixing.joint, &mut sums, first_moment);
         }
         sums.end_tile();
     }
@@ -209,8 +220,7 @@ fn logarithms<S: Simd>(
         collapse(data, &mut counts, classes, &mut stats, first, false);
     }
     if let Some(powers) = powers {
-        stats[0] +=
-            powers.finish((tiles.start == 0).then_some(data), &mut stats[first + classes * lookup.categories..]);
+        stats[0] += powers.finish((tiles.start == 0).then_some(data), &mut stats[first_moment..]);
     }
     stats
 }

@@ -37,6 +37,9 @@ static KNOWN: Mutex<BTreeMap<(Kind, Vec<usize>), usize>> = Mutex::new(BTreeMap::
 pub(super) fn of_mixture(fit: &Fit<MixtureParameters>, data: &Data) -> Result<Option<String>> {
     let table = &fit.parameters.table;
     let (shape, covariances) = (table.shape(), table.block(table.item_blocks()[2]));
+    if table.has(Block::CategoryIntercepts) && !fit.collapsed {
+        return near_estimates(fit, data);
+    }
     if shape.is_generalized() {
         let is_plain = fit.collapsed || (has_complete_answers(data) && table.is_plainly_identified());
         return if is_plain { Ok(None) } else { near_estimates(fit, data) };
@@ -59,7 +62,7 @@ fn near_estimates(fit: &Fit<MixtureParameters>, data: &Data) -> Result<Option<St
     by_rank(data, fit.n_parameters, None, |rows, stream| {
         let Surface { model, mut point } = fit.parameters.surface(rows)?;
         // Away from the estimates, which may lie on a boundary, or so many logits out that a category is empty.
-        if fit.parameters.shape().is_generalized() {
+        if fit.parameters.shape().is_generalized() || fit.parameters.table.has(Block::CategoryIntercepts) {
             point.iter_mut().for_each(|value| *value = value.clamp(-2.0, 2.0));
         }
         let (before, mut length) = (point.clone(), 0.3);

@@ -99,6 +99,29 @@ fn in_groups(responses: Responses) -> Responses {
 }
 
 #[test]
+fn associated_items_and_direct_effects() {
+    let models = [
+        ("y1 ~~ y2", ""),
+        ("y1 ~~ y2 + y4; y3 ~ x2", "y1 ~~ y2"),
+        ("y1:y4 ~ x1 + x2; y2 ~~ y3", "y1"),
+        ("y5 ~ x1; y1 ~ x1; class: 2; y2 ~~ y4", ""),
+        ("f =~ y5:y7; y3 ~~ y4", ""),
+    ];
+    for (structure, vary) in models {
+        check(written(structure, 2, vary), with_covariates(responses(4, 3, true)));
+    }
+    check(written("y2 ~~ y5", 3, "covariances"), responses(6, 0, true));
+    // The groups share the intercepts at zero, and so not those at the covariates' means.
+    let spec = written("y1 ~ x1 + x2; y1 ~~ y3", 2, "").partial("y1 ~ x1".parse().unwrap());
+    check(spec, in_groups(with_covariates(responses(5, 0, true))));
+
+    let (rows, mut kinds) = rated(true);
+    kinds.ordinal.drain(..2);
+    check(written("y1 ~~ y2", 2, "").kinds(kinds.clone()), rows.clone());
+    check_integrated(written("f =~ y3:y8; y1 ~~ y2; y2 ~ x1", 2, "").kinds(kinds), with_covariates(rows));
+}
+
+#[test]
 fn latent_profiles() {
     for vary in ["", "variances", "y2 ~~ y2"] {
         check(written("", 2, vary), responses(0, 4, true));

@@ -22,19 +22,21 @@ impl Key {
             Block::Alpha => format!("the Dirichlet parameter of profile {class}"),
             Block::Alpha0 => "the sum of the Dirichlet parameters".to_owned(),
             Block::ItemProbabilities => format!("the probability of category {category} of {item}"),
-            Block::Means | Block::Intercepts | Block::Locations => format!("{item} ~ 1"),
+            Block::Means | Block::Intercepts | Block::CategoryIntercepts | Block::Locations => format!("{item} ~ 1"),
             Block::Thresholds | Block::Difficulties => format!("{item} | t{category}"),
             Block::Variances | Block::ResidualVariances | Block::StandardizedResidualVariances => {
                 format!("{item} ~~ {item}")
             }
-            Block::Covariances | Block::ResidualCovariances | Block::ResidualCorrelations => {
+            Block::Covariances | Block::Associations | Block::ResidualCovariances | Block::ResidualCorrelations => {
                 format!("{other_item} ~~ {item}")
             }
             Block::Loadings | Block::StandardizedLoadings | Block::Discriminations => format!("{factor} =~ {item}"),
             Block::FactorLoadings | Block::StandardizedFactorLoadings => format!("{other_factor} =~ {factor}"),
             Block::FactorRegressions | Block::StandardizedFactorRegressions => format!("{factor} ~ {other_factor}"),
             Block::FactorCoefficients | Block::StandardizedFactorCoefficients => format!("{factor} ~ {covariate}"),
-            Block::ItemCoefficients | Block::StandardizedItemCoefficients => format!("{item} ~ {covariate}"),
+            Block::ItemCoefficients | Block::CategoryCoefficients | Block::StandardizedItemCoefficients => {
+                format!("{item} ~ {covariate}")
+            }
             Block::FactorMeans | Block::StandardizedFactorMeans => format!("{factor} ~ 1"),
             Block::FactorVariances => format!("{factor} ~~ {factor}"),
             Block::FactorCovariances | Block::FactorCorrelations => format!("{other_factor} ~~ {factor}"),

@@ -14,7 +14,7 @@ impl ParameterTable {
     /// [`Error::Model`] names a row that does not fit the shape, is missing or repeated, or is fixed or tied in a way
     /// that cannot be estimated.
     pub fn new(shape: Shape, mut rows: Vec<(Key, Slot)>) -> Result<Self> {
-        rows.sort_by_key(|(key, _)| (key.block, key.group, key.class, key.factor, key.item, key.other));
+        rows.sort_by_key(|(key, _)| (key.block, key.group, key.class, key.factor, key.item, key.other, key.category));
         let mut numbers = FxHashMap::default();
         for (_, slot) in &mut rows {
             if let Slot::Free(id) = slot {

@@ -24,6 +24,15 @@ pub enum Block {
     Alpha0,
     /// By item and category (`other`).
     ItemProbabilities,
+    /// By nominal item and `category`: the log odds against its first category, where the covariates are zero and any
+    /// associated items are in their first. An item that a covariate predicts, or that has an association, has these
+    /// rows, and its `ItemProbabilities` are derived.
+    CategoryIntercepts,
+    /// By nominal item, covariate (`other`) and `category`: the change in those log odds per unit.
+    CategoryCoefficients,
+    /// By nominal item, earlier nominal item (`other`) and a `category` of each: their log odds ratio within the class,
+    /// against the first categories.
+    Associations,
     /// By item.
     Means,
     /// By item.
@@ -96,24 +105,33 @@ pub struct Key {
     pub factor: Option<usize>,
     /// Its category, covariate, second item or second factor, as the block says.
     pub other: Option<usize>,
+    /// The category of a nominal item's log odds. In an association it is the item's category times the other item's
+    /// number of categories, plus the other's category.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub category: Option<usize>,
 }
 
 impl Block {
     /// The key of this kind in a class of the first group.
     pub fn in_class(self, class: usize) -> Key {
-        Key { block: self, group: 0, class: Some(class), item: None, factor: None, other: None }
+        Key { block: self, group: 0, class: Some(class), item: None, factor: None, other: None, category: None }
     }
 
     /// Whether parameters of this kind are functions of the others, and so never stand in a table of slots.
     pub fn is_derived(self) -> bool {
         self >= Self::StandardizedLoadings
     }
+
+    /// Whether parameters of this kind are log odds or changes in them, which may be infinite at the optimum.
+    pub fn is_log_odds(self) -> bool {
+        matches!(self, Self::ClassIntercepts | Self::ClassCoefficients) || Self::LOG_LINEAR.contains(&self)
+    }
 }
 
 impl Key {
     /// The sum of a grade-of-membership model's α.
     pub const ALPHA0: Self =
-        Self { block: Block::Alpha0, group: 0, class: None, item: None, factor: None, other: None };
+        Self { block: Block::Alpha0, group: 0, class: None, item: None, factor: None, other: None, category: None };
 
     /// The same in another group.
     #[must_use]
@@ -137,6 +155,12 @@ impl Key {
     #[must_use]
     pub fn with(self, other: usize) -> Self {
         Self { other: Some(other), ..self }
+    }
+
+    /// The same for a category of a nominal item's log odds.
+    #[must_use]
+    pub fn of_category(self, category: usize) -> Self {
+        Self { category: Some(category), ..self }
     }
 
     /// A row of results that has no slot of its own.

@@ -1,9 +1,9 @@
 //! Writes statements out as the single parameters that they mention.
 
 use super::lookup::{Index, Lookup, Run, Variable};
-use super::syntax::{Name, Operator, Place, Statement, Term, shown};
+use super::syntax::{Modifier, Name, Operator, Place, Statement, Term, shown};
 use super::target::Target;
-use super::{Block, Structure};
+use super::{Block, ItemFamily, Shape, Structure};
 use crate::{Error, Names, Result};
 
 /// The most terms that a text may have once its sums and ranges are written out.
@@ -14,8 +14,8 @@ const MAX_TERMS: usize = 2_000_000;
 pub(super) enum Role {
     #[default]
     Unused,
-    /// An item whose categories have no order. It has no equation.
-    Nominal(usize),
+    /// An item whose categories have no order, with their number. It has no equation.
+    Nominal(usize, usize),
     /// Any other item.
     Item(usize),
     /// With its columns among the covariates, of which a categorical one may have several.
@@ -34,8 +34,21 @@ pub(super) struct Vocabulary<'a> {
 #[derive(Clone, Copy)]
 enum Operand<'a> {
     Item(usize),
+    /// With its number of categories.
+    Nominal(usize, usize),
     Factor(usize),
     Covariate(&'a [usize]),
+}
+
+impl Operand<'_> {
+    /// How many parameters it has with a single number: one for each column, or for each category but the first.
+    fn parameters(self) -> usize {
+        match self {
+            Self::Covariate(columns) => columns.len(),
+            Self::Nominal(_, categories) => categories - 1,
+            Self::Item(_) | Self::Factor(_) => 1,
+        }
+    }
 }
 
 /// Counts terms, so that a text which is too large is refused before it is written out.
@@ -53,8 +66,8 @@ impl TermCount {
 }
 
 impl<'a> Vocabulary<'a> {
-    /// For data in which `is_nominal` tells the items that have no equation.
-    pub fn new(structure: &'a Structure, names: &'a Names, is_nominal: impl Fn(usize) -> bool) -> Result<Self> {
+    /// For a model of this shape, whose factors need not be known yet.
+    pub fn new(structure: &'a Structure, names: &'a Names, shape: &Shape) -> Result<Self> {
         let mut columns = Index::of(&names.columns);
         let mut roles = vec![Role::Unused; names.columns.len() + names.items.len() + names.covariates.len()];
         for (covariate, name) in names.covariates.iter().enumerate() {
@@ -64,7 +77,10 @@ impl<'a> Vocabulary<'a> {
             }
         }
         for (item, name) in names.items.iter().enumerate().rev() {
-            roles[columns.intern(name)] = if is_nominal(item) { Role::Nominal(item) } else { Role::Item(item) };
+            roles[columns.intern(name)] = match shape.family(item) {
+                ItemFamily::Nominal => Role::Nominal(item, shape.categories[item]),
+                _ => Role::Item(item),
+            };
         }
         Ok(Self { lookup: Lookup { columns, factors: Index::new(structure.factor_names()?) }, roles })
     }
@@ -103,13 +119,17 @@ impl<'a> Vocabulary<'a> {
                     }
                     for right in run.variables() {
                         let right = self.operand(right, place)?;
-                        let columns = if let Operand::Covariate(columns) = right { columns.len() } else { 1 };
-                        if columns > 1 && !term.modifiers.is_empty() {
+                        if matches!(right, Operand::Covariate([_, _, ..])) && !term.modifiers.is_empty() {
                             return Err(place.mistake("a covariate with several categories takes no value or label"));
                         }
-                        count.add(columns, place)?;
-                        for column in 0..columns {
-                            visit(target(left, operator, right, column).map_err(|cause| place.mistake(cause))?, term)?;
+                        let parameters = left.parameters() * right.parameters();
+                        let suits_all = |own: &Modifier| matches!(own, Modifier::Free | Modifier::Value(0.0));
+                        if parameters > 1 && !term.modifiers.iter().all(suits_all) {
+                            return Err(place.mistake(SEVERAL_LOG_ODDS));
+                        }
+                        count.add(parameters, place)?;
+                        for index in 0..parameters {
+                            visit(target(left, operator, right, index).map_err(|cause| place.mistake(cause))?, term)?;
                         }
                     }
                 }
@@ -129,7 +149,7 @@ impl<'a> Vocabulary<'a> {
         match &self.roles[column] {
             Role::Item(item) => Ok(Operand::Item(*item)),
             Role::Covariate(columns) => Ok(Operand::Covariate(columns)),
-            Role::Nominal(_) => Err(refuse("is a categorical item without order: statements need it to be ordinal")),
+            Role::Nominal(item, categories) => Ok(Operand::Nominal(*item, *categories)),
             Role::Unused => Err(refuse("is neither an item nor a covariate of this model")),
         }
     }
@@ -154,10 +174,17 @@ const COVARIATE_MISPLACED: &str =
 
 const THRESHOLDS_MISPLACED: &str = "only an ordinal item has thresholds";
 
+const NEEDS_ORDER: &str = "a categorical item without order can only be predicted by a covariate, or associated with \
+    another such item: for this statement it must be ordinal";
+
+const SEVERAL_LOG_ODDS: &str =
+    "this stands for the log odds of several categories, so it takes no label, and no value but 0";
+
 fn intercept(of: Operand, place: Place) -> Result<Target> {
     match of {
         Operand::Item(item) => Ok(Target::single(Block::Intercepts, item)),
         Operand::Factor(factor) => Ok(Target::single(Block::FactorMeans, factor)),
+        Operand::Nominal(..) => Err(place.mistake(NEEDS_ORDER)),
         Operand::Covariate(_) => Err(place.mistake(COVARIATE_MISPLACED)),
     }
 }
@@ -169,14 +196,15 @@ fn threshold(of: Operand, number: usize, place: Place) -> Result<Target> {
     }
 }
 
-/// The parameter between two variables, or why there is none. `column` counts among a covariate's columns.
+/// The parameter between two variables, or why there is none. `index` counts among those of a
+/// covariate's columns and a nominal item's categories.
 fn target(
     left: Operand,
     operator: Operator,
     right: Operand,
-    column: usize,
+    index: usize,
 ) -> std::result::Result<Target, &'static str> {
-    use Operand::{Covariate, Factor, Item};
+    use Operand::{Covariate, Factor, Item, Nominal};
     use Operator::{CovariesWith, HasThresholds, MeasuredBy, RegressedOn};
     Ok(match (left, operator, right) {
         (Factor(factor), MeasuredBy, Item(item)) | (Item(item), RegressedOn, Factor(factor)) => {
@@ -184,13 +212,23 @@ fn target(
         }
         (Factor(higher), MeasuredBy, Factor(factor)) => Target::pair(Block::FactorLoadings, factor, higher),
         (Factor(factor), RegressedOn, Factor(other)) => Target::pair(Block::FactorRegressions, factor, other),
-        (Factor(factor), RegressedOn, Covariate(own)) => Target::pair(Block::FactorCoefficients, factor, own[column]),
-        (Item(item), RegressedOn, Covariate(own)) => Target::pair(Block::ItemCoefficients, item, own[column]),
+        (Factor(factor), RegressedOn, Covariate(own)) => Target::pair(Block::FactorCoefficients, factor, own[index]),
+        (Item(item), RegressedOn, Covariate(own)) => Target::pair(Block::ItemCoefficients, item, own[index]),
+        (Nominal(item, _), RegressedOn, Covariate(own)) => {
+            let (column, category) = (index / left.parameters(), 1 + index % left.parameters());
+            Target::pair(Block::CategoryCoefficients, item, own[column]).of_category(category)
+        }
+        (Nominal(a, _), CovariesWith, Nominal(b, _)) if a < b => return target(right, operator, left, index),
+        (Nominal(a, _), CovariesWith, Nominal(b, categories)) if a > b => {
+            let (of_a, of_b) = (1 + index / right.parameters(), 1 + index % right.parameters());
+            Target::pair(Block::Associations, a, b).of_category(of_a * categories + of_b)
+        }
         (Item(a), CovariesWith, Item(b)) if a == b => Target::single(Block::ResidualVariances, a),
         (Item(a), CovariesWith, Item(b)) => Target::pair(Block::ResidualCovariances, a.max(b), a.min(b)),
         (Factor(a), CovariesWith, Factor(b)) if a == b => Target::single(Block::FactorVariances, a),
         (Factor(a), CovariesWith, Factor(b)) => Target::pair(Block::FactorCovariances, a.max(b), a.min(b)),
         (Covariate(_), ..) | (.., Covariate(_)) => return Err(COVARIATE_MISPLACED),
+        (Nominal(..), ..) | (.., Nominal(..)) => return Err(NEEDS_ORDER),
         (_, HasThresholds, _) => return Err(THRESHOLDS_MISPLACED),
         (Item(_), MeasuredBy, _) => return Err("only a factor has indicators, and the name left of =~ is an item"),
         (_, CovariesWith, _) => return Err("a covariance between an item and a factor is not supported"),

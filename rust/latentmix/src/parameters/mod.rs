@@ -1,5 +1,6 @@
 //! The parameter table, and the ways to write one: lavaan's syntax, and what differs between classes and groups.
 
+mod associated;
 mod build;
 mod describe;
 mod edit;

@@ -10,17 +10,21 @@ use super::Block;
 use super::syntax::{Entry, Name, Term, parse_selection};
 use crate::{Error, Result};
 
+pub(super) const COVARIANCES: &[Block] = &[Block::ResidualCovariances, Block::Associations];
+pub(super) const REGRESSIONS: &[Block] =
+    &[Block::FactorRegressions, Block::FactorCoefficients, Block::ItemCoefficients, Block::CategoryCoefficients];
+
 /// The words that stand for whole blocks.
 pub(super) const BLOCK_WORDS: [(&str, &[Block]); 9] = [
     ("loadings", &[Block::Loadings, Block::FactorLoadings]),
     ("intercepts", &[Block::Intercepts]),
     ("thresholds", &[Block::Thresholds]),
     ("residuals", &[Block::ResidualVariances]),
-    ("residual-cov", &[Block::ResidualCovariances]),
+    ("residual-cov", COVARIANCES),
     ("factor-cov", &[Block::FactorVariances, Block::FactorCovariances]),
-    ("regressions", &[Block::FactorRegressions, Block::FactorCoefficients, Block::ItemCoefficients]),
+    ("regressions", REGRESSIONS),
     ("variances", &[Block::ResidualVariances]),
-    ("covariances", &[Block::ResidualCovariances]),
+    ("covariances", COVARIANCES),
 ];
 
 /// Parameters, listed with commas or semicolons, as in `"residuals, y3 ~ 1, f =~ y2:y4"`.

@@ -3,7 +3,7 @@
 use super::paths::FactorSet;
 use super::{Block, Key};
 
-/// A block and two indices. Targets sort as the rows of one component do.
+/// A block and its indices. Targets sort as the rows of one component do.
 ///
 /// The indices of a loading are its factor and its item. Any other's are its item or factor, and then its `other` or
 /// zero. An item's blocks are always `Intercepts`, `ResidualVariances` and `ResidualCovariances`.
@@ -12,15 +12,27 @@ pub(super) struct Target {
     pub block: Block,
     pub first: usize,
     pub second: usize,
+    /// As in a key, for the log odds of nominal items.
+    pub category: Option<usize>,
 }
 
 impl Target {
     pub fn single(block: Block, first: usize) -> Self {
-        Self { block, first, second: 0 }
+        Self::pair(block, first, 0)
     }
 
     pub fn pair(block: Block, first: usize, second: usize) -> Self {
-        Self { block, first, second }
+        Self { block, first, second, category: None }
+    }
+
+    pub fn of_category(self, category: usize) -> Self {
+        Self { category: Some(category), ..self }
+    }
+
+    /// The nominal items that it belongs to.
+    pub fn nominal_items(self) -> impl Iterator<Item = usize> {
+        let first = self.category.map(|_| self.first);
+        first.into_iter().chain((self.block == Block::Associations).then_some(self.second))
     }
 
     /// Its key in the first class of the first group.
@@ -31,6 +43,9 @@ impl Target {
             Block::Intercepts | Block::ResidualVariances => key.of_item(self.first),
             Block::ItemCoefficients | Block::Thresholds | Block::ResidualCovariances => {
                 key.of_item(self.first).with(self.second)
+            }
+            Block::CategoryCoefficients | Block::Associations => {
+                Key { category: self.category, ..key.of_item(self.first).with(self.second) }
             }
             Block::FactorMeans | Block::FactorVariances => key.of_factor(self.first),
             _ => key.of_factor(self.first).with(self.second),

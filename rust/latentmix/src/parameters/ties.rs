@@ -18,7 +18,7 @@ const SPREAD: [Block; 9] = [
 
 /// Whether two keys name the same parameter, whatever their groups and classes.
 pub(crate) fn same_place(a: &Key, b: &Key) -> bool {
-    (a.block, a.item, a.factor, a.other) == (b.block, b.item, b.factor, b.other)
+    (a.block, a.item, a.factor, a.other, a.category) == (b.block, b.item, b.factor, b.other, b.category)
 }
 
 impl ParameterTable {
@@ -27,7 +27,12 @@ impl ParameterTable {
         !self.span(block).is_empty()
     }
 
-    /// Whether covariates predict any item or factor.
+    /// Whether the answers depend on covariates within a class.
+    pub(crate) fn has_direct_effects(&self) -> bool {
+        self.has_regressors() || self.has(Block::CategoryCoefficients)
+    }
+
+    /// Whether covariates have terms in the equations: whether they predict any factor, or any item that is not nominal.
     pub(crate) fn has_regressors(&self) -> bool {
         self.has(Block::ItemCoefficients) || self.has(Block::FactorCoefficients)
     }

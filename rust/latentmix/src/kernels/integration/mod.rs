@@ -28,9 +28,11 @@ use fearless_simd_macros::simd;
 pub(crate) use nodes::Fineness;
 pub(crate) use reduced::{Dependence, ItemLayout, ReducedForm};
 
+use super::log_linear::Dependent;
+use crate::families::LogLinear;
 use crate::latent::classes::Mixing;
 use crate::numeric::{Detail, ROWS, Sums, triangle, vectorized};
-use crate::{Data, Membership};
+use crate::{Data, Matrix, Membership};
 
 /// The most dimensions that a grid may have.
 pub(crate) const MOST_GRID_DIMENSIONS: usize = 3;
@@ -59,12 +61,15 @@ pub(crate) struct Pass<'a> {
     pub membership: &'a Membership,
     pub forms: &'a [ReducedForm],
     pub dependences: &'a [Dependence],
+    /// Any log-linear items, with classes × the probabilities that the forms give all nominal items.
+    pub log_linear: Option<(&'a LogLinear, &'a Matrix)>,
     pub integration: Integration,
 }
 
 /// A pass under way.
 struct Progress<'a, S: Simd> {
     classes: Vec<Class<'a, S>>,
+    dependent: Option<Dependent<'a, S>>,
     mixing: Mixing<'a, S>,
     sums: Sums<S>,
 }
@@ -78,7 +83,8 @@ impl<'a, S: Simd> Progress<'a, S> {
             classes.push(Class::new(simd, (pass.data, pass.layout), class, pass.integration, rows_for_tables)?);
         }
         let sums = Sums::new(simd, pass.membership.stats() + more, detail);
-        Some(Self { classes, mixing: Mixing::new(simd, pass.data, pass.membership), sums })
+        let dependent = pass.log_linear.map(|(values, margins)| Dependent::new(simd, pass.data, values, margins));
+        Some(Self { classes, dependent, mixing: Mixing::new(simd, pass.data, pass.membership), sums })
     }
 
     /// Adds the membership's statistics, and leaves the weighted posteriors in `mixing`.
@@ -88,12 +94,15 @@ impl<'a, S: Simd> Progress<'a, S> {
         for (joint, class) in self.mixing.joint.iter_mut().zip(&mut self.classes) {
             *joint += class.evaluate(simd, tile);
         }
+        if let Some(dependent) = &mut self.dependent {
+            dependent.evaluate(simd, tile, &mut self.mixing.joint);
+        }
         self.mixing.finish(simd, tile, &mut self.sums);
     }
 }
 
 impl Pass<'_> {
-    /// The number of statistics that follow the membership's.
+    /// The number of statistics that follow the membership's, before those of any log-linear items.
     pub fn item_stats(layout: &ItemLayout, classes: usize) -> usize {
         classes * (layout.per_class() + layout.nominal_cells)
     }
@@ -123,7 +132,8 @@ impl Pass<'_> {
 #[simd]
 fn stats<S: Simd>(simd: S, pass: &Pass, tiles: Range<usize>, detail: Detail, of_items: bool) -> Option<Vec<f64>> {
     let (layout, classes, head) = (pass.layout, pass.forms.len(), pass.membership.stats());
-    let more = if of_items { Pass::item_stats(layout, classes) } else { 0 };
+    let before_log_linear = Pass::item_stats(layout, classes);
+    let more = if of_items { before_log_linear + pass.log_linear.map_or(0, |(values, _)| values.stats()) } else { 0 };
     let rows_for_tables = (detail != Detail::Rows).then_some(tiles.len() * ROWS);
     let mut progress = Progress::new(simd, pass, more, detail, rows_for_tables)?;
     let first = |class: usize| head + class * layout.per_class();
@@ -132,6 +142,9 @@ fn stats<S: Simd>(simd: S, pass: &Pass, tiles: Range<usize>, detail: Detail, of_
         for (index, class) in progress.classes.iter_mut().enumerate().filter(|_| of_items) {
             let places = [first(index), first(classes) + index * layout.nominal_cells];
             class.gather(simd, progress.mixing.joint[index], places, &mut progress.sums);
+        }
+        if let Some(dependent) = progress.dependent.as_mut().filter(|_| of_items) {
+            dependent.add(simd, &progress.mixing.joint, &mut progress.sums, head + before_log_linear);
         }
         progress.sums.end_tile();
     }

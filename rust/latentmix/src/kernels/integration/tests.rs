@@ -40,6 +40,7 @@ fn with_pass(method: Method, check: impl Fn(Pass)) {
             flat: Vec::new(),
             directed: (0..3).map(|own| (10 * own..10 * own + 10).collect()).collect(),
         }],
+        log_linear: None,
         integration: Integration { method, fineness: Fineness::for_rows(100.0).finer(), tolerance: 1e-6 },
     });
 }

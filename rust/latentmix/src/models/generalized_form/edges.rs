@@ -204,7 +204,11 @@ impl GeneralizedForm<'_> {
             let residual = if self.layout.families[item] == ItemFamily::Normal { form.variances[item] } else { 1.0 };
             residual + inner(form.loadings.row(item), form.loadings.row(item))
         });
-        Items::new(Categorical { categories, probabilities }, Gaussian { means, spread: Spread::Variances(variances) })
+        let continuous = Gaussian { means, spread: Spread::Variances(variances) };
+        Items {
+            log_linear: values.log_linear.clone(),
+            ..Items::new(Categorical { categories, probabilities }, continuous)
+        }
     }
 }
 

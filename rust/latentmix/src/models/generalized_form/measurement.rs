@@ -5,17 +5,15 @@ use std::sync::Arc;
 
 use super::{Fitted, GeneralizedForm, Values, accuracy, equations};
 use crate::estimate::{Optimum, Part};
-use crate::families::{Family, GroupStats, NominalForm, Vanished};
-use crate::kernels::integration::{Method, Pass};
+use crate::families::{Family, GroupStats, Vanished};
+use crate::kernels::integration::Method;
 use crate::latent::coordinates::{nearest_point, write_free_rows};
 use crate::latent::{Equations, Place};
 use crate::models::mixture::{Measurement, MixtureModel};
 use crate::models::starts::{ClassChange, StartKind};
 use crate::numeric::Detail;
 use crate::numeric::random::Stream;
-use crate::{
-    Categorical, Data, Gaussian, Items, Matrix, Membership, MixtureParameters, ParameterTable, Result, Search,
-};
+use crate::{Data, Gaussian, Items, Matrix, Membership, MixtureParameters, ParameterTable, Result, Search};
 
 /// How closely propagation converges where its gradient is differenced.
 const INFERENCE_TOLERANCE: f64 = 1e-6;
@@ -33,11 +31,11 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
     }
 
     fn len(&self) -> usize {
-        self.len + self.nominal.as_ref().map_or(0, NominalForm::len)
+        self.len + self.nominal.as_ref().map_or(0, |nominal| nominal.len())
     }
 
     fn stats(&self) -> usize {
-        Pass::item_stats(&self.layout, self.table.shape().classes)
+        self.first_nominal_stat() + self.nominal.as_ref().map_or(0, |nominal| nominal.stats())
     }
 
     fn work_per_row(&self) -> usize {
@@ -62,7 +60,7 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
             own.clone().map(|index| equations(&self.zeros, &self.entries[index], &natural)).collect();
         let mut items = Items::from(Gaussian::none(count));
         self.nominal.iter().for_each(|nominal| nominal.unpack(group, &point[self.len..], &mut items));
-        let probabilities = items.categorical.probabilities;
+        let (probabilities, log_linear) = (items.categorical.probabilities, items.log_linear);
         let prepare = |(class, index): (usize, usize)| {
             let component = self.component(index, &classes[class], point)?;
             let form = self.reduce(&classes[class], &component, probabilities.row(class))?;
@@ -70,17 +68,17 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
         };
         let fitted =
             own.enumerate().map(prepare).collect::<Option<_>>().map(|(components, forms)| Fitted { components, forms });
-        Values { group, membership, classes, probabilities, fitted }
+        Values { group, membership, classes, probabilities, log_linear, fitted }
     }
 
     fn pack(&self, groups: &[Values], _: Option<&[f64]>) -> Vec<f64> {
-        let of_nominal = |nominal: &NominalForm| {
-            let items: Vec<Items> = groups.iter().map(|values| self.nominal_items(&values.probabilities)).collect();
+        let of_nominal = |nominal: &dyn Family| {
+            let items: Vec<Items> = groups.iter().map(|values| self.nominal_items(values)).collect();
             nominal.pack(&items.iter().collect::<Vec<_>>(), None)
         };
         let mut natural = self.settled(groups.iter().flat_map(|values| values.classes.clone()).collect());
         self.bring_into_range(&mut natural);
-        self.point_of(natural, self.nominal.as_ref().map(of_nominal))
+        self.point_of(natural, self.nominal.as_deref().map(of_nominal))
     }
 
     fn values_of(&self, parameters: &MixtureParameters) -> Result<Vec<Values>> {
@@ -93,8 +91,9 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
         }
         let of_group = |(group, classes): (usize, &[Equations])| {
             let membership = parameters.membership(group).standardized(self.data)?;
-            let probabilities = Categorical::of_rows(table, &parameters.values, group).probabilities;
-            Ok(Values { group, membership, classes: classes.to_vec(), probabilities, fitted: None })
+            let probabilities = parameters.nominal(group).probabilities;
+            let log_linear = parameters.log_linear(group).map(|own| own.rescaled(&self.data.covariate_scales));
+            Ok(Values { group, membership, classes: classes.to_vec(), probabilities, log_linear, fitted: None })
         };
         all.chunks(shape.classes).enumerate().map(of_group).collect()
     }
@@ -166,6 +165,12 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
 
     fn boundary(&self, point: &[f64]) -> Option<String> {
         self.edge_message(point)
+    }
+
+    fn unbounded(&self, stats: GroupStats) -> Vec<Vec<f64>> {
+        let of_nominal =
+            self.nominal.iter().flat_map(|own| own.unbounded(&|group| &stats(group)[self.first_nominal_stat()..]));
+        of_nominal.map(|direction| [vec![0.0; self.len], direction].concat()).collect()
     }
 
     fn collapse(&self, point: &[f64]) -> Option<String> {

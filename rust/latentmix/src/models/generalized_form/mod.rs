@@ -28,7 +28,7 @@ use step::Links;
 use super::mixture::Measurement;
 use crate::error::ensure;
 use crate::estimate::Part;
-use crate::families::{Family, GroupStats, NominalForm};
+use crate::families::{Family, GroupStats, LogLinear, nominal_family};
 use crate::kernels::integration::{Dependence, Fineness, Integration, ItemLayout, Method, Pass, ReducedForm};
 use crate::latent::Equations;
 use crate::latent::coordinates::{Entry, Markers, SpareUnits, Units, entries};
@@ -53,7 +53,7 @@ pub(crate) struct GeneralizedForm<'a> {
     origins: Origins,
     chart: Chart,
     links: Links,
-    nominal: Option<NominalForm>,
+    nominal: Option<Box<dyn Family>>,
     /// Each covariate's mean in its standard deviations; none if covariates predict no item or factor.
     covariate_means: Vec<f64>,
     /// For each group, the means and covariances of the constant and those covariates.
@@ -73,6 +73,7 @@ pub(crate) struct Values {
     classes: Vec<Equations>,
     /// Classes × the nominal items' categories.
     probabilities: Matrix,
+    log_linear: Option<LogLinear>,
     /// `None` for a start that has no point yet, and where there is no likelihood.
     fitted: Option<Fitted>,
 }
@@ -108,7 +109,10 @@ impl<'a> GeneralizedForm<'a> {
             dependences: entries.iter().map(|own| component::dependence(shape, own, &zeros)).collect(),
             chart: Chart::new(shape, &entries, len),
             links: Links::new(&entries, shape.items(), len),
-            nominal: shape.families.contains(&ItemFamily::Nominal).then(|| NominalForm::new(table)),
+            nominal: shape
+                .families
+                .contains(&ItemFamily::Nominal)
+                .then(|| nominal_family(table, &data.covariate_scales)),
             covariate_means: data.covariate_scales[..terms - 1]
                 .iter()
                 .map(|scale| scale.centre / scale.spread)
@@ -140,6 +144,7 @@ impl<'a> GeneralizedForm<'a> {
             membership: &values.membership,
             forms,
             dependences,
+            log_linear: values.log_linear.as_ref().map(|own| (own, &values.probabilities)),
             integration: self.integration,
         })
     }
@@ -167,18 +172,21 @@ impl<'a> GeneralizedForm<'a> {
         point
     }
 
-    fn nominal_items(&self, probabilities: &Matrix) -> Items {
-        Items::from(Categorical {
-            categories: self.table.shape().nominal_categories(),
-            probabilities: probabilities.clone(),
-        })
+    fn nominal_items(&self, values: &Values) -> Items {
+        let (categories, probabilities) = (self.table.shape().nominal_categories(), values.probabilities.clone());
+        Items { log_linear: values.log_linear.clone(), ..Items::from(Categorical { categories, probabilities }) }
+    }
+
+    /// Where the nominal items' statistics begin.
+    fn first_nominal_stat(&self) -> usize {
+        self.table.shape().classes * self.layout.per_class()
     }
 
     /// Hands the equations and the nominal items their own statistics and their own parts of a step.
     fn step_parts(&self, groups: &[Values], stats: GroupStats, mut part: Part, with_step: bool) {
         self.climb(groups, &|group| stats(group), part.take(self.len), with_step);
         if let Some(nominal) = &self.nominal {
-            nominal.step(&|group| &stats(group)[self.table.shape().classes * self.layout.per_class()..], part);
+            nominal.step(&|group| &stats(group)[self.first_nominal_stat()..], part);
         }
     }
 

@@ -108,6 +108,7 @@ impl GeneralizedForm<'_> {
             membership: vec![1.0 / shape.classes as f64; shape.classes].into(),
             classes: (0..shape.classes).map(of_class).collect(),
             probabilities: Matrix::from_fn(shape.classes, shares.len(), |_, cell| shares[cell]),
+            log_linear: None,
             fitted: None,
         }
     }
@@ -167,6 +168,7 @@ impl GeneralizedForm<'_> {
             membership: values.membership.reordered(&change.order),
             classes: pick(&values.classes, &change.order),
             probabilities: values.probabilities.pick_rows(&change.order),
+            log_linear: values.log_linear.as_ref().map(|own| own.reordered(&change.order)),
             fitted: None,
         };
         changed.membership.divide(change.moved, change.host, split.part());

@@ -12,14 +12,15 @@ use crate::families::ordinal::Ordinal;
 use crate::kernels::direct;
 use crate::kernels::integration::Pass;
 use crate::numeric::{Detail, ROWS, Tile, refill, vectorized};
-use crate::{Categorical, ItemFamily, LcaParameters, Matrix};
+use crate::{Block, Categorical, ItemFamily, LcaParameters, Matrix};
 
 /// That pass multiplies several probabilities before it takes a logarithm.
 const LEAST_PROBABILITY: f64 = 1e-20;
 
 impl GeneralizedForm<'_> {
     pub(super) fn needs_only_counts(&self) -> bool {
-        self.dimensions() == 0 && self.layout.terms == 1 && self.data.scales.is_empty()
+        let are_independent = self.dimensions() == 0 && !self.table.has(Block::CategoryIntercepts);
+        are_independent && self.layout.terms == 1 && self.data.scales.is_empty()
     }
 
     pub(super) fn totals_from_counts(&self, pass: &Pass, with_entropy: bool) -> Vec<f64> {

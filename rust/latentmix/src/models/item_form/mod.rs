@@ -12,7 +12,7 @@ use super::mixture::Measurement;
 use super::seeds::Clustering;
 use super::starts::{ClassChange, StartKind};
 use crate::estimate::Part;
-use crate::families::{Family, GroupStats, LEAST_DEVIATION, NominalForm, NormalForm, Vanished};
+use crate::families::{Family, GroupStats, LEAST_DEVIATION, NormalForm, Vanished, nominal_family};
 use crate::kernels::direct;
 use crate::latent::StructuredForm;
 use crate::numeric::Detail;
@@ -45,7 +45,7 @@ pub(crate) struct ItemForm<'a> {
 fn families<'a>(table: &ParameterTable, data: &'a Data) -> Result<Vec<Box<dyn Family + 'a>>> {
     let mut families: Vec<Box<dyn Family>> = Vec::new();
     if !table.shape().categories.is_empty() {
-        families.push(Box::new(NominalForm::new(table)));
+        families.push(nominal_family(table, &data.covariate_scales));
     }
     if table.shape().continuous > 0 {
         families.push(match NormalForm::of_items(table, &data.scales) {
@@ -224,6 +224,13 @@ impl<'a> Measurement<'a> for ItemForm<'a> {
 
     fn boundary(&self, point: &[f64]) -> Option<String> {
         self.at(point).find_map(|(family, own)| family.boundary(own))
+    }
+
+    /// Only the nominal items, which come first, have log odds.
+    fn unbounded(&self, stats: GroupStats) -> Vec<Vec<f64>> {
+        let mut directions = self.families[0].family.unbounded(stats);
+        directions.iter_mut().for_each(|direction| direction.resize(self.len(), 0.0));
+        directions
     }
 
     fn collapse(&self, point: &[f64]) -> Option<String> {

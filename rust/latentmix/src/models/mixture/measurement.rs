@@ -88,6 +88,11 @@ pub(crate) trait Measurement<'a>: Sync + Sized {
         None
     }
 
+    /// The directions of its coordinates in which nominal items' log odds are on their way to infinity.
+    fn unbounded(&self, _stats: GroupStats) -> Vec<Vec<f64>> {
+        Vec::new()
+    }
+
     /// Why the likelihood is running off at this point, if it is.
     fn collapse(&self, point: &[f64]) -> Option<String>;
 

@@ -25,6 +25,8 @@ use crate::{
 
 /// An item hardly belongs to its factors if they leave more than this share of its variance.
 const STRAY: f64 = 0.9;
+const INFINITE_LOG_ODDS: &str = "in some class an answer never occurs, or never with another answer or at some values \
+    of a covariate, so some of the items' log odds are infinite";
 
 /// Runs an expression on the model of a table. Normal items are fitted in factor space where that is possible, since it
 /// is quicker.
@@ -194,6 +196,9 @@ fn estimate<'a, M: Measurement<'a>>(
     }
     fit.flag(FlagKind::Boundary, model.measurement.boundary(&point[model.first()..]));
     fit.flag(FlagKind::Boundary, model.separation(&point).message());
+    if !model.unbounded_log_odds(&point).is_empty() {
+        fit.flag(FlagKind::Boundary, Some(INFINITE_LOG_ODDS.to_owned()));
+    }
     fit.flag(FlagKind::Underidentified, identification::of_mixture(&fit, data)?);
     Ok(fit)
 }

@@ -107,7 +107,7 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
         let total: f64 = self.climbed.iter().map(Data::n).sum();
         let shares = self.climbed.iter().map(|part| part.n() / total).collect();
         let mut population = Population::new(shares, class_proportions, self.table.shape().covariates);
-        for (group, part) in self.climbed.iter().enumerate().filter(|_| self.table.has_regressors()) {
+        for (group, part) in self.climbed.iter().enumerate().filter(|_| self.table.has_direct_effects()) {
             let (means, covariances) = part.covariate_moments();
             population.covariate_means.row_mut(group).copy_from_slice(&means);
             population.covariate_covariances[group] = covariances;
@@ -135,6 +135,14 @@ impl<'a, M: Measurement<'a>> MixtureModel<'a, M> {
         let of_group =
             |(group, form): (usize, &MembershipForm)| form.separation(self, point, group * form.len()).directions;
         Separation { directions: self.memberships.iter().enumerate().flat_map(of_group).collect() }
+    }
+
+    /// The directions in which nominal items' log odds are on their way to infinity, each as long as the point.
+    pub fn unbounded_log_odds(&self, point: &[f64]) -> Vec<Vec<f64>> {
+        let stats = self.table.has(Block::CategoryIntercepts).then(|| self.totals(&self.unpack(point), false));
+        let Some(stats) = stats.flatten() else { return Vec::new() };
+        let directions = self.measurement.unbounded(&|group| &stats[group][self.memberships[0].stats()..]);
+        directions.into_iter().map(|own| [vec![0.0; self.first()], own].concat()).collect()
     }
 
     /// The same random change to the classes of every group.

@@ -32,7 +32,9 @@ impl<'a, M: Measurement<'a>> Scored for MixtureModel<'a, M> {
     }
 
     fn separation(&self, point: &[f64]) -> Separation {
-        MixtureModel::separation(self, point)
+        Separation {
+            directions: [MixtureModel::separation(self, point).directions, self.unbounded_log_odds(point)].concat(),
+        }
     }
 
     fn gradient(&self, point: &[f64]) -> Vec<f64> {

@@ -6,7 +6,7 @@ use super::MixtureParameters;
 use crate::families::ordinal::{category_probabilities, item_information};
 use crate::latent::Equations;
 use crate::numeric::random::{Stream, choose, normal};
-use crate::{Block, Error, ItemFamily, Matrix, Result};
+use crate::{Error, ItemFamily, Matrix, Result};
 
 pub(crate) enum Answers {
     /// With its probabilities, on which z has no effect.
@@ -22,8 +22,8 @@ impl MixtureParameters {
     /// Those of all items in a component, which has these equations.
     pub(crate) fn answers(&self, component: usize, equations: &Equations) -> Vec<Answers> {
         let shape = self.shape();
-        let width: usize = shape.nominal_categories().iter().sum();
-        let mut probabilities = self.values[self.table.span(Block::ItemProbabilities)][component * width..].iter();
+        let nominal = self.nominal(component / shape.classes).probabilities;
+        let mut probabilities = nominal.row(component % shape.classes).iter();
         let of_item = |item: usize| match shape.family(item) {
             ItemFamily::Nominal => {
                 Answers::Nominal(probabilities.by_ref().take(shape.categories[item]).copied().collect())

@@ -159,7 +159,8 @@ impl MixtureParameters {
         if self.table == *table {
             return self.clone();
         }
-        let (known, own_blocks, wanted_blocks) = (self.by_key(), self.table.item_blocks(), table.item_blocks());
+        let (mut known, own_blocks, wanted_blocks) = (self.by_key(), self.table.item_blocks(), table.item_blocks());
+        known.extend(self.nominal_in_other_form());
         let value = |&(key, _): &(Key, Slot)| {
             let block =
                 wanted_blocks.iter().position(|&block| block == key.block).map_or(key.block, |kind| own_blocks[kind]);

@@ -42,11 +42,14 @@ impl MixtureParameters {
         let equations = if has_equations { self.equations() } else { Vec::new() };
         let latent = draw_factors(&equations, &components, covariates.as_ref(), stream);
         let people = People { components: &components, latent: &latent, covariates: covariates.as_ref() };
-        let responses = if shape.is_generalized() {
+        let mut responses = if shape.is_generalized() {
             self.draw_item_by_item(&equations, &people, stream)?
         } else {
             pooled.draw_jointly(&equations, &people, stream)
         };
+        if let Some(log_linear) = pooled.log_linear(0) {
+            log_linear.draw(&components, covariates.as_ref(), &mut responses.codes, stream);
+        }
 
         let groups =
             (shape.groups > 1).then(|| components.iter().map(|component| (component / shape.classes) as u8).collect());
@@ -103,7 +106,7 @@ impl MixtureParameters {
         let given = covariates.map_or(0, Matrix::columns);
         let is_predicted = self.table.has(Block::ClassIntercepts) && given > 0;
         ensure!(
-            given == shape.covariates || !(is_predicted || self.table.has_regressors()),
+            given == shape.covariates || !(is_predicted || self.table.has_direct_effects()),
             Data,
             "the model has {} covariates, and the rows {given}",
             shape.covariates
@@ -118,13 +121,13 @@ impl MixtureParameters {
                 *component = group * shape.classes + choose(&memberships[group].proportions, stream);
             }
         }
-        Ok(covariates.filter(|_| self.table.has_regressors()).cloned())
+        Ok(covariates.filter(|_| self.table.has_direct_effects()).cloned())
     }
 
     /// Covariates with each group's moments, if items need them. Where they predict the classes too, each row's
     /// class is drawn again, unless the classes' sizes are a `quota`.
     fn draw_covariates(&self, components: &mut [usize], quota: bool, stream: &mut Stream) -> Option<Matrix> {
-        let (shape, population) = (self.table.has_regressors().then(|| self.shape())?, &self.population);
+        let (shape, population) = (self.table.has_direct_effects().then(|| self.shape())?, &self.population);
         let sampler = |group: usize| {
             CovariateSampler::new(population.covariate_means.row(group), &population.covariate_covariances[group])
         };

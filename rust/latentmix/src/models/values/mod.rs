@@ -9,6 +9,7 @@ mod irt;
 mod margins;
 mod matrices;
 mod moments;
+mod nominal;
 mod origins;
 mod predict;
 mod score_errors;
@@ -145,13 +146,16 @@ impl MixtureParameters {
         let is_direct = shape.factors.is_empty() && !self.table.has_regressors();
         let components = if is_direct { Vec::new() } else { self.equations() };
         let of_group = |group: usize| {
-            let categorical = Categorical::of_rows(&self.table, &self.values, group);
+            let categorical = self.nominal(group);
             let items = if is_direct {
                 Items::new(categorical, Gaussian::of_rows(&self.table, &self.values, group))
             } else {
                 implied_items(categorical, &components[group * shape.classes..][..shape.classes])
             };
-            LcaParameters { membership: self.membership(group), items }
+            LcaParameters {
+                membership: self.membership(group),
+                items: Items { log_linear: self.log_linear(group), ..items },
+            }
         };
         (0..shape.groups).map(of_group).collect()
     }
@@ -211,7 +215,7 @@ fn implied_items(categorical: Categorical, classes: &[Equations]) -> Items {
         means: Matrix::from_fn(classes.len(), items, |class, item| implied[class][(item, 0)]),
         spread: Spread::Covariances(classes.iter().map(Equations::item_covariances).collect()),
     };
-    Items { categorical, continuous, slopes: implied.iter().filter(|_| terms > 1).map(slopes).collect() }
+    Items { slopes: implied.iter().filter(|_| terms > 1).map(slopes).collect(), ..Items::new(categorical, continuous) }
 }
 
 impl Parameters for MixtureParameters {
@@ -220,9 +224,11 @@ impl Parameters for MixtureParameters {
         self.population.check(shape)?;
         ensure!(shape.categories.len() + shape.continuous > 0, Model, "the model has no items");
         ensure!(self.values.iter().all(|value| value.is_finite()), Model, "every parameter must be finite");
-        let probabilities = &self.values[self.table.span(Block::ItemProbabilities)];
-        for cells in crate::families::simplexes(&shape.nominal_categories(), shape.components()) {
-            simplex::check(&probabilities[cells], "an item's probabilities")?;
+        let mut probabilities = &self.values[self.table.span(Block::ItemProbabilities)];
+        for rows in self.table.block(Block::ItemProbabilities).chunk_by(|_, (next, _)| next.other != Some(0)) {
+            let own;
+            (own, probabilities) = probabilities.split_at(rows.len());
+            simplex::check(own, "an item's probabilities")?;
         }
         let mut variances =
             [Block::ResidualVariances, Block::FactorVariances].into_iter().flat_map(|block| self.block(block));
@@ -254,6 +260,11 @@ impl Parameters for MixtureParameters {
         }
         let rows = self.table.rows().iter().zip(&self.values);
         table.extend(rows.map(|(&(key, slot), &value)| Parameter { key, slot: Some(slot), value }));
+        if self.table.has(Block::CategoryIntercepts) {
+            table.extend(self.derived_probabilities());
+            let among_probabilities = |key: Key| (key.block == Block::ItemProbabilities).then_some(key);
+            table.sort_by_key(|row| (row.key.block, among_probabilities(row.key)));
+        }
         table.extend(self.derived_rows());
         table
     }

@@ -111,8 +111,7 @@ fn scorer(equations: &Equations, data: &Data) -> Option<Matrix> {
 /// probability times (1, deviations, covariates), and the scores are linear in those.
 fn with_scores(data: &Data, standard: &LcaParameters, scorers: &[Matrix], tiles: Range<usize>) -> Vec<f64> {
     let head = standard.membership.stats();
-    let (first, (factors, terms)) =
-        (head + standard.items.categorical.probabilities.values().len(), scorers[0].shape());
+    let (first, (factors, terms)) = (head + standard.items.nominal_stats(), scorers[0].shape());
     let mut found = Vec::new();
     for start in tiles.clone().step_by(BATCH) {
         let batch = start..tiles.end.min(start + BATCH);

@@ -19,6 +19,8 @@ pub struct StoredRow {
     pub item: Option<usize>,
     pub factor: Option<usize>,
     pub other: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub category: Option<usize>,
     /// Its free parameter's number; `None` if it is fixed.
     pub free: Option<usize>,
     /// Its value.
@@ -40,13 +42,13 @@ pub struct StoredParameters {
 }
 
 impl StoredRow {
-    pub(crate) fn new(Key { block, group, class, item, factor, other }: Key, slot: Slot, value: f64) -> Self {
-        Self { block, group, class, item, factor, other, free: slot.id(), value }
+    pub(crate) fn new(Key { block, group, class, item, factor, other, category }: Key, slot: Slot, value: f64) -> Self {
+        Self { block, group, class, item, factor, other, category, free: slot.id(), value }
     }
 
     fn key(&self) -> Key {
-        let Self { block, group, class, item, factor, other, .. } = *self;
-        Key { block, group, class, item, factor, other }
+        let Self { block, group, class, item, factor, other, category, .. } = *self;
+        Key { block, group, class, item, factor, other, category }
     }
 }
 

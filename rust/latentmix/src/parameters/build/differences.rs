@@ -8,14 +8,12 @@ use crate::Result;
 use crate::error::ensure;
 use crate::parameters::mentions::Vocabulary;
 use crate::parameters::paths::FactorSet;
+use crate::parameters::selection::{COVARIANCES, REGRESSIONS};
 use crate::parameters::target::Target;
 use crate::parameters::{Block, Invariance, ItemFamily, Mixture};
 
 /// The kinds of parameter that a model has only if its structure writes them.
-const OPTIONAL_BLOCKS: [(&str, &[Block]); 2] = [
-    ("the items' covariances", &[Block::ResidualCovariances]),
-    ("regressions", &[Block::FactorRegressions, Block::FactorCoefficients, Block::ItemCoefficients]),
-];
+const OPTIONAL_BLOCKS: [(&str, &[Block]); 2] = [("the items' covariances", COVARIANCES), ("regressions", REGRESSIONS)];
 
 /// Something for each of the two ways in which components differ.
 #[derive(Clone, Copy, Debug, Default)]
@@ -127,6 +125,8 @@ fn is_invariant(block: Block, invariance: Invariance) -> bool {
     match block {
         Block::Loadings | Block::FactorLoadings => invariance >= Invariance::Metric,
         Block::Intercepts | Block::Thresholds | Block::ItemProbabilities => invariance >= Invariance::Strong,
+        // A nominal item's probabilities depend on these too.
+        Block::CategoryCoefficients | Block::Associations => invariance >= Invariance::Strong,
         Block::ResidualVariances => invariance >= Invariance::Strict,
         _ => false,
     }

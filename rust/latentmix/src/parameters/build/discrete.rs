@@ -1,4 +1,4 @@
-//! The rows that the syntax does not reach: class membership and item probabilities.
+//! The rows that the syntax does not reach: class membership, and the nominal items' probabilities or intercepts.
 //!
 //! A new parameter takes the number of its first row as its id.
 
@@ -25,7 +25,8 @@ pub fn class_predictors(mixture: &Mixture, layout: &Layout, names: &Names) -> Re
             }
         }
     } else {
-        for (_, slope) in layout.block(Block::FactorCoefficients).chain(layout.block(Block::ItemCoefficients)) {
+        let blocks = [Block::FactorCoefficients, Block::ItemCoefficients, Block::CategoryCoefficients];
+        for (_, slope) in blocks.into_iter().flat_map(|block| layout.block(block)) {
             predicts[slope.second] = false;
         }
     }
@@ -57,19 +58,26 @@ pub fn push_membership(rows: &mut Vec<(Key, Slot)>, shape: &Shape, predictors: &
     }
 }
 
-/// Adds the probability of every nominal item's every category, which each class has for itself.
-pub fn push_probabilities(rows: &mut Vec<(Key, Slot)>, shape: &Shape, differs_by_group: impl Fn(usize) -> bool) {
-    let rows_in_group = shape.classes * shape.nominal_categories().iter().sum::<usize>();
+/// Adds the probability of every nominal item's every category, which each class has for itself. An item that the
+/// structure names has their log odds instead.
+pub fn push_nominal(rows: &mut Vec<(Key, Slot)>, layout: &Layout, differs_by_group: impl Fn(usize) -> bool) {
+    let shape = layout.shape;
+    let mut has_log_odds = vec![false; shape.categories.len()];
+    layout.mentions.iter().flat_map(|own| own.target.nominal_items()).for_each(|item| has_log_odds[item] = true);
+    let count = shape.nominal_categories().iter().sum::<usize>() - has_log_odds.iter().filter(|&&has| has).count();
     for (group, class) in components(shape) {
-        let key = Block::ItemProbabilities.in_class(class).in_group(group);
-        for (item, &categories) in shape.categories.iter().enumerate() {
-            if shape.family(item) != ItemFamily::Nominal {
-                continue;
+        for item in (0..shape.categories.len()).filter(|&item| shape.family(item) == ItemFamily::Nominal) {
+            let key = |block: Block| block.in_class(class).in_group(group).of_item(item);
+            // A shared row takes the id of the same row in the first group.
+            let distance = if differs_by_group(item) { 0 } else { group * shape.classes * count };
+            for category in usize::from(has_log_odds[item])..shape.categories[item] {
+                let key = if has_log_odds[item] {
+                    key(Block::CategoryIntercepts).of_category(category)
+                } else {
+                    key(Block::ItemProbabilities).with(category)
+                };
+                rows.push((key, Slot::Free(ParameterId(rows.len() - distance))));
             }
-            let is_shared = group > 0 && !differs_by_group(item);
-            let first_id = if is_shared { rows.len() - group * rows_in_group } else { rows.len() };
-            let row = |category| (key.of_item(item).with(category), Slot::Free(ParameterId(first_id + category)));
-            rows.extend((0..categories).map(row));
         }
     }
 }

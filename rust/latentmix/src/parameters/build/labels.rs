@@ -51,6 +51,19 @@ fn label_differences(grid: &Grid, differences: &Differences) -> Vec<Axes<bool>> 
     differs
 }
 
+/// Refuses a label that ties a nominal item's log odds to a parameter of another kind.
+pub fn refuse_mixed_kinds(grid: &Grid) -> Result<()> {
+    let mut kinds = vec![None; grid.labels.len()];
+    for (cell, target) in grid.cells.iter().zip(grid.layout.targets.iter().cycle()) {
+        let Some(label) = cell.label else { continue };
+        let kind = target.category.map(|_| target.block);
+        if *kinds[label].get_or_insert(kind) != kind {
+            return Err(mistake(grid, cell, label, "ties a categorical item's log odds to another kind of parameter"));
+        }
+    }
+    Ok(())
+}
+
 /// Fixes every parameter that a label ties to a fixed one.
 pub fn spread_fixed_values(grid: &mut Grid) -> Result<()> {
     if grid.labels.is_empty() {

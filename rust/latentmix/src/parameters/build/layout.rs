@@ -119,13 +119,14 @@ impl<'a> Layout<'a> {
     /// The position of the parameter that stands for this one. They differ only for a rating scale's thresholds.
     pub fn representative(&self, position: usize) -> usize {
         match self.targets[position] {
-            Target { block: Block::Thresholds, first, second } => self.scale_thresholds(first).start + second,
+            Target { block: Block::Thresholds, first, second, .. } => self.scale_thresholds(first).start + second,
             _ => position,
         }
     }
 }
 
-/// The parameters that an item has without their being written. A nominal item's are not among the targets.
+/// The parameters that an item has without their being written. A nominal item's probabilities, or the log odds that
+/// replace them, are not among the targets.
 fn item_targets(shape: &Shape, item: usize) -> impl Iterator<Item = Target> + use<> {
     let blocks: &[Block] = match shape.family(item) {
         ItemFamily::Nominal => &[],

@@ -22,7 +22,7 @@ use self::grid::Grid;
 use self::layout::Layout;
 use super::mentions::Vocabulary;
 use super::validate::check_order;
-use super::{ItemFamily, Mixture, ParameterTable, Shape};
+use super::{Mixture, ParameterTable, Shape};
 use crate::error::ensure;
 use crate::{Names, Result};
 
@@ -44,9 +44,8 @@ pub(super) fn table(mixture: &Mixture, names: &Names, categories: &[usize]) -> R
         factors: Vec::new(),
         numbered_classes: mixture.structure.numbered_classes().is_some(),
     };
-    let is_nominal = |item: usize| shape.family(item) == ItemFamily::Nominal;
     let vocabulary =
-        if uses_names { Vocabulary::new(&mixture.structure, names, is_nominal)? } else { Vocabulary::default() };
+        if uses_names { Vocabulary::new(&mixture.structure, names, &shape)? } else { Vocabulary::default() };
     shape.factors = vocabulary.lookup.factors.names.iter().map(|&name| name.to_owned()).collect();
     ensure!(!(mixture.covarying && shape.is_generalized()), Model, "{}", families::NO_RESIDUAL_COVARIANCES);
     let layout = Layout::new(mixture, &vocabulary, &shape, names)?;
@@ -58,6 +57,7 @@ pub(super) fn table(mixture: &Mixture, names: &Names, categories: &[usize]) -> R
     let mut grid = Grid::new(&layout, &shape)?;
     differences.refuse_fixed(&grid)?;
     rating_scales::reset_thresholds(&mut grid);
+    labels::refuse_mixed_kinds(&grid)?;
     labels::number_parameters(&mut grid, &differences);
     scales::settle_markers(&mut grid, &differences);
     shifts::settle(&mut grid);
@@ -70,10 +70,11 @@ pub(super) fn table(mixture: &Mixture, names: &Names, categories: &[usize]) -> R
 
     let mut rows = Vec::with_capacity(shape.components() * rows_each);
     discrete::push_membership(&mut rows, &shape, &predictors);
-    discrete::push_probabilities(&mut rows, &shape, |item| differences.probabilities_differ_by_group(item));
+    discrete::push_nominal(&mut rows, &layout, |item| differences.probabilities_differ_by_group(item));
     grid.push_rows(&mut rows);
     let table = ParameterTable::from_sound_rows(shape, rows);
     check_order(&table, names)?;
+    table.check_associated_sets(names)?;
     Ok(table)
 }
 

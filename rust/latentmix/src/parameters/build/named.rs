@@ -67,11 +67,14 @@ impl<'a> Named<'a> {
         Ok(())
     }
 
-    /// An item's name stands for its probabilities, or for its intercept and the thresholds that are its own.
+    /// An item's name stands for its probabilities with any slopes on them, or for its intercept and the thresholds that are its own.
     fn add_item(&mut self, item: usize, layout: &Layout) {
         let family = layout.shape.family(item);
         if family == ItemFamily::Nominal {
             self.items.push(item);
+            for (position, _) in layout.block(Block::CategoryCoefficients).filter(|(_, slope)| slope.first == item) {
+                self.targets[position] = true;
+            }
             return;
         }
         self.targets[layout.position(Target::single(Block::Intercepts, item))] = true;
@@ -86,7 +89,7 @@ impl<'a> Named<'a> {
             let cause = "only continuous items have them, and the model has none";
             ensure!(!span.is_empty(), Model, "{option} names the items' variances, but {cause}");
         }
-        if block == Block::ResidualCovariances {
+        if block == Block::ResidualCovariances && layout.span(Block::Associations).is_empty() {
             ensure!(!layout.shape.is_generalized(), Model, "{}", families::NO_RESIDUAL_COVARIANCES);
         }
         if block == Block::Thresholds {
@@ -103,7 +106,7 @@ impl<'a> Named<'a> {
 
 /// Whether a statement such as `u1 | t1` is about nominal items. It then names all their probabilities.
 fn is_of_nominal_items(statement: &Statement, source: &str, vocabulary: &Vocabulary) -> bool {
-    let is_nominal = |variable| matches!(role(variable, vocabulary), Some(Role::Nominal(_)));
+    let is_nominal = |variable| matches!(role(variable, vocabulary), Some(Role::Nominal(..)));
     let names_nominal_items =
         |term| vocabulary.lookup.run(term, source, true).is_ok_and(|run| run.variables().all(is_nominal));
     statement.operator == Operator::HasThresholds && statement.left.iter().all(names_nominal_items)
@@ -125,7 +128,7 @@ fn categorical_items(
     layout: &Layout,
 ) -> Result<Vec<usize>> {
     let item = |role: &Role| match *role {
-        Role::Nominal(item) | Role::Item(item) if item < layout.shape.categories.len() => Some(item),
+        Role::Nominal(item, _) | Role::Item(item) if item < layout.shape.categories.len() => Some(item),
         _ => None,
     };
     let run = vocabulary.lookup.run(term, source, true).ok();

@@ -21,8 +21,7 @@ pub fn check_shape(table: &ParameterTable) -> Result<()> {
     let is_repeated = |(index, name)| factors[..index].contains(name);
     ensure!(!factors.iter().enumerate().any(is_repeated), Model, "two factors have the same name");
     check_families(table.shape())?;
-    let rows_of = |(item, &count): (usize, &usize)| count - usize::from(table.shape().family(item).is_ordinal());
-    let rows_each = categories.iter().enumerate().map(rows_of).fold(*continuous, usize::saturating_add);
+    let rows_each = categories.iter().map(|count| (count - 1).max(1)).fold(*continuous, usize::saturating_add);
     let fewest_rows = rows_each.saturating_mul(*groups).saturating_mul(*classes);
     ensure!(fewest_rows <= table.rows().len(), Model, "the table has too few rows for its items, classes and groups");
     Ok(())
@@ -84,6 +83,9 @@ fn fits(key: Key, shape: &Shape) -> bool {
             let categories = key.item.and_then(|item| shape.categories.get(item));
             (Some(categorical), None, categories.map(|&count| 0..count - 1))
         }
+        Block::CategoryIntercepts => (Some(categorical), None, None),
+        Block::CategoryCoefficients => (Some(categorical), None, covariates),
+        Block::Associations => (Some(categorical), None, key.item.map(|item| 0..item)),
         Block::Intercepts => (in_equations, None, None),
         Block::Means | Block::Variances | Block::ResidualVariances => (continuous, None, None),
         Block::Covariances | Block::ResidualCovariances => {
@@ -107,14 +109,29 @@ fn fits(key: Key, shape: &Shape) -> bool {
         (index, range) => index.is_none() && range.is_none(),
     };
     let indices = [(key.class, class), (key.item, item), (key.factor, factor), (key.other, other)];
-    key.group < shape.groups && indices.into_iter().all(is_within)
+    key.group < shape.groups && indices.into_iter().all(is_within) && category_fits(key, shape)
+}
+
+/// Whether a key whose other indices fit has a category if it needs one. No first category has log odds.
+fn category_fits(key: Key, shape: &Shape) -> bool {
+    let is_later = |category: usize, item: usize| (1..shape.categories[item]).contains(&category);
+    match (key.category, key.item, key.other) {
+        (category, ..) if !Block::LOG_LINEAR.contains(&key.block) => category.is_none(),
+        (Some(both), Some(item), Some(other)) if key.block == Block::Associations => {
+            is_later(both / shape.categories[other], item) && is_later(both % shape.categories[other], other)
+        }
+        (Some(category), Some(item), _) => is_later(category, item),
+        _ => false,
+    }
 }
 
 /// Whether the item of a key that fits has such a parameter.
 fn suits_family(key: Key, shape: &Shape) -> bool {
     let Some(family) = key.item.map(|item| shape.family(item)) else { return true };
     match key.block {
-        Block::ItemProbabilities => family == ItemFamily::Nominal,
+        Block::ItemProbabilities | Block::CategoryIntercepts | Block::CategoryCoefficients | Block::Associations => {
+            family == ItemFamily::Nominal
+        }
         Block::Thresholds => family.is_ordinal(),
         Block::ResidualVariances => family == ItemFamily::Normal,
         Block::Means | Block::Variances | Block::Covariances | Block::ResidualCovariances => !shape.is_generalized(),

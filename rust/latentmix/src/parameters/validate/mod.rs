@@ -19,6 +19,7 @@ pub(super) fn validate(table: &ParameterTable) -> Result<()> {
     required::check_factors(table)?;
     ties::check_membership(table)?;
     ties::check_probabilities(table)?;
+    ties::check_log_odds(table)?;
     thresholds::check_rating_scales(table)?;
     check_order(table, &Names::default())
 }

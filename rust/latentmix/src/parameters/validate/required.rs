@@ -1,10 +1,10 @@
 //! Checks that the rows which a model needs are there, and that they belong together.
 
 use super::fault;
-use crate::Result;
 use crate::error::ensure;
 use crate::parameters::paths::{FactorSet, Paths};
 use crate::parameters::{Block, ItemFamily, Key, ParameterTable};
+use crate::{Names, Result};
 
 /// Class membership is given by shares, by logits or by Dirichlet parameters.
 pub fn check_membership(table: &ParameterTable) -> Result<()> {
@@ -14,6 +14,7 @@ pub fn check_membership(table: &ParameterTable) -> Result<()> {
     let ways = [has(Block::ClassProportions), has_logits, has_grades].into_iter().filter(|&has| has).count();
     ensure!(ways == 1, Model, "a table needs exactly one of class proportions, class intercepts and alpha");
     ensure!(!(has_grades && table.shape().is_generalized()), Model, "a GoM cannot have ordinal items or counts");
+    ensure!(!(has_grades && has(Block::CategoryIntercepts)), Model, "a GoM's items cannot have log odds");
     if !has_logits {
         let block = if has_grades { Block::Alpha } else { Block::ClassProportions };
         return require(table, block, in_components(table, block));
@@ -30,8 +31,7 @@ pub fn check_membership(table: &ParameterTable) -> Result<()> {
 
 pub fn check_items(table: &ParameterTable) -> Result<()> {
     let shape = table.shape();
-    let nominal = |item: usize| if shape.family(item) == ItemFamily::Nominal { shape.categories[item] } else { 0 };
-    require_by_category(table, Block::ItemProbabilities, &nominal)?;
+    check_nominal(table)?;
     require_by_category(table, Block::Thresholds, &|item| shape.thresholds(item))?;
 
     let plain = [Block::Means, Block::Variances, Block::Covariances];
@@ -48,6 +48,29 @@ pub fn check_items(table: &ParameterTable) -> Result<()> {
     let is_normal = |key: &Key| key.item.is_some_and(|item| shape.family(item) == ItemFamily::Normal);
     require(table, right[0], in_components(table, right[0]).flat_map(items))?;
     require(table, right[1], in_components(table, right[1]).flat_map(items).filter(is_normal))
+}
+
+/// A nominal item has probabilities in every component, or log odds in every one. Only the latter allow it slopes and
+/// associations.
+fn check_nominal(table: &ParameterTable) -> Result<()> {
+    let (shape, log_linear) = (table.shape(), table.log_linear_items());
+    let has_log_odds = |item: usize| log_linear.binary_search(&item).is_ok();
+    for &(key, _) in &table.rows()[table.span(Block::ItemProbabilities).start..table.log_linear_span().end] {
+        let mut items = key.item.into_iter().chain(key.other.filter(|_| key.block == Block::Associations));
+        if !items.all(|item| has_log_odds(item) == (key.block != Block::ItemProbabilities)) {
+            return Err(fault(table, key, "mixes probabilities with log odds: an item has CategoryIntercepts or not"));
+        }
+    }
+    let has_probabilities = |item: usize| shape.family(item) == ItemFamily::Nominal && !has_log_odds(item);
+    let probabilities = |item: usize| if has_probabilities(item) { shape.categories[item] } else { 0 };
+    require_by_category(table, Block::ItemProbabilities, &probabilities)?;
+    let intercepts = |key: Key| {
+        let of_item =
+            move |&item: &usize| (1..shape.categories[item]).map(move |own| key.of_item(item).of_category(own));
+        log_linear.iter().flat_map(of_item)
+    };
+    require(table, Block::CategoryIntercepts, in_components(table, Block::CategoryIntercepts).flat_map(intercepts))?;
+    table.check_associated_sets(&Names::default())
 }
 
 /// Requires `count` rows of each categorical item in each component.

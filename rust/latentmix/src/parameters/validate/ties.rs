@@ -35,6 +35,18 @@ pub fn check_probabilities(table: &ParameterTable) -> Result<()> {
     check_whole_sets(table, items, 1.0, |key| key.item)
 }
 
+/// A nominal item's log odds are tied only to others of their own kind.
+pub fn check_log_odds(table: &ParameterTable) -> Result<()> {
+    let mut kinds = vec![None; table.ids()];
+    for &(key, slot) in table.rows() {
+        let kind = key.category.map(|_| key.block);
+        if slot.id().is_some_and(|id| *kinds[id].get_or_insert(kind) != kind) {
+            return Err(fault(table, key, "cannot be tied to a nominal item's log odds of another kind"));
+        }
+    }
+    Ok(())
+}
+
 /// Rows that have a known `sum` are fixed or free together, and tied only to a whole set with the same `owner`.
 pub fn check_whole_sets<'a>(
     table: &ParameterTable,
