@@ -10,7 +10,7 @@ mod unordered;
 mod vanished;
 
 pub use items::Items;
-pub(crate) use log_linear::{ItemSet, LogLinear};
+pub(crate) use log_linear::{IndicatorMoments, ItemSet, LogLinear};
 pub use nominal::Categorical;
 pub(crate) use nominal::simplexes;
 pub(crate) use normal::{

@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use crate::error::ensure;
+use crate::families::IndicatorMoments;
 use crate::models::Margins;
 use crate::{Data, MISSING, Matrix, MixtureParameters, Parameters, Result};
 
@@ -23,6 +24,9 @@ pub fn bivariate_residuals(parameters: &MixtureParameters, data: &Data) -> Resul
     let shape = parameters.shape();
     let same_items = shape.categories == data.categories() && shape.continuous == data.scales.len();
     ensure!(same_items, Data, "the data's items and categories are not those of the model");
+    let has_covariates =
+        !parameters.slots().has(Block::CategoryCoefficients) || shape.covariates == data.covariate_scales.len();
+    ensure!(has_covariates, Data, "the data's covariates are not the model's");
     let pairs = Pairs::new(parameters, data);
     let first_number = shape.categories.len();
     let of_pair = |a: usize, b: usize| match (a >= first_number, b >= first_number) {
@@ -41,19 +45,67 @@ pub fn bivariate_residuals(parameters: &MixtureParameters, data: &Data) -> Resul
 struct Pairs<'a> {
     data: &'a Data,
     shares: Vec<f64>,
-    margins: Vec<Margins>,
+    components: Vec<Component>,
     /// Components × continuous items.
     variances: Matrix,
+}
+
+/// What one component expects of the items.
+struct Component {
+    margins: Margins,
+    log_linear: Option<IndicatorMoments>,
+}
+
+impl Component {
+    fn all(parameters: &MixtureParameters, data: &Data) -> Vec<Self> {
+        let classes = parameters.shape().classes;
+        let of_component = |(component, margins): (usize, Margins)| Self {
+            margins,
+            log_linear: log_linear_moments(parameters, data, component / classes, component % classes),
+        };
+        parameters.margins().into_par_iter().enumerate().map(of_component).collect()
+    }
+
+    fn mean(&self, item: usize, outcome: usize) -> f64 {
+        let of_log_linear = self.log_linear.as_ref().and_then(|own| own.mean((item, outcome)));
+        of_log_linear.unwrap_or_else(|| self.margins.mean(item, outcome))
+    }
+
+    fn covariance(&self, a: (usize, usize), b: (usize, usize)) -> f64 {
+        let of_log_linear = self.log_linear.as_ref().and_then(|own| own.covariance(a, b));
+        of_log_linear.unwrap_or_else(|| self.margins.covariance(a, b))
+    }
+}
+
+/// Where covariates predict such items, each of the group's rows counts by its prior probability of the class.
+fn log_linear_moments(
+    parameters: &MixtureParameters,
+    data: &Data,
+    group: usize,
+    class: usize,
+) -> Option<IndicatorMoments> {
+    let (items, responses) = (parameters.log_linear(group)?, data.responses());
+    let Some(covariates) =
+        responses.covariates.as_ref().filter(|_| parameters.slots().has(Block::CategoryCoefficients))
+    else {
+        return Some(items.moments(class, std::iter::once((&[][..], 1.0))));
+    };
+    let membership = parameters.membership(group);
+    let rows = data.used_rows().filter(|&(row, ..)| usize::from(responses.group(row)) == group);
+    let weighted = |(row, _, weight): (usize, usize, f64)| {
+        (covariates.row(row), weight * membership.priors(covariates.row(row))[class])
+    };
+    Some(items.moments(class, rows.map(weighted)))
 }
 
 impl<'a> Pairs<'a> {
     fn new(parameters: &MixtureParameters, data: &'a Data) -> Self {
         let shares = parameters.groups_as_classes().class_proportions();
-        Self { data, shares, margins: parameters.margins(), variances: parameters.item_moments().1 }
+        Self { data, shares, components: Component::all(parameters, data), variances: parameters.item_moments().1 }
     }
 
-    fn average(&self, value: impl Fn(usize, &Margins) -> f64) -> f64 {
-        self.margins.iter().enumerate().map(|(component, own)| self.shares[component] * value(component, own)).sum()
+    fn average(&self, value: impl Fn(usize, &Component) -> f64) -> f64 {
+        self.components.iter().enumerate().map(|(component, own)| self.shares[component] * value(component, own)).sum()
     }
 
     /// A category's probability, or a number's mean.
@@ -96,7 +148,7 @@ impl<'a> Pairs<'a> {
         self.answered(self.codes(a), self.codes(b)).for_each(|(u, v, weight)| observed[(u, v)] += weight);
         let total: f64 = observed.values().iter().sum();
         let terms = observed.map(|u, v, count| {
-            let within = |own: &Margins| own.mean(a, u) * own.mean(b, v) + own.covariance((a, u), (b, v));
+            let within = |own: &Component| own.mean(a, u) * own.mean(b, v) + own.covariance((a, u), (b, v));
             let expected = total * self.average(|_, own| within(own)).max(LEAST_PROBABILITY);
             (count - expected).powi(2) / expected
         });

@@ -181,6 +181,7 @@ pub(super) fn has_twins(items: &Items) -> bool {
         probabilities.row(a).iter().zip(probabilities.row(b)).all(|(p, q)| (p - q).abs() < COINCIDENT)
             && same_normals(&items.continuous, a, b)
             && same_slopes(items, a, b)
+            && items.log_linear.as_ref().is_none_or(|own| own.largest_difference(a, b) < COINCIDENT)
     };
     lower(probabilities.rows()).filter(|(a, b)| a != b).any(alike)
 }

@@ -7,9 +7,11 @@
 //! where every term that involves a first category is zero. For one item this is a multinomial logistic regression.
 
 mod form;
+mod moments;
 mod set;
 mod values;
 
 pub(crate) use form::LogLinearForm;
+pub(crate) use moments::IndicatorMoments;
 pub(crate) use set::ItemSet;
 pub(crate) use values::LogLinear;

@@ -83,6 +83,16 @@ impl LogLinear {
         }
     }
 
+    /// The most that two classes differ in a pattern's probability, where standardised covariates are all 0 or all 1.
+    pub fn largest_difference(&self, a: usize, b: usize) -> f64 {
+        let mut largest: f64 = 0.0;
+        for (set, covariate) in self.sets.iter().flat_map(|set| [(set, 0.0), (set, 1.0)]) {
+            let [a, b] = [a, b].map(|class| set.probabilities(&set.logits(self.values.row(class)), |_| covariate));
+            largest = a.iter().zip(b).fold(largest, |largest, (p, q)| largest.max((p - q).abs()));
+        }
+        largest
+    }
+
     /// Draws its items' answers for rows of these `classes`, into rows × categorical items.
     pub fn draw(&self, classes: &[usize], covariates: Option<&Matrix>, codes: &mut [u8], stream: &mut Stream) {
         let items = codes.len() / classes.len().max(1);

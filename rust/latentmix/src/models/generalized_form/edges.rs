@@ -3,7 +3,7 @@
 use super::component::least_residual_variance;
 use super::{GeneralizedForm, Values};
 use crate::families::ordinal::category_probabilities;
-use crate::families::{Family, LEAST_DEVIATION, Vanished};
+use crate::families::{LEAST_DEVIATION, Vanished};
 use crate::kernels::integration::ReducedForm;
 use crate::latent::Place;
 use crate::models::degeneracy;
