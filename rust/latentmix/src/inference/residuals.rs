@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::error::ensure;
 use crate::families::IndicatorMoments;
 use crate::models::Margins;
-use crate::{Data, MISSING, Matrix, MixtureParameters, Parameters, Result};
+use crate::{Block, Data, MISSING, Matrix, MixtureParameters, Parameters, Result};
 
 /// No category counts as less likely than this.
 const LEAST_PROBABILITY: f64 = 1e-14;

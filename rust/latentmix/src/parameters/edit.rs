@@ -48,17 +48,36 @@ impl ParameterTable {
         let mut rows: Vec<_> = self.rows().iter().copied().filter(|(own, _)| *own != key).collect();
         rows.push((key, slot));
         if key.block == Block::ItemCoefficients {
-            // Once a covariate predicts an item, the items' moments are conditional on it.
-            for (own, _) in &mut rows {
-                own.block = match own.block {
-                    Block::Means => Block::Intercepts,
-                    Block::Variances => Block::ResidualVariances,
-                    Block::Covariances => Block::ResidualCovariances,
-                    block => block,
-                };
-            }
+            rows.iter_mut().for_each(|(own, _)| own.block = own.block.given_covariates());
         }
         Self::new(self.shape().clone(), rows)
+    }
+}
+
+impl ParameterTable {
+    /// The same model in the blocks that it would have if covariates predicted every item.
+    pub(crate) fn ready_for_direct_effects(&self) -> Self {
+        let are_free = self.block(Block::ItemProbabilities).iter().all(|(_, slot)| slot.id().is_some());
+        let converted = |&(key, slot): &(Key, Slot)| match key.block {
+            Block::ItemProbabilities if are_free => (key.other != Some(0))
+                .then_some((Key { block: Block::CategoryIntercepts, other: None, category: key.other, ..key }, slot)),
+            block => Some((Key { block: block.given_covariates(), ..key }, slot)),
+        };
+        let mut rows: Vec<(Key, Slot)> = self.rows().iter().filter_map(converted).collect();
+        rows.sort_by_key(|&(key, _)| key);
+        Self::from_sound_rows(self.shape().clone(), rows)
+    }
+}
+
+impl Block {
+    /// Once a covariate predicts a continuous item, those items' moments are conditional on it.
+    pub(crate) fn given_covariates(self) -> Self {
+        match self {
+            Self::Means => Self::Intercepts,
+            Self::Variances => Self::ResidualVariances,
+            Self::Covariances => Self::ResidualCovariances,
+            block => block,
+        }
     }
 }
 

@@ -51,7 +51,9 @@ fn possible(table: &ParameterTable, component: usize) -> Vec<Key> {
             earlier.map(|&other| key(Block::FactorCovariances).of_factor(factor.max(other)).with(factor.min(other))),
         );
     }
-    for covariate in crate::models::baselines::regressors(table) {
+    let log_odds = table.of_component(Block::CategoryIntercepts, component);
+    for covariate in 0..shape.covariates {
+        keys.extend(log_odds.iter().map(|&(own, _)| Key { block: Block::CategoryCoefficients, ..own.with(covariate) }));
         keys.extend(items().map(|item| key(Block::ItemCoefficients).of_item(item).with(covariate)));
         keys.extend(factors.iter().map(|&factor| key(Block::FactorCoefficients).of_factor(factor).with(covariate)));
     }

@@ -1,6 +1,7 @@
 //! The nominal items' probabilities, where some of the items follow a log-linear model.
 
 use super::MixtureParameters;
+use crate::estimate::simplex;
 use crate::families::LogLinear;
 use crate::numeric::vector::inner;
 use crate::{Block, Categorical, Key, Matrix, Parameter};
@@ -45,7 +46,7 @@ impl MixtureParameters {
         let mut rows: Vec<_> = self.derived_probabilities().into_iter().map(|row| (row.key, row.value)).collect();
         let mut ln_first = 0.0;
         for (key, probability) in self.block(Block::ItemProbabilities) {
-            let logarithm = probability.max(crate::estimate::simplex::BOUNDARY).ln();
+            let logarithm = probability.max(simplex::FLOOR).ln();
             if key.other == Some(0) {
                 ln_first = logarithm;
             } else {
