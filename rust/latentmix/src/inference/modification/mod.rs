@@ -152,7 +152,8 @@ fn by_statement(candidates: Vec<Candidate>, shape: &Shape, names: &Names) -> Vec
     let (mut joined, mut places): (Vec<Candidate>, _) = (Vec::new(), FxHashMap::default());
     for own in candidates {
         let statement = (own.key.statement(shape, names), own.key.group, own.constraint, own.group, own.class);
-        match joined.get_mut(*places.entry(statement).or_insert(joined.len())) {
+        let place = *places.entry(statement).or_insert(joined.len());
+        match joined.get_mut(place) {
             Some(earlier) => earlier.directions.extend(own.directions),
             None => joined.push(own),
         }
