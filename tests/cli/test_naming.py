@@ -68,3 +68,4 @@ def test_a_slip_is_found_before_the_file_is_read(run, option):
 def test_a_command_keeps_no_full_path():
     arguments = ["fit", "lca", r"C:\Users\ann\a b.csv", "--out=/home/ann/results", "--structure", "models/m.txt"]
     assert command_text(arguments) == "latentmix fit lca 'a b.csv' --out=results --structure models/m.txt"
+    assert command_text(["--group-structure", "girls: /home/ann/m.txt"]).endswith("'girls: m.txt'")

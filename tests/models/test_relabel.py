@@ -217,6 +217,7 @@ def test_names_and_the_reference_follow_their_classes(regression):
         ({"items": ["a"]}, "takes a mapping"),
         ({"categories": {"u1": {0: "Same", 1: "same"}}}, "cannot merge"),
         ({"categories": {"u1": {0: "1", 1: "2"}}}, "another category"),
+        ({"categories": {"u1": ["NA", "Yes"]}}, "marks a missing answer"),
         ({"categories": {"age": {0: "Young"}}}, "read as numbers"),
         ({"categories": {5: "Often"}}, "No item has the category '5'"),
         ({"reference_levels": {"region": "south"}}, "no category 'south'"),

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import unicodedata
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
-from latentmix.data.cells import cell_text, tidy
+from latentmix.data.cells import cell_text, is_blank, tidy
 from latentmix.data.dataset import Variable
 from latentmix.data.declared import answer_of
 from latentmix.data.names import counted, find, listing, select
@@ -31,11 +32,8 @@ MOST_CHARACTERS = 300
 def checked_label(given: object, what: str) -> str:
     """A label as one line of visible text."""
     label = tidy(cell_text(given)) if isinstance(given, str | int | float) else ""
-    if (
-        not label
-        or len(label) > MOST_CHARACTERS
-        or any(character < " " or "\x7f" <= character <= "\x9f" for character in label)
-    ):
+    has_controls = any(unicodedata.category(character) in ("Cc", "Cs") for character in label)
+    if not label or len(label) > MOST_CHARACTERS or has_controls:
         raise DataError(f"{what} must be text of 1 to {MOST_CHARACTERS} characters, not {repr(given)[:60]}.")
     return label
 
@@ -124,6 +122,10 @@ def _with_categories(variable: Variable, new: NewCategories) -> Variable:
     as_read = variable.as_read.categories or ()
     codes_as_read = variable_codes(variable.as_read)
     for code, label in enumerate(labels):
+        if is_blank(label):
+            raise DataError(
+                f"A category of {variable.name!r} cannot be called {label!r}, which marks a missing answer."
+            )
         if answer_of(label) in map(answer_of, labels[:code]):
             raise DataError(f"Two categories of {variable.name!r} would be called {label!r}; labels cannot merge them.")
         if codes_as_read.get(answer_of(label), code) != code:
@@ -138,7 +140,7 @@ def _by_code(variable: Variable, new: NewCategories) -> dict[int, str]:
     if isinstance(new, Mapping):
         return {required_code(variable, old): label for old, label in new.items()}
     count = len(variable.categories or ())
-    if isinstance(new, str) or not isinstance(new, Sequence) or len(new) != count:
+    if isinstance(new, str) or not isinstance(new, Collection) or len(new) != count:
         raise DataError(
             f"{variable.name!r} has {counted(count, 'label')} to replace; give a list of that many, "
             f"or a mapping from old labels to new ones, not {repr(new)[:60]}."

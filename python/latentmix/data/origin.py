@@ -7,6 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 
+def printable(text: str) -> str:
+    """A file's name or an argument, with "?" for any bytes that the system could not decode."""
+    return text.encode("utf-8", "replace").decode()
+
+
 @dataclass(frozen=True)
 class Origin:
     """What is needed to cite a source, and to read further columns from it."""

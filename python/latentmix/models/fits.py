@@ -120,6 +120,10 @@ class Fits(Displayable):
 
     def relabel(self, **choices: Unpack[Choices]) -> Fits:
         """The same table, with `Fit.relabel` applied to its chosen model. The variables' labels reach every model."""
+        if unknown := choices.keys() - Choices.__annotations__.keys():
+            raise ModelError(
+                f"There is no option {min(unknown)!r}; relabel takes {', '.join(Choices.__annotations__)}."
+            )
         return self._with_chosen(lambda fit: fit.relabel(**choices), lambda fit: with_variable_choices(fit, choices))
 
     def with_auxiliaries(self, data: Source | None = None, **options: Any) -> Fits:

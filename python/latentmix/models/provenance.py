@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
 import numpy as np
 
 from latentmix import _core
+from latentmix.data.origin import printable
 from latentmix.models.structure import Structure
 
 if TYPE_CHECKING:
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
+
+_BEFORE_A_PATH = re.compile(r"(--[\w-]+=)?([^/\\]*: )?")
+"""An option's name, or a group's label."""
 
 _running: ContextVar[tuple[str, ...]] = ContextVar("running", default=())
 
@@ -93,8 +98,9 @@ def command_text(arguments: Sequence[str]) -> str:
     """A command line as a POSIX shell would take it."""
     shown = []
     for argument in arguments:
-        name, equals, value = argument.partition("=") if argument.startswith("--") else ("", "", argument)
-        shown.append(name + equals + _without_folders(value))
+        before = _BEFORE_A_PATH.match(argument)
+        start = before.end() if before else 0
+        shown.append(printable(argument[:start] + _without_folders(argument[start:])))
     return shlex.join(["latentmix", *shown])
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from latentmix.data import limits
 from latentmix.data.names import suggestion
 from latentmix.data.options import ReadOptions, refuse_options
-from latentmix.data.origin import Origin
+from latentmix.data.origin import Origin, printable
 from latentmix.data.readers import statistical, workbook
 from latentmix.data.readers.delimited import read_delimited
 from latentmix.data.readers.frames import read_parquet
@@ -25,7 +25,7 @@ def read_file(source: str | PathLike[str], options: ReadOptions) -> Table:
     path = Path(source).expanduser()
     stored = _stored_bytes(path)
     table = _read_content(_unpacked(stored), path, options)
-    table.origin = Origin(path.name, hashlib.sha256(stored).hexdigest(), dict(options), path.absolute())
+    table.origin = Origin(printable(path.name), hashlib.sha256(stored).hexdigest(), dict(options), path.absolute())
     return table
 
 
