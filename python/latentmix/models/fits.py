@@ -14,7 +14,7 @@ from latentmix.models.fit import Fit
 from latentmix.models.links import challenger
 from latentmix.models.provenance import after_call
 from latentmix.models.relabel import Choices, with_variable_choices
-from latentmix.models.selection import Choice, check_consecutive, check_criterion, choose, range_note
+from latentmix.models.selection import Choice, check_consecutive, check_criterion, choose, range_note, relative_fit
 from latentmix.models.table import Row, frame
 
 if TYPE_CHECKING:
@@ -78,13 +78,18 @@ class Fits(Displayable):
         return (*self.fits[:place], single.other_link, *self.fits[place:])
 
     @property
+    def _relative(self) -> dict[Fit, Row]:
+        """Each listed fit's Bayes factor and cmP, which depend on the others."""
+        return dict(zip(self.listed, relative_fit(self.listed), strict=True))
+
+    @property
     def rows(self) -> list[Row]:
         """Each fit's statistics and flags, without those that take further work."""
         are_mixed = len({fit.kind for fit in self.fits} - {"cfa"}) > 1
         rows = []
-        for fit in self.listed:
+        for fit, relative in self._relative.items():
             row: Row = {"model": fit.asked.variant or fit.kind} if are_mixed else {}
-            rows.append(row | fit.statistics | {"flags": ", ".join(flag.kind for flag in fit.flags)})
+            rows.append(row | fit.statistics | relative | {"flags": ", ".join(flag.kind for flag in fit.flags)})
         return rows
 
     @property
@@ -150,7 +155,8 @@ class Fits(Displayable):
 
     def to_dict(self) -> Row:
         """The fits as `--json` prints them."""
-        entries = [fit.to_dict() for fit in self.fits] + [failure | {"converged": False} for failure in self.failures]
+        of_fit = {fit: fit.to_dict() | relative for fit, relative in self._relative.items()}
+        entries = [of_fit[fit] for fit in self.fits] + [failure | {"converged": False} for failure in self.failures]
         try:
             statistics = self.best().statistics
             keys = ("classes", "factors", "structure", "variant", "invariance")
@@ -172,7 +178,7 @@ class Fits(Displayable):
         }
         for fit in self.listed:
             if fit not in self.fits:
-                result["other_link"] = fit.to_dict()
+                result["other_link"] = of_fit[fit]
         return result
 
     def __getitem__(self, key: Key) -> Fit:
