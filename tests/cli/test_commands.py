@@ -42,7 +42,7 @@ def test_json_is_one_object_with_the_documented_keys():
             ["fit", "lca", CARCINOMA, "--classes", "2-3", "--vlmr", "--diagnostics"],
             ["VLMR p", "Selected: LCA with 3", "Pearson"],
         ),
-        (["fit", "gom", CARCINOMA, "--classes", "2"], ["χ²tr", "α₀ =", "profile 2"]),
+        (["fit", "gom", CARCINOMA, "--classes", "2"], ["χ²tr", "α₀ =", "Profile 2"]),
         (
             [
                 "fit",
@@ -75,7 +75,7 @@ def test_json_is_one_object_with_the_documented_keys():
             ],
             ["Grant-White", "g =~ x6"],
         ),
-        (["fit", "fmm", HOLZINGER, "--structure", "f =~ x4 + x5 + x6", "--classes", "2"], ["Factor means", "class 2"]),
+        (["fit", "fmm", HOLZINGER, "--structure", "f =~ x4 + x5 + x6", "--classes", "2"], ["Factor means", "Class 2"]),
         (
             ["explore", HOLZINGER, "--items", "x1:x6", "--procedure", "1", "--classes", "1-2"],
             ["Step 2", "because its BIC"],

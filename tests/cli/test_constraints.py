@@ -22,11 +22,11 @@ def run(*arguments, cwd=None):
     ("arguments", "shown"),
     [
         (["variants", PUPILS, "--structure", "f =~ x4:x6", "--classes", "2", "--no-se"], ["FMM-4", "cfa", "Selected"]),
-        (["invariance", PUPILS, "--structure", TWO, "--group", "school"], ["strict", "scaled Δχ²", "rejects"]),
+        (["invariance", PUPILS, "--structure", TWO, "--group", "school"], ["strict", "Scaled Δχ²", "rejects"]),
         (["fit", "fmm", PUPILS, "--structure", TWO, "--variant", "FMM-2", "--classes", "2"], ["FMM-2 with 2 factors"]),
         (
             ["fit", "lpa", PUPILS, "--items", "x4:x6", "--classes", "2", "--group", "school", "--partial", "x4 ~ 1"],
-            ["strong invariance but for x4 ~ 1", "Pasteur", "class 2"],
+            ["strong invariance but for x4 ~ 1", "Pasteur", "Class 2"],
         ),
     ],
 )

@@ -166,7 +166,7 @@ def test_a_model_of_groups_and_classes_prints_plots_predicts_samples_and_saves(n
     fit = MODELS[name](survey)[2]
     assert set(fit.parameters["group"]) == {"north", "south"} and set(fit.parameters["class"]) == {1, 2}
     assert fit.parameters.filter(pl.col("se").is_null() & pl.col("note").is_null()).is_empty()
-    assert all(word in str(fit) for word in ("2 classes and 2 groups", "north", "south", "class 2"))
+    assert all(word in str(fit) for word in ("2 classes and 2 groups", "north", "south", "Class 2"))
     assert fit.plot() and fit.plot("profiles") and fit.plot("membership") and fit.diagnostics.to_dict()
     assert fit.predict(survey).equals(fit.posterior)
     assert pickle.loads(pickle.dumps(fit)).to_dict() == fit.to_dict()

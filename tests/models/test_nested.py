@@ -69,7 +69,7 @@ def test_the_scaled_chi_square_comes_with_robust_errors(pupils):
     shown = fits.to_dict()["fits"][0]
     assert (shown["chisq"], shown["chisq_scaled"]) == pytest.approx((85.306, 87.132), abs=0.01)
     assert fits.table["scaling_factor"][0] == fits.best().scaling_factor == pytest.approx(1.093, abs=0.001)
-    assert "scaled χ²" in str(fits)
+    assert "Scaled χ²" in str(fits)
     for se in ("none", "observed"):
         assert not {"chisq_scaled", "scaling_factor"} & lm.cfa(pupils, ABILITIES, se=se).best().to_dict().keys()
 

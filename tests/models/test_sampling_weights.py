@@ -47,7 +47,7 @@ def test_selection_uses_the_effective_sample_size_and_shows_the_plain_criteria_t
         -2 * row["loglik"] + 11 * np.log(600)
     )
     assert row["design_bic"] == pytest.approx(-2 * row["loglik"] / effect + 11 * np.log(600 / effect))
-    assert fits.best().classes == 2 and "design-adjusted BIC" in fits.choose().reason and "adj." in str(fits)
+    assert fits.best().classes == 2 and "design-adjusted BIC" in fits.choose().reason and "Adj." in str(fits)
 
 
 def test_the_joint_search_allows_for_the_design():

@@ -146,7 +146,7 @@ def is_usable(fits, case, expected):
     posterior = fit.posterior.select(columns).to_numpy()[used]
     if case.options.get("method") != "variational" and not np.allclose(posterior, expected, atol=2e-3):
         yield f"the posteriors are off by {np.abs(posterior - expected).max()}"
-    if len(fit.sample(7)) != 7 or "loglik" not in str(fits) or "parameters" not in str(fit):
+    if len(fit.sample(7)) != 7 or "BIC" not in str(fits) or "parameters" not in str(fit):
         yield "it does not sample or print"
     with tempfile.TemporaryDirectory() as folder:
         fit.save(Path(folder, "fit.json"))

@@ -15,7 +15,7 @@ def test_each_level_is_tested_against_the_one_before():
     assert table["diff_df"].to_list() == [None, 6, 6, 9]
     assert table["diff_chisq"][1:].to_list() == pytest.approx([8.192, 40.059, 17.409], abs=0.002)
     assert table["diff_chisq_scaled"][2] == lm.nested_test(ladder["strong"], ladder["metric"]).chisq_scaled
-    assert "rejects at 5% is strong invariance" in ladder.notes[0] and "scaled Δχ²" in str(ladder)
+    assert "rejects at 5% is strong invariance" in ladder.notes[0] and "Scaled Δχ²" in str(ladder)
     assert ladder.to_dict()["selected"]["invariance"] == table.sort("bic")["invariance"][0] and ladder.plot()
 
 

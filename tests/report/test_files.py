@@ -84,7 +84,7 @@ def test_names_stay_text_in_every_format(out, answers):
     assert "&lt;script&gt;x" in page
     assert set(items) <= {text.text for text in ElementTree.parse(out / "figures/profiles.svg").iterfind(".//{*}text")}
     assert r"\$\textbackslash{}frac\{\$ a\_b 5\%" in (out / "tables/item-probabilities.tex").read_text("utf-8")
-    assert "'=1+1" in pl.read_csv(out / "tables/item-probabilities.csv")["item"]
+    assert "'=1+1" in pl.read_csv(out / "tables/item-probabilities.csv")["Item"]
 
 
 def test_csv_parts_numbers_from_their_brackets_and_marks():

@@ -73,7 +73,7 @@ def test_groups_with_different_structures_are_drawn_side_by_side():
     fit = lm.cfa(lm.datasets.holzinger(), group="school", structures=structures, **QUICK).best()
     factors = [[tick.get_text() for tick in axes.get_xticklabels()] for axes in fit.plot().axes[:2]]
     assert factors == [["v", "t"], ["g"]]
-    assert fit.plot("scores").axes[0].get_xlabel() == "Group"
+    assert fit.plot("scores").axes[1].get_xlabel() == "Group"
 
 
 def test_scores_mark_the_median_of_each_class(mixture):
@@ -101,7 +101,7 @@ def test_a_notebook_gets_a_picture_and_tables_with_scoped_styles(carcinoma):
     assert carcinoma.plot()._repr_png_()[0].startswith(b"\x89PNG")
     style, _, body = carcinoma._repr_html_().partition("<style>")[2].partition("</style>")
     assert all(rule.startswith(".latentmix ") for rule in style.strip().splitlines())
-    assert "<td>-293.70</td>" in body.partition('class="chosen')[2].partition("</tr>")[0]
+    assert "<td>−293.70</td>" in body.partition('class="chosen')[2].partition("</tr>")[0]
 
 
 def test_printing_imports_nothing_heavy_and_plotting_leaves_global_state_alone(tmp_path):

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.table import Row
-from latentmix.report.document import Document, Table, Text, number, p_value, significant
+from latentmix.report.contents import is_ladder
+from latentmix.report.document import Document, Table, Text, capital, number, p_value, significant
 from latentmix.report.estimates import describe_fit, name
 
 
@@ -16,31 +17,61 @@ def _tenths(value: float | None) -> str:
     return number(value, 1)
 
 
-_COLUMNS: dict[str, tuple[str, Callable[[Any], str]]] = {
-    "loglik": ("loglik", lambda value: number(value, 2)),
-    "n_parameters": ("k", number),
-    **{key: (key.upper(), _tenths) for key in ("aic", "bic", "sabic", "caic", "icl", "aicm", "bicm", "dic", "elbo")},
-    "elbo_bic": ("ELBO BIC", _tenths),
-    **{f"design_{key}": (f"adj. {key.upper()}", _tenths) for key in ("aic", "bic", "sabic", "caic", "icl")},
-    "chi2_tr": ("χ²tr", _tenths),
-    "alpha0": ("α₀", significant),
-    "chisq": ("χ²", _tenths),
-    "chisq_scaled": ("scaled χ²", _tenths),
-    "df": ("df", number),
-    "chisq_p": ("p", p_value),
-    **{key: (key.upper(), number) for key in ("cfi", "tli", "rmsea", "srmr")},
-    "scaling_factor": ("scaling", number),
-    "diff_chisq": ("Δχ²", lambda value: number(value, 2)),
-    "diff_df": ("Δdf", number),
-    "diff_p": ("Δ p", p_value),
-    "diff_chisq_scaled": ("scaled Δχ²", lambda value: number(value, 2)),
-    "diff_scaled_p": ("scaled Δ p", p_value),
-    "entropy": ("entropy", number),
-    "smallest_class": ("smallest", number),
-    **{f"{key}_p": (f"{key.upper()} p", p_value) for key in ("vlmr", "lmr", "blrt")},
-    "rhat": ("R-hat", number),
-    "ess": ("ESS", lambda value: number(value, 0)),
+def _hundredths(value: float | None) -> str:
+    return number(value, 2)
+
+
+def _bayes_factor(value: float | None) -> str:
+    if value is not None and not 0.01 <= value <= 100:
+        return "<0.01" if value < 1 else ">100"
+    return _hundredths(value)
+
+
+class _Column(NamedTuple):
+    heading: str
+    show: Callable[[Any], str]
+    meaning: str = ""
+    """What the note says of it."""
+
+
+_ADJUSTED = ("aic", "bic", "sabic", "caic", "awe", "icl")
+_COLUMNS = {
+    "loglik": _Column("LL", _hundredths, "log-likelihood"),
+    "n_parameters": _Column("k", number, "free parameters"),
+    "aic": _Column("AIC", _tenths),
+    "bic": _Column("BIC", _tenths),
+    "sabic": _Column("SABIC", _tenths, "sample-size-adjusted BIC"),
+    "caic": _Column("CAIC", _tenths, "consistent AIC"),
+    "awe": _Column("AWE", _tenths, "approximate weight of evidence"),
+    "icl": _Column("ICL", _tenths, "integrated completed likelihood"),
+    **{key: _Column(key.upper(), _tenths) for key in ("aicm", "bicm", "dic", "elbo")},
+    "elbo_bic": _Column("ELBO BIC", _tenths),
+    **{f"design_{key}": _Column(f"Adj. {key.upper()}", _tenths) for key in _ADJUSTED},
+    "bayes_factor": _Column("BF", _bayes_factor, "Bayes factor against one class more"),
+    "cmp": _Column("cmP", _hundredths, "approximate probability of being the correct one of these models"),
+    "chi2_tr": _Column("χ²tr", _tenths),
+    "alpha0": _Column("α₀", significant),
+    "chisq": _Column("χ²", _tenths),
+    "chisq_scaled": _Column("Scaled χ²", _tenths),
+    "df": _Column("df", number),
+    "chisq_p": _Column("p", p_value),
+    **{key: _Column(key.upper(), number) for key in ("cfi", "tli", "rmsea", "srmr")},
+    "scaling_factor": _Column("Scaling", number, "the log-likelihood's factor in robust tests"),
+    "diff_chisq": _Column("Δχ²", _hundredths),
+    "diff_df": _Column("Δdf", number),
+    "diff_p": _Column("Δ p", p_value),
+    "diff_chisq_scaled": _Column("Scaled Δχ²", _hundredths),
+    "diff_scaled_p": _Column("Scaled Δ p", p_value),
+    "entropy": _Column("Entropy", number),
+    "smallest_class": _Column("Smallest", number, "the smallest class's share"),
+    "vlmr_p": _Column("VLMR p", p_value, "Vuong–Lo–Mendell–Rubin test against one class fewer"),
+    "lmr_p": _Column("LMR p", p_value, "its adjusted form"),
+    "blrt_p": _Column("BLRT p", p_value, "bootstrap likelihood-ratio test"),
+    "rhat": _Column("R-hat", number),
+    "ess": _Column("ESS", lambda value: number(value, 0)),
 }
+_OF_ENUMERATION = ("caic", "awe", "icl", "bayes_factor", "cmp", "smallest_class")
+"""What serves to choose a number of classes, and would only crowd the tests of invariance."""
 _INDICES = ("chisq", "chisq_scaled", "df", "chisq_p", "cfi", "tli", "rmsea", "srmr")
 _FLAGS = {
     "boundary": "b",
@@ -57,19 +88,24 @@ _FLAGS = {
 def comparison(title: str, fits: Fits, rows: list[Row], chosen: Fit | None) -> Table:
     """One of these `rows` for each model, with the columns that tell the models apart."""
     labels, notes = _labels(fits, rows)
-    keys = _keys(fits, rows)
+    keys, has_flags = _keys(fits, rows), any(fit.flags for fit in fits.listed)
     body = [
         [
             *(cells[index] for cells in labels.values()),
-            *(_COLUMNS[key][1](row.get(key)) for key in keys),
+            *(_COLUMNS[key].show(row.get(key)) for key in keys),
             f"{row['reached_best']}/{row['starts']}",
-            "".join(dict.fromkeys(_FLAGS[flag.kind] for flag in fit.flags)),
+            *(["".join(dict.fromkeys(_FLAGS[flag.kind] for flag in fit.flags))] if has_flags else []),
         ]
         for index, (fit, row) in enumerate(zip(fits.listed, rows, strict=True))
     ]
-    header = [*labels, *(_COLUMNS[key][0] for key in keys), "best", "flags"]
+    header = [
+        *map(capital, labels),
+        *(_COLUMNS[key].heading for key in keys),
+        "Starts",
+        *(["Flags"] if has_flags else []),
+    ]
     marked = fits.listed.index(chosen) if chosen in fits.fits else None
-    return Table(title, header, body, len(labels), " ".join(notes + _notes(fits, rows)), marked)
+    return Table(title, header, body, len(labels), " ".join(notes + _notes(fits, rows, keys)), marked)
 
 
 def _labels(fits: Fits, rows: list[Row]) -> tuple[dict[str, list[str]], list[str]]:
@@ -91,23 +127,28 @@ def _labels(fits: Fits, rows: list[Row]) -> tuple[dict[str, list[str]], list[str
 def _keys(fits: Fits, rows: list[Row]) -> list[str]:
     """The statistics to show."""
     has_latent_classes = any(fit.entropy is not None or (fit.has_grades and fit.classes > 1) for fit in fits)
-    hidden = set(_INDICES if has_latent_classes else ("icl", "smallest_class"))
+    hidden = set(_INDICES if has_latent_classes else ("awe", "icl", "smallest_class"))
+    if is_ladder(fits):
+        hidden |= set(_OF_ENUMERATION)
+    elif has_latent_classes and len(fits) > 1:
+        # The scaled test does not compare numbers of classes.
+        hidden.add("scaling_factor")
     if not all("icl" in row for row in rows):
         hidden.add("icl")
     hidden |= {key for key in _COLUMNS if key.startswith("design_")} - {"design_bic", f"design_{fits.criterion}"}
+    hidden.discard(fits.criterion)
     return [key for key in _COLUMNS if key not in hidden and any(row.get(key) is not None for row in rows)]
 
 
-def _notes(fits: Fits, rows: list[Row]) -> list[str]:
-    notes = []
+def _notes(fits: Fits, rows: list[Row], keys: list[str]) -> list[str]:
+    notes = [f"{column.heading}: {column.meaning}." for column in map(_COLUMNS.__getitem__, keys) if column.meaning]
+    notes.append("Starts: those that reached the best solution, of all.")
     if "design_effect" in rows[0]:
         effect = number(rows[0]["design_effect"], 2)
-        notes.append(f"adj.: for the sampling weights' design effect of {effect}; selection uses this.")
-    notes.append("k: free parameters. best: starts that reached the best optimum.")
+        users = "selection, BF and cmP use" if "bayes_factor" in keys else "selection uses"
+        notes.append(f"Adj.: adjusted for the mean design effect of {effect}; {users} this.")
     if len(fits.listed) > len(fits):
         notes.append("A mixture must beat one class under either link, since classes can imitate the other's curve.")
-    if any("scaling_factor" in row for row in rows):
-        notes.append("scaling: the log-likelihood's factor in robust tests.")
     if any("diff_df" in row for row in rows):
         notes.append("Δ: the test against the row above.")
     if kinds := dict.fromkeys(flag.kind for fit in fits.listed for flag in fit.flags):

@@ -5,7 +5,9 @@ from __future__ import annotations
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.fit import Fit
 from latentmix.models.nested import NestedTest
-from latentmix.report.document import Document, Heading, Table, Text, number, p_value, significant
+from latentmix.models.table import Row
+from latentmix.report.components import ALL
+from latentmix.report.document import Document, Heading, Table, Text, capital, number, p_value, significant
 
 MOST_INDICES = 20
 """The most that are shown; the JSON and the frame have all."""
@@ -25,7 +27,7 @@ def describe_modification_indices(fit: Fit) -> Document:
         [
             row["free_with"],
             row["constraint"].replace("_", " "),
-            *(number(row[key]) or "all" for key in places),
+            *(_place(fit, row, key) for key in places),
             number(row["chisq"], 2),
             number(row["df"]),
             p_value(row["p"]),
@@ -34,12 +36,19 @@ def describe_modification_indices(fit: Fit) -> Document:
         for row in shown
     ]
     title = "Score tests" if len(rows) == len(shown) else f"The {len(shown)} largest of {len(rows):,} score tests"
-    header = ["to free it", "now", *places, "χ²", "df", "p", "expected change"]
+    header = ["To free it", "Now", *map(capital, places), "χ²", "df", "p", "Expected change"]
     note = (
         "χ² is about what twice the log-likelihood would gain. Free one parameter at a time, "
         "and only if it makes sense: among many tests, some are large by chance."
     )
     return [heading, Table(title, header, body, 2 + len(places), note)]
+
+
+def _place(fit: Fit, row: Row, key: str) -> str:
+    """The group or the class that an index concerns."""
+    if row[key] is None:
+        return ALL
+    return fit.class_names[row[key] - 1] if key == "class" else str(row[key])
 
 
 def describe_test(test: NestedTest) -> Document:
@@ -52,7 +61,7 @@ def describe_test(test: NestedTest) -> Document:
         for name, chisq, p in (("plain", test.chisq, test.p), ("scaled", test.chisq_scaled, test.scaled_p))
         if chisq is not None
     ]
-    document: Document = [Table("Models", ["model", "loglik", "k", "scaling"], models)]
+    document: Document = [Table("Models", ["Model", "LL", "k", "Scaling"], models)]
     if results:
-        document.append(Table("Likelihood-ratio test", ["test", "χ²", "df", "p"], results))
+        document.append(Table("Likelihood-ratio test", ["Test", "χ²", "df", "p"], results))
     return document + [Text(note) for note in test.notes]

@@ -36,6 +36,11 @@ class Table:
         return f"{self.context} {self.note}".strip()
 
     @property
+    def has_brackets(self) -> bool:
+        """Whether any number is followed by another in brackets."""
+        return any(re.search(r" \(\d", cell) for row in self.rows for cell in row[self.labels :])
+
+    @property
     def full_header(self) -> list[str]:
         """Each column's name after its shared heading."""
         return [f"{span}: {name}" if span else name for span, name in zip_longest(self.spans, self.header)]
@@ -118,6 +123,9 @@ class Reference:
         return self.before + self.italic + self.after
 
 
+SYMBOLS = ("p", "df", "k", "n", "z", "t", "F", "SE")
+"""The headings that print sets in italics."""
+
 BAYES, PAPER = "Bayes limit", "paper"
 """The yardsticks that stand among the methods of a table or a figure."""
 
@@ -174,7 +182,13 @@ def count(value: float | None) -> str:
 
 
 def p_value(value: float | None) -> str:
-    return "<0.001" if value is not None and value < 0.0005 else number(value)
+    return "<0.001" if value is not None and value < 0.001 else number(value)
+
+
+def p_equals(value: float) -> str:
+    """A p-value in a sentence."""
+    text = p_value(value)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
 
 
 def pivot(title: str, names: Sequence[str], cells: Iterable[Cell], note: str = "") -> Table:

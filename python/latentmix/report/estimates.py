@@ -1,8 +1,9 @@
-"""The document of one fit: its estimates, its third step and its diagnostics."""
+"""The document of one fit: what it is, and its estimates."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from latentmix.data.names import counted
 from latentmix.models.fit import Fit
@@ -10,6 +11,7 @@ from latentmix.models.structure import Structure
 from latentmix.models.table import Row
 from latentmix.models.three_step import Relation
 from latentmix.report import items
+from latentmix.report.components import in_brackets
 from latentmix.report.document import (
     Document,
     Heading,
@@ -17,13 +19,14 @@ from latentmix.report.document import (
     Text,
     capital,
     count,
+    joined,
     listing,
     number,
-    p_value,
     pivot,
     significant,
 )
-from latentmix.report.parameters import parameter_tables
+from latentmix.report.labels import Labels
+from latentmix.report.parameters import parameter_tables, sizes_table
 
 _MODELS = {
     "lca": "LCA",
@@ -52,34 +55,36 @@ def name(fit: Fit) -> str:
     if asked.invariance:
         but = f" but for {', '.join(asked.partial)}" if asked.partial else ""
         details.append(f"{asked.invariance} invariance{but}")
-    listed = f"{', '.join(sizes[:-1])} and {sizes[-1]}" if len(sizes) > 1 else sizes[0]
-    title = f"{asked.variant or _MODELS[fit.kind]} with {listed}"
+    title = f"{asked.variant or _MODELS[fit.kind]} with {joined(sizes)}"
     return f"{title} ({'; '.join(details)})" if details else title
 
 
 def _exploratory(fit: Fit) -> list[Table]:
     rows, (spec,) = fit.estimates["rows"], fit.spec.values()
+    title = Labels.of(fit.schema).variable
     pattern = [
-        ((row["item"],), row["factor"], number(row["value"])) for row in rows if row["block"] == "standardized_loadings"
+        ((title(row["item"]),), row["factor"], number(row["value"]))
+        for row in rows
+        if row["block"] == "standardized_loadings"
     ]
     pattern += [
-        ((row["item"],), "residual", number(row["value"]))
+        ((title(row["item"]),), "Residual", number(row["value"]))
         for row in rows
         if row["block"] == "standardized_residual_variances"
     ]
     pairs = [
         ((row["factor"],), row["with"], number(row["value"])) for row in rows if row["block"] == "factor_correlations"
     ]
-    tables = [pivot(f"Standardised loadings ({spec['rotation']} rotation)", ["item"], pattern)] if pattern else []
+    tables = [pivot(f"Standardised loadings ({spec['rotation']} rotation)", ["Item"], pattern)] if pattern else []
     of_counts = [
-        ((row["item"],), row["factor"], number(row["value"]))
+        ((title(row["item"]),), row["factor"], number(row["value"]))
         for row in rows
         if row["block"] == "loadings" and row["item"] in fit.kinds.counts
     ]
     if of_counts:
-        tables.append(pivot(f"Loadings of counts ({spec['rotation']} rotation)", ["item"], of_counts))
+        tables.append(pivot(f"Loadings of counts ({spec['rotation']} rotation)", ["Item"], of_counts))
     if pairs:
-        tables.append(pivot("Factor correlations", ["factor"], pairs))
+        tables.append(pivot("Factor correlations", ["Factor"], pairs))
     return tables + items.threshold_tables(fit)
 
 
@@ -100,11 +105,11 @@ def describe_fit(fit: Fit) -> Document:
     for structure in fit.structures:
         document += _structure(structure)
     document += [_alpha0(row) for row in rows if row["block"] == "alpha0"]
-    if any(row.get("se") is not None for row in rows):
-        kind = "posterior standard deviations" if "rhat" in rows[0] else f"{fit.se} standard errors"
-        document.append(Text(f"In brackets: {kind}."))
+    if errors := in_brackets(fit):
+        document.append(Text(errors))
     document += [Text(note, True) for note in fit.estimates["notes"]]
-    document += _exploratory(fit) if fit.is_exploratory else _confirmatory(fit)
+    tables = _exploratory(fit) if fit.is_exploratory else _confirmatory(fit)
+    document += [replace(table, context=errors) if table.has_brackets else table for table in tables]
     if fit.estimates["tests"]:
         document.append(listing("Wald tests of the covariates", fit.estimates["tests"]))
     return document
@@ -127,24 +132,16 @@ def _alpha0(row: Row) -> Text:
 def _confirmatory(fit: Fit) -> list[Table]:
     """The estimates, without the tables that say nothing: one class's share, and its factor means if all are zero."""
     rows, left_out = fit.estimates["rows"], []
-    if fit.classes == 1:
-        left_out.append("class_proportions")
-        if not any(row["value"] for row in rows if row["block"] == "factor_means"):
-            left_out.append("factor_means")
+    if fit.classes == 1 and not any(row["value"] for row in rows if row["block"] == "factor_means"):
+        left_out.append("factor_means")
     if fit.kinds.is_rasch and all(row["value"] == 1 for row in rows if row["block"] == "loadings"):
         left_out.append("loadings")
     if fit.kinds.model == "rsm" and not fit.asked.waves:
         # The locations say the same of the ordinal items.
         rows = [row for row in rows if row["block"] != "intercepts" or row["item"] not in fit.kinds.ordinal]
-    tables = parameter_tables(
-        [row for row in rows if row["block"] not in left_out],
-        "profile" if fit.has_grades else "class",
-        group=fit.schema.group.name if fit.schema.group else None,
-        by_class=fit.values.classes > 1,
-    )
-    sizes = int(fit.classes > 1)
-    of_items = items.threshold_tables(fit) + items.information_table(fit)
-    return tables[:sizes] + items.expected_answers(fit) + tables[sizes:] + of_items
+    sizes = [sizes_table(fit)] if fit.classes > 1 else []
+    tables = parameter_tables(fit, [row for row in rows if row["block"] not in left_out])
+    return sizes + items.expected_answers(fit) + tables + items.threshold_tables(fit) + items.information_table(fit)
 
 
 def describe_relations(relations: Sequence[Relation]) -> Document:
@@ -156,35 +153,10 @@ def describe_relations(relations: Sequence[Relation]) -> Document:
         else:
             document += [
                 Text(f"n = {relation.n:g}. In brackets: robust standard errors."),
-                *parameter_tables(relation.rows, "class"),
+                listing("Estimates", relation.rows),
             ]
             document.append(listing("Wald tests", relation.test_rows))
     return document
 
 
-def _chi_squares(tests: Row) -> list[Text]:
-    sentences = []
-    for key, label in (("pearson", "Pearson χ²"), ("likelihood_ratio", "Likelihood-ratio χ²")):
-        if (value := tests.get(key)) is not None:
-            p = p_value(tests[f"{key}_p"])
-            sentences.append(Text(f"{label} = {number(value)} on {tests['df']:.6g} df{f', p {p}' if p else ''}."))
-    return sentences
-
-
-def describe_diagnostics(fit: Fit) -> Document:
-    found = fit.diagnostics.to_dict(most=10)
-    document: Document = [Heading("Diagnostics")]
-    if fit.entropy is not None:
-        document.append(listing("Average posterior probabilities, by assigned class", found["average_posteriors"]))
-        document.append(listing("Classification probabilities, by true class", found["classification"]))
-    limited = found.get("limited_information", {})
-    document += items.limited_information(limited)
-    # Most patterns of ratings are never seen, so the tests of the whole table give way to the limited one.
-    if "chisq" not in limited:
-        document += _chi_squares(found["chi_square"])
-    if found["bivariate_residuals"]:
-        note = "χ² per degree of freedom; above about 4, the pair is more related than the model allows."
-        document.append(listing("Largest bivariate residuals", found["bivariate_residuals"], 2, note))
-    if found["patterns"]:
-        document.append(listing("Most frequent patterns", found["patterns"]))
-    return document
+from latentmix.report.diagnostics import describe_diagnostics as describe_diagnostics  # noqa: E402

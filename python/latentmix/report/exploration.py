@@ -50,10 +50,10 @@ def _eigenvalues(retention: Retention) -> Table:
         for row in retention.rows
     ]
     note = (
-        "chance: the 95th percentile with each item's answers shuffled; parallel analysis counts the eigenvalues above"
+        "Chance: the 95th percentile with each item's answers shuffled; parallel analysis counts the eigenvalues above"
         " it. MAP: the mean squared partial correlation without the components so far; Velicer's count has the least."
     )
-    return Table("Eigenvalues of the correlations", ["component", "eigenvalue", "chance", "MAP"], rows, note=note)
+    return Table("Eigenvalues of the correlations", ["Component", "Eigenvalue", "Chance", "MAP"], rows, note=note)
 
 
 def _step(position: int, step: Step) -> Document:

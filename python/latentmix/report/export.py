@@ -12,6 +12,7 @@ from latentmix.models.fits import Fits
 from latentmix.models.table import Row
 from latentmix.procedures.exploration import Exploration
 from latentmix.report import owned
+from latentmix.report.contents import Part
 from latentmix.report.document import Document
 
 RESULT = "result.json"
@@ -48,4 +49,4 @@ def write(
         if fit.has_item_curves:
             curves = {"item_curves.csv": fit.item_curves(), "information_curves.csv": fit.information_curves()}
             files |= {name: csv_bytes(table) for name, table in curves.items() if len(table)}
-    owned.replace(folder / RESULT, summary, files | page.files(result, document), overwrite=bool(earlier))
+    owned.replace(folder / RESULT, summary, files | page.files([Part(result, document)]), overwrite=bool(earlier))

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from latentmix.models.answers import expected_rows, total_information_rows
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
-from latentmix.report.document import Table, Text, capital, number, p_value, pivot, significant
-from latentmix.report.parameters import cell, column_of
+from latentmix.report.components import ALL, column_of, component_heading, component_of
+from latentmix.report.document import Table, Text, capital, number, p_equals, pivot, significant
+from latentmix.report.labels import Labels
+from latentmix.report.parameters import cell, once_if_shared
 
-_MODELS = {
+ITEM_MODELS = {
     "graded": "the graded response model",
     "gpcm": "the generalised partial credit model",
     "pcm": "the partial credit model",
@@ -25,7 +27,7 @@ def item_models(fit: Fit) -> list[Text]:
     kinds, sentences = fit.kinds, []
     if kinds.ordinal:
         link = f", with the {kinds.link} link" if kinds.has_link else ""
-        sentences.append(f"Ordinal items follow {_MODELS[kinds.model]}{link}.")
+        sentences.append(f"Ordinal items follow {ITEM_MODELS[kinds.model]}{link}.")
         if not fit.has_factors and fit.components > 1 and kinds.model != "rsm":
             sentences.append("An intercept shifts a class's answers along the item's thresholds.")
     if kinds.counts:
@@ -33,39 +35,24 @@ def item_models(fit: Fit) -> list[Text]:
     return [Text(" ".join(sentences))] if sentences else []
 
 
-def _component(fit: Fit, row: Row) -> str | tuple[str, str]:
-    group = fit.schema.group
-    return column_of(row, "class", group.name if group else None, by_class=fit.values.classes > 1)
-
-
-def _component_name(fit: Fit, row: Row) -> str:
-    if row["class"] is None:
-        return "all"
-    if fit.values.classes == 1:
-        return str(row.get("group") or "all")
-    return f"{row['group']}, {row['class']}" if fit.schema.group else str(row["class"])
-
-
-def _component_header(fit: Fit) -> str:
-    group = [fit.schema.group.name] if fit.schema.group else []
-    return ", ".join([*group, "class"] if fit.values.classes > 1 else group)
-
-
 def expected_answers(fit: Fit) -> list[Table]:
     """Each class's mean answers, where the estimates do not show them and there are classes or groups to compare."""
     if not fit.kinds or (fit.components == 1 and fit.has_factors and not fit.asked.waves):
         return []
-    cells = [((row["item"],), _component(fit, row), significant(row["value"])) for row in expected_rows(fit)]
+    title = Labels.of(fit.schema).variable
+    cells = [((title(row["item"]),), column_of(fit, row), significant(row["value"])) for row in expected_rows(fit)]
     note = "The means that the model implies, on each item's own scale."
     if worded := next((item for item in fit.schema.ordinal if not item.shows_scores), None):
         pairs = list(zip(worded.categories or (), worded.scores or (), strict=True))
         ends = " and ".join(f"{label!r} counts {score:g}" for label, score in (pairs[0], pairs[-1]))
-        note += f" In {worded.name!r}, {ends}."
-    return [pivot("Expected answers", ["item"], cells, note)]
+        note += f" In {title(worded.name)!r}, {ends}."
+    return [pivot("Expected answers", ["Item"], cells, note)]
 
 
 def threshold_tables(fit: Fit) -> list[Table]:
-    rows = [row for row in fit.estimates["rows"] if row["value"] is not None]
+    title = Labels.of(fit.schema).variable
+    rows = [row for row in fit.estimates["rows"] if row["value"] is not None and row["item"]]
+    rows = [row | {"item": title(row["item"])} for row in rows]
     thresholds = [row for row in rows if row["block"] == "thresholds"]
     if not thresholds:
         return []
@@ -108,13 +95,10 @@ def _by_threshold(fit: Fit, title: str, rows: Sequence[Row], note: str) -> Table
     by_item: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
     for row in rows:
         by_component = by_item.setdefault(tuple(row[key] for key in keys), {})
-        by_component.setdefault(_component_name(fit, row), {})[row["category"] or "discrimination"] = cell(row)
-    for labels, by_component in by_item.items():
-        first, *others = by_component.values()
-        if len(by_component) == fit.components and all(other == first for other in others):
-            by_item[labels] = {"all": first}
-    differ = any(list(by_component) != ["all"] for by_component in by_item.values())
-    names = [*keys, _component_header(fit)] if differ else keys
+        by_component.setdefault(component_of(fit, row), {})[row["category"] or "Discrimination"] = cell(row)
+    by_item = {labels: once_if_shared(by_component, fit.components) for labels, by_component in by_item.items()}
+    differ = any(list(by_component) != [ALL] for by_component in by_item.values())
+    names = [*map(capital, keys), *([component_heading(fit)] if differ else [])]
     lines = [
         ((*labels, component) if differ else labels, texts)
         for labels, by_component in by_item.items()
@@ -126,7 +110,7 @@ def _by_threshold(fit: Fit, title: str, rows: Sequence[Row], note: str) -> Table
         body = [[*labels, *(texts.get(column, "") for column in fullest)] for labels, texts in lines]
         return Table(title, [*names, *fullest], body, len(names), note)
     body = [[*labels, column, text] for labels, texts in lines for column, text in texts.items()]
-    return Table(title, [*names, "", "estimate"], body, len(names) + 1, note)
+    return Table(title, [*names, "", "Estimate"], body, len(names) + 1, note)
 
 
 def information_table(fit: Fit) -> list[Table]:
@@ -135,7 +119,7 @@ def information_table(fit: Fit) -> list[Table]:
     differ = any(row["class"] is not None for row in rows)
     cells = [
         (
-            (row["factor"], _component_name(fit, row)) if differ else (row["factor"],),
+            (row["factor"], component_of(fit, row)) if differ else (row["factor"],),
             f"θ = {row['theta']:g}",
             number(row["information"], 2),
         )
@@ -143,7 +127,7 @@ def information_table(fit: Fit) -> list[Table]:
     ]
     note = "θ is the factor in standard deviations from its overall mean; the items measure it with an error of "
     note += "1/√information."
-    return [pivot("Test information", ["factor", _component_header(fit)] if differ else ["factor"], cells, note)]
+    return [pivot("Test information", ["Factor", component_heading(fit)] if differ else ["Factor"], cells, note)]
 
 
 def limited_information(test: Row) -> list[Text]:
@@ -155,7 +139,7 @@ def limited_information(test: Row) -> list[Text]:
     name = test["statistic"].replace("2", "₂")
     return [
         Text(
-            f"Limited-information {name} = {number(test['chisq'], 2)} on {test['df']:g} df, p {p_value(test['p'])}; "
+            f"Limited-information {name} = {number(test['chisq'], 2)} on {test['df']:g} df, {p_equals(test['p'])}; "
             f"RMSEA {number(test['rmsea'])} ({interval})."
         )
     ]

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from latentmix.models import VERSION
-from latentmix.report.document import Document, Heading, Picture, Table, Text, printable
+from latentmix.report.document import Block, Document, Drawn, printable, with_minus
 
 _TEMPLATES = Environment(
     loader=PackageLoader("latentmix.report"),
@@ -19,23 +18,19 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
     finalize=lambda value: printable(value) if type(value) is str else value,
 )
-_TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 
 
-@dataclass(frozen=True)
-class Drawn:
-    picture: Picture
-    svg: bytes
+def _address(figure: Drawn) -> str:
+    """As an image, a figure's IDs and styles cannot meet those of the page or of other figures."""
+    return f"data:image/svg+xml;base64,{b64encode(figure.svg).decode()}"
 
-    @property
-    def address(self) -> str:
-        """As an image, a figure's IDs and styles cannot meet those of the page or of other figures."""
-        return f"data:image/svg+xml;base64,{b64encode(self.svg).decode()}"
+
+_TEMPLATES.filters |= {"kind": lambda block: type(block).__name__, "address": _address, "with_minus": with_minus}
 
 
 def fragment(document: Document) -> str:
     return _TEMPLATES.get_template("document.html").render(blocks=document)
 
 
-def whole(title: str, blocks: Sequence[Heading | Text | Table | Drawn]) -> str:
+def whole(title: str, blocks: Sequence[Block]) -> str:
     return _TEMPLATES.get_template("page.html").render(title=title, blocks=blocks, version=VERSION)

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+import math
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
 
+from latentmix.models.fit import Fit
 from latentmix.models.table import Row
-from latentmix.report.document import Table, number, pivot, significant
+from latentmix.report.components import ALL, column_of, component_heading, component_of, group_of
+from latentmix.report.document import Table, number, p_value, pivot, significant
+from latentmix.report.labels import Labels, is_binary, plotted_categories
 
+_Entry = TypeVar("_Entry")
+
+_LARGEST_LOG = math.log(sys.float_info.max)
 _TITLES = {
-    "class_proportions": "Sizes",
-    "alpha": "Sizes",
-    "class_intercepts": "Log odds against class 1",
-    "class_coefficients": "Log odds against class 1",
     "item_probabilities": "Item probabilities",
+    "category_coefficients": "Effects of covariates on categorical items",
+    "associations": "Associations between items within classes",
     "means": "Means",
     "variances": "Variances",
     "covariances": "Covariances",
@@ -36,7 +44,18 @@ _TITLES = {
     "residual_covariances": "Residual covariances",
     "residual_correlations": "Residual correlations",
 }
-_ROW_NAMES = {"class_proportions": "share", "alpha": "alpha", "class_intercepts": "(intercept)"}
+_LOG_ODDS = {
+    "category_coefficients": "Estimates are log odds of the category against the item's first, within a class.",
+    "associations": "Estimates are log odds ratios of the two categories against each item's first.",
+}
+"""The blocks that have odds ratios, each with what its estimates are."""
+_TESTED = {*_LOG_ODDS, "factor_regressions", "factor_coefficients", "item_coefficients"}
+"""The blocks whose estimates are shown with a test against zero."""
+_NO_ERROR = {
+    "boundary": "at the edge of its range",
+    "singular": "not identified",
+    "infinite": "without a finite estimate",
+}
 _UNITLESS = {
     "class_proportions",
     "item_probabilities",
@@ -60,54 +79,129 @@ _OF_RESIDUALS = {
 """What these blocks hold for a factor that something predicts."""
 
 
-def parameter_tables(rows: Sequence[Row], unit: str, *, group: str | None = None, by_class: bool = True) -> list[Table]:
-    """A column for each class (which is called a `unit`), each label of the column `group`, or each pair of them."""
-    by_title: dict[str, list[Row]] = {title: [] for title in _TITLES.values()}
+def sizes_table(fit: Fit) -> Table:
+    """Each class's share; with groups, in each of them and in all together."""
+    rows = [row for row in fit.estimates["rows"] if row["block"] in ("class_proportions", "alpha")]
+    if not fit.schema.group or fit.groups_are_classes:
+        cells = [(("α" if row["block"] == "alpha" else "Share",), column_of(fit, row), cell(row)) for row in rows]
+        return pivot("Sizes", [""], cells, _why_no_errors(rows))
+    cells = [((row["group"],), fit.class_names[row["class"] - 1], cell(row)) for row in rows]
+    overall = zip(fit.class_names, fit.class_proportions, strict=True)
+    cells += [(("All groups",), name, number(share)) for name, share in overall]
+    note = f"Each class's share of the group. {_why_no_errors(rows)}".strip()
+    return pivot("Sizes", [fit.schema.group.title], cells, note)
+
+
+def parameter_tables(fit: Fit, rows: Sequence[Row]) -> list[Table]:
+    """A table for each block of these rows."""
+    by_block: dict[str, list[Row]] = {block: [] for block in _TITLES}
+    hidden = _other_halves(fit)
     for row in rows:
-        if row["block"] in _TITLES:
-            by_title[_TITLES[row["block"]]].append(row)
+        is_hidden = row["block"] == "item_probabilities" and (row["item"], row["category"]) in hidden
+        if row["block"] in by_block and not is_hidden:
+            by_block[row["block"]].append(row)
     predicted = {row["factor"] for row in rows if row["block"] in _PREDICTING_FACTORS}
 
-    return [
-        _side_by_side(
-            title, own, [column_of(row, unit, group, by_class=by_class) for row in own], _note(own, predicted)
-        )
-        for title, own in by_title.items()
-        if any(row["value"] is not None for row in own)
-    ]
+    tables = []
+    for block, own in by_block.items():
+        if any(row["value"] is not None for row in own):
+            table = _with_tests(fit, own) if block in _TESTED else _side_by_side(fit, own)
+            notes = [_meaning(fit, own, predicted), table.note, _why_no_errors(own)]
+            tables.append(replace(table, note=" ".join(filter(None, notes))))
+    return tables
 
 
-def column_of(row: Row, unit: str, group: str | None, *, by_class: bool) -> str | tuple[str, str]:
-    """The heading of a row's class, of its group, or of both."""
-    if group is None:
-        return f"{unit} {row['class']}"
-    # A bare number would not say what it numbers.
-    label: str = f"{group} = {row['group']}" if row["group"].isdigit() else row["group"]
-    return (label, f"{unit} {row['class']}") if by_class else label
+def _other_halves(fit: Fit) -> set[tuple[str, str]]:
+    """Each binary item's category that is not plotted. Its probability is one less the other's."""
+    return {
+        (item.name, category)
+        for item in filter(is_binary, fit.schema.categorical)
+        for category in item.categories or ()
+        if category not in plotted_categories(item)
+    }
 
 
-def _side_by_side(title: str, rows: Sequence[Row], columns: Sequence[str | tuple[str, str]], note: str) -> Table:
-    """The columns side by side, or one for all where they agree."""
-    block = rows[-1]["block"]
+def _row_labels(fit: Fit, rows: Sequence[Row]) -> tuple[list[str], list[tuple[str, ...]]]:
+    """The headings of the columns that name these rows of one block, and each row's entries in them."""
+    block, labels = rows[0]["block"], Labels.of(fit.schema)
     keys = [key for key in ("item", "factor", "category", "with") if any(row[key] is not None for row in rows)]
-    names = [_name_of_other(block) if key == "with" else key for key in keys]
-    cells = [(_labels(row, keys), column, cell(row)) for row, column in zip(rows, columns, strict=True)]
-    table = pivot(title, names or [""], cells, note)
-    has_several = len(table.header) > table.labels + 1
-    if keys and has_several and all(len(set(row[table.labels :])) == 1 for row in table.rows):
-        return Table(title, [*names, "all"], [row[: table.labels + 1] for row in table.rows], table.labels, note)
-    return table
-
-
-def _name_of_other(block: str) -> str:
+    headings = {"item": "Item", "factor": "Factor", "category": "Category", "with": "With"}
     if block.endswith("coefficients"):
-        return "covariate"
-    return "on" if block.endswith(("loadings", "regressions")) else "with"
+        headings["with"] = "Covariate"
+    elif block.endswith(("loadings", "regressions")):
+        headings["with"] = "On"
+    elif block == "associations":
+        keys, headings["category"] = ["item", "with", "category"], "Categories"
+
+    def entry(row: Row, key: str) -> str:
+        text = row[key] or ""
+        return labels.term(text) if key in ("item", "with") else text
+
+    return [headings[key] for key in keys], [tuple(entry(row, key) for key in keys) for row in rows]
 
 
-def _labels(row: Row, keys: Sequence[str]) -> tuple[str, ...]:
-    own_name = _ROW_NAMES.get(row["block"], "")
-    return tuple(row[key] or own_name for key in keys) or (own_name,)
+def _side_by_side(fit: Fit, rows: Sequence[Row]) -> Table:
+    """A column for each class of each group. What all of them share is shown once, and so is what groups share."""
+    title, (headings, labels) = _TITLES[rows[0]["block"]], _row_labels(fit, rows)
+    table = pivot(
+        title, headings, [(own, column_of(fit, row), cell(row)) for own, row in zip(labels, rows, strict=True)]
+    )
+    if all(len(set(row[table.labels :])) == 1 for row in table.rows):
+        header = [*headings, ALL if fit.components > 1 else "Estimate"]
+        return Table(title, header, [row[: table.labels + 1] for row in table.rows], table.labels)
+    if fit.schema.group is None or fit.values.classes == 1:
+        return table
+
+    by_group: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
+    for own, row in zip(labels, rows, strict=True):
+        by_group.setdefault(own, {}).setdefault(group_of(fit, row), {})[fit.class_names[row["class"] - 1]] = cell(row)
+    folded = {own: once_if_shared(groups, fit.values.groups) for own, groups in by_group.items()}
+    shared = sum(len(groups) < fit.values.groups for groups in folded.values())
+    if 2 * shared <= len(folded):
+        return table
+    all_shared = shared == len(folded)
+    cells = [
+        (own if all_shared else (*own, group), name, text)
+        for own, groups in folded.items()
+        for group, classes in groups.items()
+        for name, text in classes.items()
+    ]
+    if all_shared:
+        return pivot(title, headings, cells, "The groups share these estimates.")
+    return pivot(title, [*headings, fit.schema.group.title], cells)
+
+
+def once_if_shared(entries: dict[str, _Entry], count: int) -> dict[str, _Entry]:
+    """The entries of `count` classes or groups; or one for all, if they all have the same."""
+    first, *others = entries.values()
+    return {ALL: first} if len(entries) == count and all(other == first for other in others) else entries
+
+
+def _with_tests(fit: Fit, rows: Sequence[Row]) -> Table:
+    """A row for each estimate, in each class or group where they differ."""
+    block, (headings, labels) = rows[0]["block"], _row_labels(fit, rows)
+    by_component: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
+    for own, row in zip(labels, rows, strict=True):
+        by_component.setdefault(own, {})[component_of(fit, row)] = _tested_cells(row)
+    folded = {own: once_if_shared(components, fit.components) for own, components in by_component.items()}
+    differ = any(list(components) != [ALL] for components in folded.values())
+    cells = [
+        ((*own, component) if differ else own, heading, text)
+        for own, components in folded.items()
+        for component, texts in components.items()
+        for heading, text in texts.items()
+    ]
+    return pivot(_TITLES[block], [*headings, component_heading(fit)] if differ else headings, cells)
+
+
+def _tested_cells(row: Row) -> dict[str, str]:
+    cells = {"Estimate": cell(row)}
+    if row.get("p") is not None:
+        cells["p"] = p_value(row["p"])
+    if row["block"] in _LOG_ODDS and row.get("lower") is not None and row["upper"] < _LARGEST_LOG:
+        ratio, lower, upper = (significant(math.exp(row[key])) for key in ("value", "lower", "upper"))
+        cells |= {"Odds ratio": ratio, "95% CI": f"[{lower}, {upper}]"}
+    return cells
 
 
 def cell(row: Row) -> str:
@@ -119,8 +213,16 @@ def cell(row: Row) -> str:
     return f"{show(row['value'])} ({detail})" if detail and detail != "fixed" else show(row["value"])
 
 
-def _note(rows: Sequence[Row], predicted: set[str]) -> str:
-    meaning = _OF_RESIDUALS.get(rows[0]["block"])
-    if meaning and any(row["factor"] in predicted or row["with"] in predicted for row in rows):
-        return f"For a factor that something predicts, this is {meaning}."
-    return ""
+def _meaning(fit: Fit, rows: Sequence[Row], predicted: set[str]) -> str:
+    """What a block holds, where its title does not say enough."""
+    block = rows[0]["block"]
+    if block == "item_probabilities":
+        return f"The probability of each category that is shown, in each {'profile' if fit.has_grades else 'class'}."
+    if block in _OF_RESIDUALS and any(row["factor"] in predicted or row["with"] in predicted for row in rows):
+        return f"For a factor that something predicts, this is {_OF_RESIDUALS[block]}."
+    return _LOG_ODDS.get(block, "")
+
+
+def _why_no_errors(rows: Sequence[Row]) -> str:
+    reasons = {row.get("note") for row in rows}
+    return " ".join(f"{word}: {why}, so without an error." for word, why in _NO_ERROR.items() if word in reasons)

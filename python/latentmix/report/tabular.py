@@ -27,7 +27,7 @@ _ESCAPES = str.maketrans(
     | {sign: f"{{{sign}}}" for sign in "[]*"}
     | {sign: f"\\{command}{{}}" for sign, command in _COMMANDS.items()}
     | {sign: f"${command}$" for sign, command in _MATH.items()}
-    | {"\n": " ", "\ufffd": "?"}
+    | {"–": "--", "“": "``", "”": "''", "\n": " ", "\ufffd": "?"}
 )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, cast
 
 from latentmix.models.answers import curves
@@ -10,6 +10,7 @@ from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.nested import NestedTest
 from latentmix.procedures.exploration import Exploration
+from latentmix.report.contents import Analysis, is_ladder, shown_fit
 from latentmix.report.document import Picture
 from latentmix.report.plots.categories import categories
 from latentmix.report.plots.criteria import Comparison, criteria
@@ -42,23 +43,32 @@ def _of_fit(fit: Fit) -> list[Picture]:
     return [picture(fit) for picture, applies in offers if applies]
 
 
-def _of_search(comparisons: Sequence[Comparison], chosen: Fit | None) -> list[Picture]:
-    several = [(title, fits, best) for title, fits, best in comparisons if len(fits) > 1]
-    return ([criteria(several)] if several else []) + (_of_fit(chosen) if chosen else [])
-
-
-def pictures(result: object) -> list[Picture]:
-    if isinstance(result, Fit):
-        return _of_fit(result)
+def comparison_pictures(result: object) -> list[Picture]:
+    """The picture of the models that a result compares, if there are several."""
+    comparisons: list[Comparison] = []
     if isinstance(result, Fits):
-        chosen = shown.fit if (shown := result.shown) else None
-        return _of_search([("", result, chosen)], chosen)
-    if isinstance(result, Exploration):
-        steps = [(f"Step {at}. {step.title}", step.fits, step.choice.fit) for at, step in enumerate(result.steps, 1)]
-        return _of_search(steps, result.winner)
+        comparisons = [("", result, shown_fit(result))]
+    elif isinstance(result, Exploration):
+        steps = enumerate(result.steps, 1)
+        comparisons = [(f"Step {at}. {step.title}", step.fits, step.choice.fit) for at, step in steps]
+    several = [(title, fits, best) for title, fits, best in comparisons if len(fits) > 1]
+    # The levels of invariance are judged by their tests.
+    in_report = not (isinstance(result, Fits) and is_ladder(result))
+    return [replace(criteria(several), in_report=in_report)] if several else []
+
+
+def result_pictures(result: object) -> list[Picture]:
+    """Without those of a third step."""
+    if isinstance(result, Analysis):
+        fit = shown_fit(result)
+        return comparison_pictures(result) + (_of_fit(fit) if fit else [])
     if isinstance(result, NestedTest):
         return []
     # Studies bring in Polars and pydantic, which a fit's figures do not need.
     from latentmix.report.plots.studies import study_pictures
 
     return study_pictures(cast("Study", result))
+
+
+def pictures(result: object) -> list[Picture]:
+    return result_pictures(result)

@@ -13,8 +13,9 @@ from latentmix.data import Variable
 from latentmix.data.dataset import Floats
 from latentmix.models.fit import Fit
 from latentmix.report.document import Picture
+from latentmix.report.labels import Labels
 from latentmix.report.plots.canvas import add_legend, grid, label, name
-from latentmix.report.plots.profiles import by_item, component_names, values
+from latentmix.report.plots.profiles import by_item, drawn_names, values
 
 MAX_BARS = 50
 
@@ -28,18 +29,20 @@ def _probabilities(fit: Fit, items: tuple[Variable, ...]) -> list[Floats]:
 
 
 def _stacked(fit: Fit, items: tuple[Variable, ...]) -> Figure:
+    labels = Labels.of(fit.schema)
+    components, titles = drawn_names(fit), [label(labels.variable(item.name)) for item in items]
     kept = _probabilities(fit, items)
-    most, columns = max(map(len, kept)), ceil(fit.components / ceil(fit.components / 4))
+    most, columns = max(map(len, kept)), ceil(len(components) / ceil(len(components) / 4))
     shares = np.zeros((len(kept), most, fit.components))
     for j, item in enumerate(kept):
         shares[j, : len(item)] = item
     # Cividis rises in lightness, so its order survives greyscale.
     colours, starts = colormaps["cividis"](np.linspace(0, 1, most)), shares.cumsum(axis=1) - shares
-    figure, axes = grid(fit.components, columns, 0.8 + 0.2 * len(kept))
-    for k, (own, title) in enumerate(zip(axes, component_names(fit), strict=True)):
+    figure, axes = grid(len(components), columns, 0.8 + 0.2 * len(kept))
+    for k, (own, title) in enumerate(zip(axes, components, strict=True)):
         for v, colour in enumerate(colours):
             own.barh(range(len(kept)), shares[:, v, k], left=starts[:, v, k], color=colour, edgecolor="white", lw=0.4)
-        own.set_yticks(range(len(kept)), [label(item.name) * (k % columns == 0) for item in items])
+        own.set_yticks(range(len(kept)), titles if k % columns == 0 else [""] * len(titles))
         own.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
         own.set(xlim=(0, 1), ylim=(len(kept) - 0.5, -0.5))
         name(own, label(title), "Probability")

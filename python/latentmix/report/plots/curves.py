@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from latentmix.models.answers import Curves, ItemCurve, curves
 from latentmix.models.fit import Fit
 from latentmix.report.document import Picture
+from latentmix.report.labels import Labels
 from latentmix.report.plots.canvas import FONT, INK, WIDTH, add_legend, grid, label, name, style
 from latentmix.report.plots.profiles import component_names
 
@@ -56,7 +57,7 @@ def _draw_item(axes: Axes, drawn: Drawn, colours: np.ndarray) -> None:
 
 
 def _item_curves(fit: Fit) -> Figure:
-    found = curves(fit)
+    found, labels = curves(fit), Labels.of(fit.schema)
     panels: dict[str, Drawn] = {
         item: [(own, curve) for own in found for curve in own.items if own.factor == factor and curve.item.name == item]
         for item, factor in list(_main_factor(fit, found).items())[:MAX_PANELS]
@@ -73,7 +74,12 @@ def _item_curves(fit: Fit) -> Figure:
         _draw_item(own, drawn, colours)
         repeats_neighbour = place % columns > 0 and shown[place] == shown[place - 1]
         own.set_xticks([-4, -2, 0, 2, 4])
-        name(own, label(item, 20), f"θ ({label(drawn[0][0].factor, 14)})", "" if repeats_neighbour else shown[place])
+        name(
+            own,
+            label(labels.variable(item), 40, 20),
+            f"θ ({label(drawn[0][0].factor, 14)})",
+            "" if repeats_neighbour else shown[place],
+        )
     if differ:
         looks = [{"color": style(k)["color"], "linestyle": DASHES[k % len(DASHES)]} for k in range(fit.components)]
         add_legend(figure, [Line2D([], [], **look) for look in looks], component_names(fit))
@@ -91,14 +97,15 @@ def item_curves(fit: Fit) -> Picture:
     return Picture("items", "Item curves", lambda: _item_curves(fit), note)
 
 
-def _draw_information(axes: Axes, own: Curves) -> None:
+def _draw_information(axes: Axes, own: Curves, labels: Labels) -> None:
     are_named = len(own.items) <= MAX_NAMED_ITEMS
     axes.plot(own.thetas, own.information, color=INK, linewidth=2, label="All items")
     for place, curve in enumerate(own.items):
         look = {"color": style(place)["color"], "linestyle": DASHES[place % len(DASHES)]}
         axes.plot(own.thetas, curve.information, linewidth=1, **(look if are_named else {"color": "#999999"}))
     axes.set_ylim(bottom=0)
-    names = ["All items", *(label(curve.item.name, 14) for curve in own.items)] if are_named else ["All items", "Each"]
+    titles = [label(labels.variable(curve.item.name), 20) for curve in own.items]
+    names = ["All items", *(titles if are_named else ["Each"])]
     axes.legend(
         axes.lines[: len(names)], names, frameon=False, fontsize=FONT - 1.5, loc="upper left", bbox_to_anchor=(1, 1)
     )
@@ -109,7 +116,7 @@ def _information(fit: Fit) -> Figure:
     columns = _columns(len(found), 2)
     figure, panels = grid(len(found), columns, 2.8 if len(found) == 1 else 2.1, min(WIDTH, 1.5 + 3.5 * columns))
     for axes, own in zip(panels, found, strict=True):
-        _draw_information(axes, own)
+        _draw_information(axes, own, Labels.of(fit.schema))
         title = own.factor if own.component is None else f"{own.factor}: {components[own.component]}"
         name(axes, label(title), "θ", "Information")
     return figure

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -15,11 +16,14 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, ScalarFormatter
 
 from latentmix.report.document import BAYES, PAPER
-from latentmix.report.plots.canvas import INK, WIDTH, add_legend, grid, label, name, style
+from latentmix.report.plots.canvas import FONT, INK, WIDTH, add_legend, grid, label, name, style
 
 MAX_TICKS = 50
 LETTER = 0.072
 """A letter's width in inches."""
+NARROW_LETTER = 0.062
+MAX_LINES = 4
+"""A letter's width in a label that is wrapped, and the most lines of one."""
 _YARDSTICKS: dict[str, dict[str, Any]] = {
     BAYES: {"color": INK, "linestyle": "--", "marker": ""},
     PAPER: {"color": INK, "linestyle": "", "marker": "_", "markersize": 8, "markeredgewidth": 1.4, "zorder": 4},
@@ -69,15 +73,21 @@ def _draw_series(axes: Axes, points: list[Point], look: dict[str, Any], shift: f
             axes.plot(*zip(*marked, strict=True), **look | changes | {"linestyle": ""})
 
 
-def _set_ticks(axes: Axes, ticks: Sequence[str], inches: float) -> float:
+def set_ticks(axes: Axes, ticks: Sequence[str], inches: float) -> float:
     """Level labels where they fit, else turned ones. Returns the further height that they need."""
     places = range(0, len(ticks), ceil(len(ticks) / MAX_TICKS))
-    labels, room = [label(ticks[place]) for place in places], inches / len(places)
+    labels, room = [label(ticks[place], 48) for place in places], inches / len(places)
     longest = LETTER * max(map(len, labels))
     axes.set_xlim(-0.5, len(ticks) - 0.5)
     if longest + 0.03 < room:
         axes.set_xticks(places, labels)
         return 0.0
+    # Labels of several words, such as a question's, read best in a few level lines.
+    wrapped = [textwrap.wrap(text, max(1, int(room / NARROW_LETTER)), break_long_words=False) for text in labels]
+    lines, widest = max(map(len, wrapped)), max((len(line) for own in wrapped for line in own), default=0)
+    if lines <= MAX_LINES and widest * NARROW_LETTER <= room:
+        axes.set_xticks(places, ["\n".join(own) for own in wrapped], fontsize=FONT - 1)
+        return 0.125 * (lines - 1)
     upright = room < 0.2
     turn = {"rotation": 90, "va": "center", "fontsize": 7} if upright else {"rotation": 40}
     axes.set_xticks(places, labels, ha="right", rotation_mode="anchor", **turn)
@@ -103,7 +113,8 @@ def line_figure(
 ) -> Figure:
     """A series looks the same in every panel. `shared` panels have one scale; `legend` says what the series are."""
     positions = max(len(panel.ticks) for panel in panels)
-    width = WIDTH if columns > 1 else min(WIDTH, 4.2 + 0.25 * positions)
+    has_long_ticks = any(len(tick) > 12 for panel in panels for tick in panel.ticks)
+    width = WIDTH if columns > 1 or has_long_ticks else min(WIDTH, 4.2 + 0.25 * positions)
     figure, axes = grid(
         len(panels), columns, 3.1 if len(panels) == 1 else 1.3 if len(panels) > 6 * columns and shared else 2.1, width
     )
@@ -123,7 +134,7 @@ def line_figure(
             _draw_series(own, points, looks[series], shift)
         # Shared panels are labelled along the left and bottom edges alone.
         inner, upper = shared and place % columns > 0, shared and place + columns < len(panels)
-        extra += _set_ticks(own, panel.ticks, (width - 0.6) / columns - 0.1) / columns * (not upper)
+        extra += set_ticks(own, panel.ticks, (width - 0.6) / columns - 0.1) / columns * (not upper)
         _set_scale(own, panel)
         title = label(panel.title, 90, int(width / columns / LETTER) - 4)
         name(own, title, "" if upper else label(panel.x), "" if inner else label(panel.y, 60, 32))

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from latentmix.data.dataset import Floats
 from latentmix.models.fit import Fit
 from latentmix.report.document import Picture, number
+from latentmix.report.labels import Labels
 from latentmix.report.plots.canvas import FONT, INK, WIDTH, grid, label, name
 from latentmix.report.plots.lines import LETTER
 from latentmix.report.plots.profiles import component_names
@@ -42,7 +43,8 @@ def _write_numbers(axes: Axes, table: Floats) -> None:
 
 
 def _draw(fit: Fit) -> Figure:
-    items, factors = [label(item.name) for item in fit.loading_items], fit.factors or 1
+    labels = Labels.of(fit.schema)
+    items, factors = [label(labels.variable(item.name)) for item in fit.loading_items], fit.factors or 1
     length = ceil(len(items) / ceil(len(items) / PANEL_ITEMS))
     starts = range(0, len(items), length)
     parts = [(*own, slice(start, start + length)) for own in _matrices(fit) for start in starts]

@@ -10,12 +10,17 @@ import warnings
 from typing import Any
 
 from matplotlib.backend_bases import GraphicsContextBase
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.colors import to_hex
-from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.text import Text
 
+from latentmix.report.document import Drawn, Picture
+
+DPI = 200
+MAX_PIXELS = 2000
+"""A larger figure is scaled down to fit a page, so its longer side needs no more."""
 _ANCHORS = {"left": ("start", 0.0), "center": ("middle", 0.5), "right": ("end", 1.0)}
 
 
@@ -46,16 +51,20 @@ class _Svg(RendererSVG):
         self.writer.element("text", s, attrib=attributes)
 
 
-def svg_and_pdf(figure: Figure) -> tuple[bytes, bytes]:
-    svg, pdf = io.StringIO(), io.BytesIO()
+def drawn(picture: Picture) -> Drawn:
+    figure, svg, pdf, png = picture.draw(), io.StringIO(), io.BytesIO(), io.BytesIO()
+    width, height = figure.get_size_inches()
     with warnings.catch_warnings():
-        # Only the PDF lacks such letters, as docs/output.md says; a warning for each would bury the results.
+        # Only the PDF and the PNG lack such letters, as docs/output.md says; a warning for each would bury the results.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        # The layout just found serves both files; an SVG's unit is the point.
+        # The layout just found serves every file.
         figure.set_layout_engine("none")
+        figure.set_dpi(min(DPI, MAX_PIXELS / max(width, height)))
+        FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 1})
+        # An SVG's unit is the point.
         figure.set_dpi(72)
         renderer = _Svg(*figure.bbox.size, svg, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
         figure.draw(renderer)
         renderer.finalize()
-    return svg.getvalue().encode(), pdf.getvalue()
+    return Drawn(picture, svg.getvalue().encode(), pdf.getvalue(), png.getvalue(), (width, height))

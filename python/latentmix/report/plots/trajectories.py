@@ -15,6 +15,7 @@ from latentmix.models.answers import expected_moments
 from latentmix.models.fit import Fit
 from latentmix.models.growth import FACTORS
 from latentmix.report.document import Picture
+from latentmix.report.labels import Labels
 from latentmix.report.plots.canvas import WIDTH, add_legend, grid, label, name, style
 from latentmix.report.plots.people import spaced, weights_of
 from latentmix.report.plots.profiles import class_names
@@ -75,7 +76,7 @@ def _draw(fit: Fit) -> Figure:
     groups = fit.schema.group_labels[:MAX_PANELS] or ("",)
     columns = ceil(len(groups) / ceil(len(groups) / 3))
     figure, panels = grid(len(groups), columns, 3.2 if columns == 1 else 2.7, min(WIDTH, 2.2 + 3.2 * columns))
-    (first, _), (last, _) = fit.asked.waves[0], fit.asked.waves[-1]
+    first, last = (Labels.of(fit.schema).variable(item) for item, _ in (fit.asked.waves[0], fit.asked.waves[-1]))
     for group, (axes, title) in enumerate(zip(panels, groups, strict=True)):
         if group > 0:
             axes.sharey(panels[0])
