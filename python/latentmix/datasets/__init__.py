@@ -1,4 +1,4 @@
-"""Example data: three published tables, as in R's poLCA and lavaan packages."""
+"""Example data: three published tables, as in R's poLCA and lavaan packages, and one simulated survey."""
 
 from __future__ import annotations
 
@@ -6,12 +6,13 @@ import csv
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from latentmix.datasets.pupils import write_pupils
 from latentmix.errors import DataError
 
 if TYPE_CHECKING:
     import polars as pl
 
-__all__ = ["NAMES", "carcinoma", "holzinger", "path", "values"]
+__all__ = ["NAMES", "carcinoma", "holzinger", "path", "values", "write_pupils"]
 
 NAMES = ("carcinoma", "holzinger", "values")
 
