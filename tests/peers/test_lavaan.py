@@ -1,8 +1,6 @@
 """The same syntax means the same model as in lavaan. This needs an R with lavaan, on the path or among $RSCRIPTS."""
 
 import json
-import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,6 +8,7 @@ import pytest
 
 import latentmix as lm
 from oracle.table import in_order
+from peers.r import rscript_with
 from peers.random_models import LEVELS, random_model
 
 SEEDS = range(50)
@@ -21,12 +20,7 @@ ADDED = "\ny1 ~~ y5\ny3 ~~ y4"
 @pytest.fixture(scope="module")
 def lavaan(tmp_path_factory):
     """A function from models to lavaan's results for them."""
-    probe = "library(lavaan); library(jsonlite)"
-    candidates = filter(shutil.which, os.environ.get("RSCRIPTS", "Rscript").split(os.pathsep))
-    working = (own for own in candidates if not subprocess.run([own, "-e", probe], capture_output=True).returncode)
-    rscript = next(working, None)
-    if rscript is None:
-        pytest.skip("R with lavaan and jsonlite is not installed")
+    rscript = rscript_with("lavaan", "jsonlite")
 
     def run(models, tests=False):
         folder, tasks = tmp_path_factory.mktemp("lavaan"), []
