@@ -24,8 +24,10 @@ from latentmix.procedures.exploration import Exploration
 from latentmix.report import export
 from latentmix.report.comparison import describe_fits
 from latentmix.report.constraints import describe_modification_indices
+from latentmix.report.contents import shown_fit
+from latentmix.report.diagnostics import describe_diagnostics
 from latentmix.report.document import Document
-from latentmix.report.estimates import describe_diagnostics, describe_reading, describe_relations
+from latentmix.report.estimates import describe_reading, describe_relations
 from latentmix.report.exploration import describe_exploration
 
 
@@ -60,7 +62,7 @@ def analyse(
         result = model(file, **options)
         if isinstance(result, Fits):
             result = naming.applied_to(result)
-        fit = _shown(result)
+        fit = shown_fit(result)
         relations = fit.three_step() if fit and fit.classes > 1 else []
         if out or as_json:
             summary = result.to_dict()
@@ -83,14 +85,6 @@ def analyse(
             with watching(None, options.get("threads")):
                 export.write(out, earlier, result, fit, summary, describe_reading(result.reading) + document)
             output.say(f"Wrote the results to {out}.")
-
-
-def _shown(result: Fits | Exploration) -> Fit | None:
-    """The fit whose estimates are shown."""
-    if isinstance(result, Exploration):
-        return result.winner
-    choice = result.shown
-    return choice.fit if choice else None
 
 
 @dataclass(frozen=True)
