@@ -36,15 +36,18 @@ def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes 
 @taking({"partial": GROUPS["partial"]}, VARY, KINDS, READING, SEARCH, CLASS_NAMES, LABELS, INDICES, OUTPUT)
 def invariance(
     file: File,
-    structure: Annotated[str, STRUCTURE],
     group: Annotated[str, Option(metavar="COL", help="The column of known groups.")],
+    structure: Annotated[str | None, STRUCTURE] = None,
     classes: Annotated[int, Option(metavar="N", help="The number of latent classes in each group.")] = 1,
     **options: Any,
 ) -> None:
     """Configural, metric, strong and strict invariance, each tested against the last.
 
+    Without factors, it tests whether latent classes or profiles are the same in every group.
+
     \b
     Example: latentmix invariance tests.csv --structure "f =~ x1:x6" --group school --partial "x3 ~ 1"
+    Example: latentmix invariance survey.csv --items q1:q8 --group sex --classes 3
     """
     analyse_with("invariance", file, structure=structure, group=group, classes=classes, **options)
 
