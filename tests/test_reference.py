@@ -174,10 +174,10 @@ def test_constrained_and_growth_estimates_are_within_two_percent_of_mplus(name):
 
 def test_three_step_coefficient_and_outcome_match_mplus():
     case = published("cheating_r3step")
-    (covariates,) = fit_case("cheating_r3step", covariates="gpa", three_step=True).three_step()
+    (covariates,) = fit_case("cheating_r3step", covariates="gpa", three_step=True).three_step(first_step_known=True)
     slope = covariates.parameters.row(1, named=True)
     assert (covariates.n, slope["value"], slope["se"]) == pytest.approx((315, -0.698, 0.255), abs=0.001)
-    (outcome,) = fit_case("cheating_r3step", distal="gpa").three_step("ml")
+    (outcome,) = fit_case("cheating_r3step", distal="gpa").three_step("ml", first_step_known=True)
     for row, theirs in zip(outcome.rows, reversed(case["du3step"]["means"]), strict=True):
         assert (row["value"], row["se"]) == pytest.approx((theirs["est"], theirs["se"]), abs=0.005)
     assert outcome.test_rows[0]["chisq"] == pytest.approx(case["du3step"]["overall"]["chisq"], rel=0.01)

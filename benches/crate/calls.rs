@@ -54,9 +54,9 @@ fn run(task: &str, responses: Responses, outcome: &[u8], [factors, draws, sweeps
         "lca, three-step" => three_step(
             &with_errors(classes, data)?.parameters,
             data,
-            Auxiliary::Categorical(outcome, 2),
-            Correction::Bch,
-            search,
+            &[ThirdStep::outcome(Outcome::Categorical(outcome, 2))],
+            StepErrors::AllSteps,
+            &search.control,
         )
         .map(drop),
         "gom, ml" => alpha0_interval(profiles, &with_errors(profiles, data)?, data, search).map(drop),

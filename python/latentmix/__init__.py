@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from latentmix.models.growth import growth
     from latentmix.models.lca import lca, lpa
     from latentmix.models.nested import NestedTest, nested_test
+    from latentmix.models.relations import Relation, Relations
     from latentmix.models.structure import Structure
     from latentmix.procedures.compare import compare
     from latentmix.procedures.exploration import Exploration
@@ -46,6 +47,7 @@ _HOMES = {
     "models.growth": ("growth",),
     "models.lca": ("lca", "lpa"),
     "models.nested": ("NestedTest", "nested_test"),
+    "models.relations": ("Relation", "Relations"),
     "models.structure": ("Structure",),
     "procedures.compare": ("compare",),
     "procedures.exploration": ("Exploration",),
@@ -69,6 +71,8 @@ __all__ = [
     "LatentmixError",
     "ModelError",
     "NestedTest",
+    "Relation",
+    "Relations",
     "Replication",
     "StorageError",
     "Structure",

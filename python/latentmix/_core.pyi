@@ -157,13 +157,24 @@ def limited_information_test(model: _Fitted, data: Data, job: Job) -> _Plain:
 
 def bivariate_residuals(parameters: Parameters, data: Data, job: Job) -> _Floats: ...
 def three_step(
-    parameters: Parameters,
-    correction: str,
-    variables: _Floats,
-    covariates: _Terms,
-    categories: int,
-    data: Data,
-    job: Job,
-) -> _Plain: ...
+    parameters: Parameters, steps: Sequence[_Plain], errors: str, data: Data, job: Job
+) -> list[_Plain | Exception]:
+    """A step has `correction`, `covariates` (rows, terms) or `None`, the `terms` of each covariate to test, `outcome`
+    (rows,) or `None`, its number of `categories` or 0, and a `group` or `None`.
+
+    Its result is the table's columns with `n` and the covariates' `tests`; and the `regression` of class, or an
+    outcome's `class_tests` (overall, then of each pair) and each pair's `differences` (the later less the earlier).
+    """
+
+def class_regressions(parameters: Parameters) -> list[_Plain]:
+    """Each group's regression of class on covariates, without errors."""
+
+def log_odds(regression: _Plain, wanted: Sequence[tuple[int, int, int]]) -> list[_Plain]:
+    """For each (class, against, term): `value`, `estimate` (`se`, `lower`, `upper`), `p` and `note`, or `None`s."""
+
+def class_probabilities(regression: _Plain, points: _Floats) -> list[list[_Plain]]:
+    """The same for each class, at each of (points, the regression's covariates)."""
+
+def rearranged_regression(regression: _Plain, order: Sequence[int], recoding: _Floats) -> _Plain: ...
 def alpha0_interval(model: _Fitted, data: Data, job: Job) -> _Plain: ...
 def gibbs(start: Parameters, length: _Plain, data: Data, job: Job) -> _Plain: ...

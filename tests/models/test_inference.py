@@ -93,7 +93,7 @@ def test_covariates_work_in_factor_mixtures(generate):
 def test_the_three_step_methods_remove_the_bias_of_assignment(related, method):
     data = related.with_columns(outcome="z")
     fit = lm.lca(data, 2, items="u1:u6", covariates="z", distal="outcome,band", three_step=True, starts=2)[2]
-    covariate, outcome, band = fit.three_step(method)
+    covariate, outcome, band = fit.three_step(method, adjust=False)
     assert (fit.n, covariate.n, band.n) == (20_000, 19_950, 20_000)
     high = band.parameters.filter(category="high")["value"]
     # P(z > 0.5) is 0.309 in one class and 0.691 in the other.

@@ -18,8 +18,8 @@ from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.job import watching
 from latentmix.models.provenance import command_text, running
+from latentmix.models.relations import Relation
 from latentmix.models.table import Row
-from latentmix.models.three_step import Relation
 from latentmix.procedures.exploration import Exploration
 from latentmix.report import export
 from latentmix.report.comparison import describe_fits
@@ -27,8 +27,9 @@ from latentmix.report.constraints import describe_modification_indices
 from latentmix.report.contents import shown_fit
 from latentmix.report.diagnostics import describe_diagnostics
 from latentmix.report.document import Document
-from latentmix.report.estimates import describe_reading, describe_relations
+from latentmix.report.estimates import describe_reading
 from latentmix.report.exploration import describe_exploration
+from latentmix.report.relations import describe_relations
 
 
 def analyse(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -21,8 +21,9 @@ from latentmix.files import write_whole
 from latentmix.models import answers, auxiliaries, links, saved
 from latentmix.models.bridge import Plain, in_sentences, prepared
 from latentmix.models.class_choices import ClassKey, ClassNames, Order
+from latentmix.models.covariate_values import Value
 from latentmix.models.diagnostics import Diagnostics
-from latentmix.models.estimates import Errors, estimates_of, scaling_of
+from latentmix.models.estimates import Errors, effects_of, estimates_of, odds_ratio_entries, scaling_of
 from latentmix.models.job import Job
 from latentmix.models.kinds import Kinds
 from latentmix.models.model import Model, Prediction
@@ -30,10 +31,12 @@ from latentmix.models.modification import COLUMNS, modification_rows
 from latentmix.models.provenance import after_call, as_source, provenance_of, running_commands
 from latentmix.models.record import Recorded
 from latentmix.models.relabel import Choices, relabelled
+from latentmix.models.relations import Relations
 from latentmix.models.request import Asked
 from latentmix.models.statistics import RECORDED, statistics_of
 from latentmix.models.table import Row, frame
-from latentmix.models.three_step import Method, Relation, relate, term_ranges
+from latentmix.models.three_step import Method, relate
+from latentmix.models.wald import term_ranges
 
 if TYPE_CHECKING:
     import polars as pl
@@ -45,6 +48,7 @@ _SHOWN = (
     *("modification_indices", "other_link", "three_step", "predict", "sample", "draw", "save", "plot", "to_dict"),
     *("loglik_error", "expected_answers", "item_curves", "information_curves"),
     *("class_names", "relabel", "with_auxiliaries", "design", "provenance"),
+    *("odds_ratios", "contrasts", "class_probabilities"),
 )
 """What a fit offers its users, in `dir` and in completion. Its other attributes are for this package."""
 _COSTLY = ("scaling", "uncertainty", "alpha0_interval")
@@ -247,8 +251,30 @@ class Fit(Displayable, Recorded, Model):
 
     @property
     def covariate_tests(self) -> pl.DataFrame:
-        """A Wald test of each covariate's effect on class membership."""
+        """A Wald test of each covariate's effect on class membership, and of any groups'."""
         return frame(self.estimates["tests"])
+
+    @property
+    def odds_ratios(self) -> pl.DataFrame:
+        """Each covariate's odds ratio for each class against the reference class, with its 95% interval."""
+        return effects_of(self).odds_ratios
+
+    @property
+    def contrasts(self) -> pl.DataFrame:
+        """The same for every pair of classes."""
+        return effects_of(self).contrasts
+
+    def class_probabilities(
+        self,
+        covariate: str | None = None,
+        at: Iterable[Value] | Value | None = None,
+        held: Mapping[str, Value] | None = None,
+    ) -> pl.DataFrame:
+        """Each class's probability over a covariate, or `at` some values of it, with 95% intervals.
+
+        The other covariates are at their means, and categorical ones at their shares, unless `held` gives their values.
+        """
+        return frame(effects_of(self).probability_rows(covariate, at, held))
 
     @cached
     def modification_rows(self) -> list[Row]:
@@ -290,12 +316,29 @@ class Fit(Displayable, Recorded, Model):
         given |= {"categorical_covariates": categorical_covariates, "categorical_distal": categorical_distal}
         return fit.alike(commands=after_call(self.commands, "fit.with_auxiliaries", **given, **options))
 
-    def three_step(self, method: Method | None = None) -> list[Relation]:
+    def three_step(
+        self,
+        method: Method | None = None,
+        *,
+        adjust: bool = True,
+        by_group: bool | None = None,
+        first_step_known: bool = False,
+    ) -> Relations:
         """Relate the classes to the covariates and distal outcomes that were set aside for the third step.
 
-        By default covariates use the ML correction, and outcomes BCH.
+        By default covariates use the ML correction, and outcomes BCH. Outcomes are adjusted for the covariates, unless
+        `adjust` is false. Known groups enter as one more covariate if their classes mean the same, and are otherwise
+        analysed `by_group`. The errors allow for the first step; with `first_step_known` they do not, as in Mplus.
         """
-        return relate(self, self.data, self.auxiliary, method or self.correction, self.job)
+        if method is None and adjust and by_group is None and not first_step_known:
+            return Relations(self._relations)
+        return relate(
+            self, method or self.correction, adjust=adjust, by_group=by_group, first_step_known=first_step_known
+        )
+
+    @cached
+    def _relations(self) -> Relations:
+        return relate(self, self.correction)
 
     def to_dict(self, *, errors: bool = True) -> Row:
         """The fit as `--json` prints it. Without `errors`, no time is spent on standard errors."""
@@ -309,6 +352,8 @@ class Fit(Displayable, Recorded, Model):
         result["flags"] = [{"kind": flag.kind, "message": flag.message} for flag in self.flags]
         if estimates["tests"]:
             result["covariate_tests"] = estimates["tests"]
+        if errors:
+            result |= odds_ratio_entries(self)
         if estimates["notes"]:
             result["notes"] = estimates["notes"]
         if self.kinds:

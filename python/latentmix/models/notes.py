@@ -23,6 +23,21 @@ def notes_on_errors(rows: Sequence[Row]) -> list[str]:
     return notes
 
 
+def notes_on_outcome(means: Sequence[Row], slopes: Sequence[Row]) -> list[str]:
+    """Why some of a distal outcome's estimates have no number or no error."""
+    reasons, notes = {row["note"] for row in [*means, *slopes]}, []
+    if "boundary" in reasons:
+        notes.append("A probability marked boundary is held at 0 or 1; differences and tests allow for its error.")
+    if "infinite" in reasons:
+        notes.append("A slope marked infinite has no number, since a category never occurs at some values of it.")
+    if "singular" in reasons:
+        notes.append(
+            "An estimate marked singular is not identified: in these rows a covariate is constant or follows from the "
+            "others, a class or a category does not occur, or the first step is not identified."
+        )
+    return notes
+
+
 def marker_notes(rows: Sequence[Row]) -> list[str]:
     """A note for each factor whose unit is set by an item that is weak, or keyed against most of the others."""
     standardized: dict[_Factor, dict[str, float]] = {}

@@ -114,4 +114,5 @@ def with_third_step(given: Input, options: MixtureOptions) -> Input:
         refuse_unused(options, ["three_step"], "there are no covariates of class, and no distal outcomes")
     in_structure = _union(*(structure.covariates for structure in given.structures))
     fitted, kept_out = data.with_covariates(in_structure), data.with_covariates(of_class)
-    return replace(given, data=fitted, class_covariates=(), auxiliary=kept_out)
+    # A covariate of items or factors would otherwise carry its effect on class into those, and bias the classes.
+    return replace(given, data=fitted, class_covariates=tuple(in_structure) if of_class else (), auxiliary=kept_out)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from latentmix.models.bridge import Plain
+from latentmix.models.estimates import restated_log_odds
 from latentmix.models.table import LABELS, LOG_ODDS, Row, labelled
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def restated(old: Fit, new: Fit, order: Sequence[int]) -> Plain:
     for key, row in zip(_keys(new.columns, order), rows, strict=True):
         if row["block"] not in LOG_ODDS or new.values is old.values:
             row |= measures[key]
-    return old.estimates | {"rows": rows}
+    return old.estimates | restated_log_odds(old, new, order, rows)
 
 
 def _keys(columns: Plain, order: Sequence[int]) -> list[tuple[object, ...]]:

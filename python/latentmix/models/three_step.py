@@ -3,101 +3,204 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import accumulate, combinations, pairwise
-from typing import TYPE_CHECKING, Literal
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import TYPE_CHECKING, Literal, get_args
+
+import numpy as np
 
 from latentmix import _core
-from latentmix.data import Dataset, Schema
+from latentmix.data import Schema, Variable
 from latentmix.data.dataset import Floats
-from latentmix.errors import EstimationError
-from latentmix.models.bridge import Plain, in_sentences, prepared
-from latentmix.models.job import Job
-from latentmix.models.model import Model
-from latentmix.models.table import Row, frame, labelled
+from latentmix.errors import EstimationError, ModelError
+from latentmix.models.bridge import Plain, in_sentences, prepared, sentence
+from latentmix.models.estimates import classes_of, groups_share_classes
+from latentmix.models.notes import notes_on_errors, notes_on_outcome
+from latentmix.models.regression import Effects, as_odds_ratio, described, measures, ratio
+from latentmix.models.relations import Relation, Relations
+from latentmix.models.table import Row, labelled
+from latentmix.models.wald import term_ranges, wald_rows
 
 if TYPE_CHECKING:
-    import polars as pl
+    from latentmix.models.fit import Fit
 
 Method = Literal["ml", "bch", "naive"]
 
+_Columns = dict[Variable, Floats]
+"""Some variables' values or codes, with NaN where missing."""
+
 
 @dataclass(frozen=True)
-class Relation:
-    """How the classes relate to the covariates together, or to one outcome."""
+class _Question:
+    """One relation that is still to be estimated."""
 
-    variable: str
-    """`covariates`, or the outcome's name."""
-    method: str
-    n: float
-    """The rows used: those in the fit that have the variable."""
-    rows: list[Row]
-    test_rows: list[Row]
-    error: str | None = None
-    """Why there are no estimates, if so."""
+    blank: Relation
+    """What is known of it beforehand."""
+    terms: Floats
+    """(rows, terms of its covariates). Those of any groups that are taken together come last."""
+    outcome: Floats | None
+    groups: Sequence[int | None]
+    """Each group that has a model of its own; or `None`, for all rows."""
 
-    @property
-    def parameters(self) -> pl.DataFrame:
-        """Log odds against class 1, or the outcome's mean or probabilities in each class."""
-        return frame(self.rows)
-
-    @property
-    def tests(self) -> pl.DataFrame:
-        """Wald tests: of each covariate, or of all classes and then each pair."""
-        return frame(self.test_rows)
-
-    def to_dict(self) -> Row:
-        known = {
-            "variable": self.variable,
-            "method": self.method,
-            "n": self.n,
-            "parameters": self.rows,
-            "tests": self.test_rows,
+    def step(self, group: int | None, fit: Fit) -> Plain:
+        # The core adds the groups' terms itself.
+        given = self.terms.shape[1] - (fit.values.groups - 1 if group is None else 0)
+        return {
+            "correction": self.blank.method,
+            "covariates": self.terms[:, :given],
+            "terms": term_ranges(self.blank.schema),
+            "outcome": self.outcome,
+            "categories": len(self.blank.outcome.categories or ()) if self.blank.outcome else 0,
+            "group": group,
         }
-        return known | ({"error": self.error} if self.error else {})
 
 
-def term_ranges(schema: Schema) -> list[tuple[int, int]]:
-    """Where each covariate's columns begin and end."""
-    widths = (len(covariate.terms) for covariate in schema.covariates)
-    return list(pairwise(accumulate(widths, initial=0)))
+def relate(
+    fit: Fit,
+    method: Method | None = None,
+    *,
+    adjust: bool = True,
+    by_group: bool | None = None,
+    first_step_known: bool = False,
+) -> Relations:
+    """The relation of the covariates that were kept out of the fit, if any, and then each outcome's."""
+    if method not in (None, *get_args(Method)):
+        raise ModelError(f"The third step has no method {method!r}; choose from {', '.join(get_args(Method))}.")
+    questions = _questions(fit, method, adjust, _groups(fit, by_group), first_step_known)
+    if not questions:
+        return Relations()
+    steps = [question.step(group, fit) for question in questions for group in question.groups]
+    errors = "third_step_only" if first_step_known else "all_steps"
+    try:
+        if fit.has("degenerate"):
+            raise EstimationError("the solution is degenerate, so its classes have no third step")
+        with in_sentences():
+            found = iter(_core.three_step(fit.values, steps, errors, prepared(fit.data), fit.job))
+    except EstimationError as error:
+        found = iter([error] * len(steps))
+    return Relations(_relation(question, list(islice(found, len(question.groups))), fit) for question in questions)
 
 
-def test_rows(names: Sequence[str], tests: Sequence[Plain | None], reasons: Sequence[str | None]) -> list[Row]:
-    """Each test, or a `note` on why there is none. `reasons` says why estimates have no error."""
-    if "infinite" in reasons:
-        why = "no Wald test, since a coefficient is infinite"
-    elif "singular" in reasons:
-        why = "no Wald test, since an estimate is not identified"
-    else:
-        why = "no Wald test, since nothing is free to differ"
-    absent = {"chisq": None, "df": None, "p": None, "note": why}
-    return [{"test": name, **(test or absent)} for name, test in zip(names, tests, strict=True)]
+def _groups(fit: Fit, by_group: bool | None) -> Sequence[int | None]:
+    """By default, groups are taken together only if their classes mean the same."""
+    if by_group and not fit.schema.group:
+        raise ModelError("This fit has no groups, so by_group does not apply.")
+    if by_group is None:
+        by_group = fit.schema.group is not None and not groups_share_classes(fit)
+    return range(fit.values.groups) if by_group else [None]
 
 
-def relate(model: Model, fitted: Dataset, kept_out: Dataset | None, method: Method | None, job: Job) -> list[Relation]:
-    """The relation of the covariates that were `kept_out` of the fit, if any, and then each outcome's."""
+def _questions(
+    fit: Fit, method: Method | None, adjust: bool, groups: Sequence[int | None], first_step_known: bool
+) -> list[_Question]:
+    data, kept_out = fit.data, fit.auxiliary
+    third = {own: kept_out.covariate_values(own) for own in kept_out.schema.covariates} if kept_out else {}
+    covariates = third | {own: data.covariate_values(own) for own in fit.schema.covariates}
+    # The errors of assignment depend on the covariates of items and factors, so no model can do without them.
+    direct = {name for structure in fit.structures for name in structure.covariates}
 
-    def one(name: str, values: Floats, schema: Schema, method: Method, tests: list[str]) -> Relation:
-        categories = len(schema.categorical[0].categories or ()) if schema.categorical else 0
-        try:
-            with in_sentences():
-                found = _core.three_step(
-                    model.values, method, values, term_ranges(schema), categories, prepared(fitted), job
-                )
-        except EstimationError as error:
-            return Relation(name, method, 0, [], [], str(error))
-        return Relation(
-            name, method, found["n"], labelled(found, schema), test_rows(tests, found["tests"], found["note"])
+    def question(outcome: Variable | None, columns: _Columns, default: Method) -> _Question:
+        group, is_pooled = fit.schema.group, groups[0] is None
+        columns = {own: values for own, values in columns.items() if group is None or own.name != group.name}
+        if group is not None and data.groups is not None and is_pooled:
+            columns[group] = data.groups.astype(float)
+        terms = [term for own, values in columns.items() for term in own.term_columns(values)]
+        blank = Relation(
+            outcome=outcome,
+            schema=Schema(covariates=tuple(columns), group=None if is_pooled else group),
+            classes=classes_of(fit),
+            method=method or default,
+            first_step_known=first_step_known or method == "naive",
         )
+        matrix = np.column_stack([np.empty((len(data), 0)), *terms])
+        return _Question(blank, matrix, data.distal[outcome] if outcome else None, groups)
 
-    relations = []
-    if kept_out is not None and kept_out.covariates is not None:
-        covariates = kept_out.schema.covariates
-        names = [variable.name for variable in covariates]
-        relations.append(one("covariates", kept_out.covariates, Schema(covariates=covariates), method or "ml", names))
-    comparisons = ["overall", *(f"{a} vs {b}" for a, b in combinations(range(1, model.classes + 1), 2))]
-    for variable, values in fitted.distal.items():
-        schema = Schema(categorical=(variable,)) if variable.categories else Schema(continuous=(variable,))
-        relations.append(one(variable.name, values[:, None], schema, method or "bch", comparisons))
-    return relations
+    questions = [question(None, covariates, "ml")] if third else []
+    for outcome in data.distal:
+        wanted = [own for own in covariates if own.name in direct or (adjust and own.name != outcome.name)]
+        questions.append(question(outcome, {own: covariates[own] for own in wanted}, "bch"))
+    return questions
+
+
+def _relation(question: _Question, results: Sequence[Plain | Exception], fit: Fit) -> Relation:
+    """The results of all groups as one. A group that has none gets a note."""
+    parts, failures = [], []
+    for group, found in zip(question.groups, results, strict=True):
+        if isinstance(found, EstimationError):
+            place = "" if group is None else f"No estimates for group {fit.schema.group_labels[group]!r}. "
+            failures.append(place + sentence(str(found)))
+        elif isinstance(found, Exception):
+            raise type(found)(sentence(str(found)))
+        else:
+            parts.append(_part(question, group, found, fit))
+    if not parts:
+        return replace(question.blank, error=" ".join(failures))
+    joined: Plain = {key: [row for part in parts for row in part[key]] for key in parts[0]}
+    notes = notes_on_outcome(joined["rows"], joined["slope_rows"]) if question.blank.is_outcome else []
+    used = sum(found["n"] for found in results if not isinstance(found, Exception))
+    used = round(used) if abs(used - round(used)) < 1e-9 * used else used
+    return replace(
+        question.blank,
+        n=used,
+        left_out=round(fit.n - used, 6),
+        notes=failures + (notes if question.blank.is_outcome else notes_on_errors(joined["rows"])),
+        **joined,
+    )
+
+
+def _part(question: _Question, group: int | None, found: Plain, fit: Fit) -> dict[str, list[Row]]:
+    """One group's rows, for each list that a relation holds."""
+    blank = question.blank
+    label = {} if group is None else {"group": fit.schema.group_labels[group]}
+    covariate_tests = wald_rows([covariate.name for covariate in blank.schema.covariates], found["tests"])
+    if blank.outcome is not None:
+        lists = _outcome_rows(blank, blank.outcome, found, fit) | {"covariate_test_rows": covariate_tests}
+        return {key: [label | row for row in rows] for key, rows in lists.items()}
+
+    in_play = fit.data.used & ~np.isnan(question.terms).any(axis=1)
+    if group is not None:
+        in_play &= fit.data.groups == group
+    regression = described(found["regression"], None, blank.schema, question.terms, fit.data.weights, in_play)
+    rows = labelled(found, Schema(covariates=blank.schema.covariates), class_names=fit.given_names)
+    rows = Effects([regression], blank.schema, blank.classes).against_reference(rows, found)
+    return {
+        "rows": [label | row for row in rows],
+        "test_rows": [label | row for row in covariate_tests],
+        "regressions": [regression | {"group": group}],
+    }
+
+
+def _outcome_rows(blank: Relation, outcome: Variable, found: Plain, fit: Fit) -> dict[str, list[Row]]:
+    covariates, classes = blank.schema.covariates, blank.classes
+    schema = Schema((outcome,), (), covariates) if outcome.categories else Schema((), (outcome,), covariates)
+    means, slopes = [], []
+    for row, p in zip(labelled(found, schema, class_names=fit.given_names), found["p"].tolist(), strict=True):
+        if row["note"] in ("infinite", "singular"):
+            row["value"] = None
+        if row["class"] is None:
+            slopes.append(_slope(row | {"p": None if row["se"] is None else p}))
+        else:
+            means.append(row | {"value": round(row["value"]) * 1.0} if row["note"] == "boundary" else row)
+
+    differences = []
+    for (place, against), effects in zip(classes.pairs, found["differences"], strict=True):
+        pair = classes.columns("class", place) | classes.columns("against", against)
+        for category, effect in zip(outcome.categories or (None,), effects, strict=True):
+            differences.append(pair | {"category": category} | _with_ratio("difference", measures(effect)))
+
+    names = classes.names if classes.are_named else range(1, len(classes.names) + 1)
+    compared = ["overall", *(f"{names[earlier]} vs {names[later]}" for later, earlier in classes.pairs)]
+    tests = wald_rows(compared, found["class_tests"])
+    return {"rows": means, "test_rows": tests, "difference_rows": differences, "slope_rows": slopes}
+
+
+def _slope(row: Row) -> Row:
+    if row["category"] is None:
+        return {"with": row["with"]} | _with_ratio("slope", row)
+    return {"category": row["category"], "with": row["with"]} | as_odds_ratio(row)
+
+
+def _with_ratio(name: str, found: Row) -> Row:
+    """Some measures with their value under this name, and with z."""
+    rest = {key: found[key] for key in ("p", "lower", "upper", "note")}
+    return {name: found["value"], "se": found["se"], "z": ratio(found)} | rest

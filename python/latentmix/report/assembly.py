@@ -8,12 +8,12 @@ from latentmix.display import Displayable
 from latentmix.errors import ModelError
 from latentmix.models.fits import Fits
 from latentmix.models.nested import NestedTest
-from latentmix.models.three_step import Relation
+from latentmix.models.relations import Relation
 from latentmix.report import presenter
 from latentmix.report.contents import Analysis, Part, is_ladder, shown_fit
 from latentmix.report.diagnostics import describe_diagnostics
 from latentmix.report.document import Document, Heading
-from latentmix.report.estimates import describe_relations
+from latentmix.report.relations import describe_relations
 
 
 def parts(given: object, *, diagnostics: bool = False) -> list[Part]:
@@ -48,7 +48,7 @@ def _flattened(given: object) -> list[object]:
         if not given:
             raise ModelError("There is nothing to report: the list of results is empty.")
         return [result for inner in given for result in _flattened(inner)]
-    if not isinstance(given, Displayable | Relation):
+    if not isinstance(given, Displayable):
         raise ModelError(f"A report is written of results, or of a list of them, and not of a {type(given).__name__}.")
     return [given]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.three_step import Relation
+from latentmix.models.relations import Relation
 from latentmix.procedures.exploration import Exploration
 from latentmix.report.document import Document, Heading
 

@@ -9,7 +9,6 @@ from latentmix.data.names import counted
 from latentmix.models.fit import Fit
 from latentmix.models.structure import Structure
 from latentmix.models.table import Row
-from latentmix.models.three_step import Relation
 from latentmix.report import items
 from latentmix.report.components import in_brackets
 from latentmix.report.document import (
@@ -20,13 +19,13 @@ from latentmix.report.document import (
     capital,
     count,
     joined,
-    listing,
     number,
     pivot,
     significant,
 )
 from latentmix.report.labels import Labels
 from latentmix.report.parameters import parameter_tables, sizes_table
+from latentmix.report.relations import odds_ratio_tables
 
 _MODELS = {
     "lca": "LCA",
@@ -110,9 +109,7 @@ def describe_fit(fit: Fit) -> Document:
     document += [Text(note, True) for note in fit.estimates["notes"]]
     tables = _exploratory(fit) if fit.is_exploratory else _confirmatory(fit)
     document += [replace(table, context=errors) if table.has_brackets else table for table in tables]
-    if fit.estimates["tests"]:
-        document.append(listing("Wald tests of the covariates", fit.estimates["tests"]))
-    return document
+    return document + odds_ratio_tables(fit)
 
 
 def _structure(structure: Structure) -> list[Text]:
@@ -142,21 +139,3 @@ def _confirmatory(fit: Fit) -> list[Table]:
     sizes = [sizes_table(fit)] if fit.classes > 1 else []
     tables = parameter_tables(fit, [row for row in rows if row["block"] not in left_out])
     return sizes + items.expected_answers(fit) + tables + items.threshold_tables(fit) + items.information_table(fit)
-
-
-def describe_relations(relations: Sequence[Relation]) -> Document:
-    document: Document = []
-    for relation in relations:
-        document.append(Heading(f"Third step: {relation.variable} ({relation.method.upper()} method)"))
-        if relation.error:
-            document.append(Text(relation.error, True))
-        else:
-            document += [
-                Text(f"n = {relation.n:g}. In brackets: robust standard errors."),
-                listing("Estimates", relation.rows),
-            ]
-            document.append(listing("Wald tests", relation.test_rows))
-    return document
-
-
-from latentmix.report.diagnostics import describe_diagnostics as describe_diagnostics  # noqa: E402

@@ -14,13 +14,15 @@ from latentmix.errors import ModelError
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.nested import NestedTest
+from latentmix.models.relations import Relation, Relations
 from latentmix.procedures.exploration import Exploration
 from latentmix.report import terminal
 from latentmix.report.comparison import describe_fits
 from latentmix.report.constraints import describe_test
-from latentmix.report.document import Document
+from latentmix.report.document import Document, Text
 from latentmix.report.estimates import describe_fit, describe_reading
 from latentmix.report.exploration import describe_exploration
+from latentmix.report.relations import describe_relation, describe_relations
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -36,6 +38,10 @@ def describe(result: object, *, details: bool = False) -> Document:
         return describe_reading(result.reading) + describe_fits(result, details=details)
     if isinstance(result, Exploration):
         return describe_reading(result.reading) + describe_exploration(result, details=details)
+    if isinstance(result, Relation):
+        return describe_relation(result)
+    if isinstance(result, Relations):
+        return describe_relations(result) or [Text("No covariate or outcome was set aside for a third step.")]
     if isinstance(result, NestedTest):
         return describe_test(result)
     from latentmix.report.studies import describe_study

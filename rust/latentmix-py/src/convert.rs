@@ -1,6 +1,6 @@
 //! Errors, dictionaries and arrays between the two languages.
 
-use latentmix::{Error, Estimates, Matrix, Parameter};
+use latentmix::{Error, Estimates, Matrix, NoTest, Parameter, Wald};
 use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -12,6 +12,8 @@ pyo3::import_exception!(latentmix.errors, EstimationError);
 
 pub type Object<'py> = PyResult<Bound<'py, PyAny>>;
 pub type Dict<'py> = PyResult<Bound<'py, PyDict>>;
+/// The first and the end of each covariate's terms.
+pub type Terms = Vec<(usize, usize)>;
 
 pub fn exception(error: Error) -> PyErr {
     match error {
@@ -67,7 +69,15 @@ pub fn columns<'py>(py: Python<'py>, table: &[Parameter]) -> Dict<'py> {
     Ok(columns)
 }
 
-/// The table with `se`, `lower` and `upper` (NaN where there are none) and the `note` that says why.
+/// Each test as a dictionary, or the reason that there is none as a string.
+pub fn wald_tests(
+    py: Python<'_>,
+    tests: impl Iterator<Item = Result<Wald, NoTest>>,
+) -> PyResult<Vec<Bound<'_, PyAny>>> {
+    tests.map(|test| test.map_or_else(|reason| plain(py, &reason), |test| plain(py, &test))).collect()
+}
+
+/// The table with `se`, `lower`, `upper` and `p` (NaN where there are none) and the `note` that says why.
 pub fn estimate_columns<'py>(py: Python<'py>, estimates: &Estimates) -> Dict<'py> {
     let columns = columns(py, &estimates.table)?;
     for (position, name) in ["se", "lower", "upper"].into_iter().enumerate() {
@@ -77,6 +87,8 @@ pub fn estimate_columns<'py>(py: Python<'py>, estimates: &Estimates) -> Dict<'py
             .map(|error| error.map_or(f64::NAN, |error| [error.se, error.lower, error.upper][position]));
         columns.set_item(name, values.collect::<Vec<_>>().into_pyarray(py))?;
     }
+    let p_values = (0..estimates.table.len()).map(|row| estimates.p_value(row).unwrap_or(f64::NAN));
+    columns.set_item("p", p_values.collect::<Vec<_>>().into_pyarray(py))?;
     columns.set_item("note", plain(py, &estimates.errors.iter().map(|error| error.err()).collect::<Vec<_>>())?)?;
     Ok(columns)
 }

@@ -1,26 +1,25 @@
 //! Standard errors, tests and diagnostics.
 
 use latentmix::{
-    Auxiliary, Classification, Correction, Estimates, Estimator, Gibbs, Likelihood, MISSING, NestedTest,
-    Parameters as _,
+    ClassRegression, Classification, Estimates, Estimator, Gibbs, Likelihood, NestedTest, Parameters as _,
 };
-use numpy::{PyArray2, PyReadonlyArray2};
+use numpy::PyArray2;
 use pyo3::prelude::*;
 
 use crate::any::{AnyParameters, AnySpec};
-use crate::convert::{Dict, Object, Plain, array, estimate_columns, exception, matrix, plain};
+use crate::convert::{Dict, Object, Plain, Terms, array, estimate_columns, exception, plain, wald_tests};
 use crate::data::Data;
 use crate::parameters::{Fitted, Parameters};
 use crate::run::Job;
 
-/// The first and the end of each covariate's terms.
-type Terms = Vec<(usize, usize)>;
-
-/// The table's columns, and `tests` of each covariate.
+/// The table's columns, `tests` of each covariate, the one of the groups, and each group's regression of class on them.
 fn with_tests<'py>(py: Python<'py>, estimates: &Estimates, covariates: Terms) -> Dict<'py> {
     let columns = estimate_columns(py, estimates)?;
-    let tests: Vec<_> = covariates.into_iter().map(|(first, end)| estimates.covariate_test(first..end)).collect();
-    columns.set_item("tests", plain(py, &tests)?)?;
+    let tests = covariates.into_iter().map(|(first, end)| estimates.covariate_test(first..end));
+    columns.set_item("tests", wald_tests(py, tests)?)?;
+    columns.set_item("group_tests", wald_tests(py, std::iter::once(estimates.group_test()))?)?;
+    let regressions: Vec<_> = (0..).map_while(|group| ClassRegression::new(estimates, group)).collect();
+    columns.set_item("regressions", plain(py, &regressions)?)?;
     Ok(columns)
 }
 
@@ -120,41 +119,6 @@ pub fn bivariate_residuals<'py>(
     job: Job,
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     array(py, job.run(py, move |_| latentmix::bivariate_residuals(parameters.0.mixture()?, &data.0))?)
-}
-
-/// `variables` is the covariates if `covariates` lists their terms; else one outcome, with its number of
-/// categories or zero. An outcome's `tests` are the overall one and then each pair's.
-#[pyfunction]
-pub fn three_step<'py>(
-    parameters: Parameters,
-    correction: Plain<Correction>,
-    variables: PyReadonlyArray2<'py, f64>,
-    covariates: Terms,
-    categories: usize,
-    data: Data,
-    job: Job,
-) -> Dict<'py> {
-    let (py, values, is_outcome) = (variables.py(), matrix(&variables)?, covariates.is_empty());
-    let classes: Vec<usize> = (0..parameters.0.class_proportions().len()).collect();
-    let (estimates, n) = job.run(py, move |search| {
-        let codes: Vec<u8> =
-            values.values().iter().map(|&code| if code.is_nan() { MISSING } else { code as u8 }).collect();
-        let auxiliary = match categories {
-            _ if !is_outcome => Auxiliary::Covariates(&values),
-            0 => Auxiliary::Continuous(values.values()),
-            count => Auxiliary::Categorical(&codes, count),
-        };
-        latentmix::three_step(&*parameters.0, &data.0, auxiliary, correction.0, search)
-    })?;
-    let columns = with_tests(py, &estimates, covariates)?;
-    if is_outcome {
-        let pairs = classes.iter().flat_map(|&a| (a + 1..classes.len()).map(move |b| vec![a, b]));
-        let tests: Vec<_> =
-            std::iter::once(classes.clone()).chain(pairs).map(|compared| estimates.equality_test(&compared)).collect();
-        columns.set_item("tests", plain(py, &tests)?)?;
-    }
-    columns.set_item("n", n)?;
-    Ok(columns)
 }
 
 #[pyfunction]

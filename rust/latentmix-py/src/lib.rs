@@ -7,6 +7,7 @@ mod any;
 mod convert;
 mod correlations;
 mod data;
+mod effects;
 mod inference;
 mod models;
 mod parameters;
@@ -24,9 +25,11 @@ mod _core {
     #[pymodule_export]
     use crate::data::Data;
     #[pymodule_export]
+    use crate::effects::{class_probabilities, class_regressions, log_odds, rearranged_regression, three_step};
+    #[pymodule_export]
     use crate::inference::{
         alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, classification, gibbs, goodness_of_fit,
-        limited_information_test, modification_indices, nested_test, scaling, standard_errors, three_step, vlmr,
+        limited_information_test, modification_indices, nested_test, scaling, standard_errors, vlmr,
     };
     #[pymodule_export]
     use crate::models::{best_assignment, fit, instruction_set, predict, sample};

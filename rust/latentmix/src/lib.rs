@@ -20,11 +20,12 @@ pub use error::{Error, Result};
 pub use estimate::{Control, MAX_STARTS, Search, Start, Status};
 pub use families::{Categorical, Gaussian, Items, Spread};
 pub use inference::{
-    Alpha0Interval, Auxiliary, BootstrapTest, Classification, Constraint, Correction, Estimate, Estimates, Estimator,
-    Gibbs, Goodness, LimitedInformationTest, MAX_CHAINS, MAX_DRAWS, MAX_SWEEPS, Marginal, ModificationIndex, NoError,
-    PatternCount, Posterior, Scaling, Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors,
-    bootstrap_test, chance_eigenvalues, correlations, goodness_of_fit, limited_information_test, modification_indices,
-    scaling, standard_errors, three_step, vlmr,
+    Alpha0Interval, BootstrapTest, ClassRegression, Classification, Constraint, Correction, Effect, Estimate,
+    Estimates, Estimator, Gibbs, Goodness, LimitedInformationTest, MAX_CHAINS, MAX_DRAWS, MAX_SWEEPS, Marginal,
+    ModificationIndex, NoError, NoTest, Outcome, PatternCount, Posterior, Relation, Scaling, StepErrors, ThirdStep,
+    Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, chance_eigenvalues,
+    correlations, goodness_of_fit, limited_information_test, modification_indices, scaling, standard_errors,
+    three_step, vlmr,
 };
 pub use latent::{FmmParameters, LcaParameters, LoadingPattern, MAX_FACTOR_ITEMS, Membership};
 pub use models::{

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from latentmix.models.fits import Fits
-from latentmix.models.three_step import Relation
+from latentmix.models.relations import Relation
 from latentmix.procedures.exploration import Exploration
 from latentmix.report.contents import Analysis, data_fit, is_ladder, shown_fit
 from latentmix.report.document import joined

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from latentmix.models.fit import Fit
-from latentmix.models.three_step import Relation
+from latentmix.models.relations import Relation
 
 
 def on_relations(fit: Fit, relations: Sequence[Relation]) -> Iterator[str]:

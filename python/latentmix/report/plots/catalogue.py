@@ -9,6 +9,7 @@ from latentmix.models.answers import curves
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.nested import NestedTest
+from latentmix.models.relations import Relation, Relations
 from latentmix.procedures.exploration import Exploration
 from latentmix.report.contents import Analysis, is_ladder, shown_fit
 from latentmix.report.document import Picture
@@ -18,6 +19,7 @@ from latentmix.report.plots.curves import information, item_curves
 from latentmix.report.plots.loadings import loadings
 from latentmix.report.plots.people import memberships, scores
 from latentmix.report.plots.profiles import is_polytomous, profiles
+from latentmix.report.plots.relations import one_step_pictures, relation_pictures, third_step_pictures
 from latentmix.report.plots.trajectories import trajectories
 
 if TYPE_CHECKING:
@@ -40,7 +42,7 @@ def _of_fit(fit: Fit) -> list[Picture]:
         (scores, fit.has_factors and fit.classes > 1 and has_rows),
         (memberships, has_latent_classes and has_rows),
     )
-    return [picture(fit) for picture, applies in offers if applies]
+    return [picture(fit) for picture, applies in offers if applies] + one_step_pictures(fit)
 
 
 def comparison_pictures(result: object) -> list[Picture]:
@@ -58,10 +60,12 @@ def comparison_pictures(result: object) -> list[Picture]:
 
 
 def result_pictures(result: object) -> list[Picture]:
-    """Without those of a third step."""
+    """Without those of a fit's third step."""
     if isinstance(result, Analysis):
         fit = shown_fit(result)
         return comparison_pictures(result) + (_of_fit(fit) if fit else [])
+    if isinstance(result, Relation | Relations):
+        return relation_pictures([result] if isinstance(result, Relation) else result)
     if isinstance(result, NestedTest):
         return []
     # Studies bring in Polars and pydantic, which a fit's figures do not need.
@@ -71,4 +75,8 @@ def result_pictures(result: object) -> list[Picture]:
 
 
 def pictures(result: object) -> list[Picture]:
-    return result_pictures(result)
+    """With those of a fit's third step, which take the place of any of their kind."""
+    fit = shown_fit(result) if isinstance(result, Analysis) else None
+    further = third_step_pictures(fit) if fit else []
+    kinds = {picture.kind for picture in further}
+    return [picture for picture in result_pictures(result) if picture.kind not in kinds] + further

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::errors::{Estimate, Estimates, withheld};
+use super::errors::{Estimates, Withheld};
 use crate::error::ensure;
 use crate::models::information::Information;
 use crate::numeric::random::{Purpose, Stream, stream};
@@ -108,21 +108,13 @@ pub fn bootstrap_errors<S: Spec>(
     let (values, good) = (values.transpose(), values.rows());
     ensure!(2 * good >= draws.max(4), Estimation, "only {good} of {draws} bootstrap resamples could be fitted");
 
-    let means: Vec<f64> = (0..values.rows()).map(|row| values.row(row).iter().sum::<f64>() / good as f64).collect();
-    let deviations = values.map(|row, _, value| match value - means[row] {
-        rounding if rounding.abs() <= 1e-13 * value.abs() => 0.0,
-        deviation => deviation / ((good - 1) as f64).sqrt(),
-    });
     // Resamples that start from the estimates stay where those are on a ridge or on the way to infinity.
-    let reasons = match Information::new(spec.surface(data, parameters)?, data, &search.control) {
-        Ok(information) => withheld(&information, &table, &information.jacobian(data, &search.control)?),
+    let withheld = match Information::new(spec.surface(data, parameters)?, data, &search.control) {
+        Ok(information) => Withheld::new(&information, &table, &information.jacobian(data, &search.control)?),
         Err(Error::Cancelled) => return Err(Error::Cancelled),
-        Err(_) => vec![None; table.len()],
+        Err(_) => Withheld::none(table.len()),
     };
-    let mut estimates = Estimates::new(table, deviations.clone(), deviations, |row| reasons[row]);
-    for (row, error) in estimates.errors.iter_mut().enumerate() {
-        *error = error.map(|_| Estimate::of_draws(values.row(row)));
-    }
+    let estimates = Estimates::of_draws(table, values, withheld, data.design().df());
     Ok((estimates, draws - good))
 }
 

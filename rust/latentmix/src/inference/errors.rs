@@ -2,17 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
-use statrs::statistics::{OrderStatistics, Statistics};
-
+use super::intervals::{Estimate, Reference};
+use super::joint::{Effect, Joint, Uncertainty};
 use crate::error::ensure;
 use crate::estimate::simplex;
 use crate::models::information::Information;
 use crate::models::scores::score_covariance;
-use crate::numeric::chi_square_p;
+use crate::numeric::pick;
 use crate::numeric::vector::inner;
 use crate::{Block, Control, Data, Matrix, Parameter, Result, Spec};
-
-const Z_95: f64 = 1.959_963_984_540_054;
 
 /// How the estimates' covariance matrix is found.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,28 +37,6 @@ pub enum NoError {
     Infinite,
 }
 
-/// A parameter's standard error and 95% interval.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Estimate {
-    /// The standard error.
-    pub se: f64,
-    /// The interval's lower end.
-    pub lower: f64,
-    /// The interval's upper end.
-    pub upper: f64,
-}
-
-/// A Wald test.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Wald {
-    /// The statistic.
-    pub chisq: f64,
-    /// Its degrees of freedom.
-    pub df: usize,
-    /// Its p-value.
-    pub p: f64,
-}
-
 /// A parameter table with its uncertainty.
 #[derive(Clone, Debug)]
 pub struct Estimates {
@@ -71,59 +47,63 @@ pub struct Estimates {
     /// The covariance of rows a and b of the table is the inner product of row a of this and row b of the next.
     left: Matrix,
     right: Matrix,
+    /// As in [`Withheld`].
+    unbounded: Matrix,
+    /// Rows of the table × resamples, if the errors are the bootstrap's.
+    draws: Option<Matrix>,
+    reference: Reference,
 }
 
-/// The values that a kind of parameter can take.
-fn range(block: Block) -> (f64, f64) {
-    match block {
-        Block::ClassProportions | Block::ItemProbabilities | Block::StandardizedResidualVariances => (0.0, 1.0),
-        Block::Variances | Block::ResidualVariances | Block::FactorVariances | Block::Alpha | Block::Alpha0 => {
-            (0.0, f64::INFINITY)
-        }
-        Block::FactorCorrelations | Block::ResidualCorrelations => (-1.0, 1.0),
-        _ => (f64::NEG_INFINITY, f64::INFINITY),
-    }
+/// The rows of a table to which the shape of the likelihood allows no error.
+pub(super) struct Withheld {
+    /// For each row, the reason, if so.
+    pub reasons: Vec<Option<NoError>>,
+    /// Rows × directions: how the rows move along each direction in which some are on their way to infinity. Two
+    /// infinite rows that move together have a finite difference.
+    pub unbounded: Matrix,
 }
 
-impl Estimate {
-    /// The standard deviation and the central 95% of some draws.
-    pub(super) fn of_draws(draws: &[f64]) -> Self {
-        let mut sorted = statrs::statistics::Data::new(draws.to_vec());
-        Self { se: draws.std_dev(), lower: sorted.quantile(0.025), upper: sorted.quantile(0.975) }
+impl Withheld {
+    /// None of this many rows.
+    pub fn none(rows: usize) -> Self {
+        Self { reasons: vec![None; rows], unbounded: Matrix::zeros(rows, 0) }
     }
 
-    /// The interval is symmetric on a scale with no ends: the logit, the logarithm or Fisher's z.
-    ///
-    /// Such a scale takes the error to shrink toward the edge of the range, which is false once the estimate is within
-    /// its margin of the edge. There the interval starts at the edge, and its other arm is stretched no further.
-    fn new(&Parameter { key, value, .. }: &Parameter, se: f64) -> Self {
-        let block = key.block;
-        let ((low, high), margin) = (range(block), Z_95 * se);
-        let (below, above) = (value - low, high - value);
-        let is_logarithmic = matches!(block, Block::Alpha | Block::Alpha0);
-        if margin > below.min(above) && !is_logarithmic {
-            let arm = (std::f64::consts::E - 1.0) * margin;
-            let (down, up) = if below < above { (margin, arm) } else { (arm, margin) };
-            return Self { se, lower: (value - down).max(low), upper: (value + up).min(high) };
-        }
-        let end = |margin: f64| match (low.is_finite(), high.is_finite()) {
-            (true, true) => low + (high - low) / (1.0 + above / below * (-margin / below - margin / above).exp()),
-            (true, false) => (value * (margin / value).exp()).min(f64::MAX),
-            _ => value + margin,
+    /// From a model's information, and the `jacobian` of its table by the free coordinates.
+    pub fn new(information: &Information, table: &[Parameter], jacobian: &Matrix) -> Self {
+        let (model, point) = (&information.surface.model, &information.surface.point);
+        let at_edge = model.at_edge(point, table);
+        let reason = |(row, parameter): (usize, &Parameter)| {
+            if at_edge[row] {
+                Some(NoError::Boundary)
+            } else if parameter.key.block.is_log_odds() && information.runs_off(jacobian.row(row)) {
+                Some(NoError::Infinite)
+            } else {
+                information.leaves_open(jacobian.row(row)).then_some(NoError::Singular)
+            }
         };
-        Self { se, lower: end(-margin), upper: end(margin) }
+        let reasons: Vec<_> = table.iter().enumerate().map(reason).collect();
+        let has_infinite = reasons.contains(&Some(NoError::Infinite));
+        let directions = if has_infinite { model.separation(point).directions } else { Vec::new() };
+        let directions: Vec<Vec<f64>> = directions.iter().map(|whole| pick(whole, &information.free)).collect();
+        let unbounded =
+            Matrix::from_fn(table.len(), directions.len(), |row, along| inner(jacobian.row(row), &directions[along]));
+        Self { reasons, unbounded }
     }
 }
 
 impl Estimates {
-    /// From `jacobian` (table × coordinates) and its product with the coordinates' covariances, `left`. `withheld`
-    /// gives the reason for any row that the model knows to have no error.
+    /// From `jacobian` (table × coordinates) and its product with the coordinates' covariances, `left`. Intervals and
+    /// tests use the design's degrees of freedom, if it has any.
     pub(super) fn new(
         table: Vec<Parameter>,
         left: Matrix,
         jacobian: Matrix,
-        withheld: impl Fn(usize) -> Option<NoError>,
+        withheld: Withheld,
+        design_df: Option<usize>,
     ) -> Self {
+        let reference = Reference { df: design_df };
+        let critical_value = reference.critical_value();
         let error = |(row, parameter): (usize, &Parameter)| {
             if parameter.slot.is_some_and(|slot| slot.fixed().is_some()) {
                 return Err(NoError::Fixed);
@@ -138,17 +118,35 @@ impl Estimates {
                 _ => false,
             };
             let variance = inner(left.row(row), jacobian.row(row));
-            match withheld(row) {
+            match withheld.reasons[row] {
                 _ if is_at_edge => Err(NoError::Boundary),
                 Some(reason) => Err(reason),
                 // A derived value that does not move depends on fixed ones alone.
                 None if is_still && parameter.slot.is_none() => Err(NoError::Fixed),
                 None if is_still => Err(NoError::Boundary),
-                None if variance > 0.0 && variance.is_finite() => Ok(Estimate::new(parameter, variance.sqrt())),
+                None if variance > 0.0 && variance.is_finite() => {
+                    Ok(Estimate::new(parameter, variance.sqrt(), critical_value))
+                }
                 None => Err(NoError::Singular),
             }
         };
-        Self { errors: table.iter().enumerate().map(error).collect(), table, left, right: jacobian }
+        let errors = table.iter().enumerate().map(error).collect();
+        Self { errors, table, left, right: jacobian, unbounded: withheld.unbounded, draws: None, reference }
+    }
+
+    /// From the table's values in bootstrap resamples, as rows × resamples. The intervals are percentile ones.
+    pub(super) fn of_draws(table: Vec<Parameter>, draws: Matrix, withheld: Withheld, design_df: Option<usize>) -> Self {
+        let count = draws.columns() as f64;
+        let means: Vec<f64> = (0..draws.rows()).map(|row| draws.row(row).iter().sum::<f64>() / count).collect();
+        let deviations = draws.map(|row, _, value| match value - means[row] {
+            rounding if rounding.abs() <= 1e-13 * value.abs() => 0.0,
+            deviation => deviation / (count - 1.0).sqrt(),
+        });
+        let mut estimates = Self::new(table, deviations.clone(), deviations, withheld, design_df);
+        for (row, error) in estimates.errors.iter_mut().enumerate() {
+            *error = error.map(|_| estimates.reference.of_draws(draws.row(row)));
+        }
+        Self { draws: Some(draws), ..estimates }
     }
 
     /// The sampling covariance of two rows of the table.
@@ -159,76 +157,37 @@ impl Estimates {
         inner(self.left.row(a), self.right.row(b))
     }
 
-    /// Tests that every contrast, a sum of `(row, factor)` terms, is zero. A probability on its boundary takes part
-    /// as it stands, and contrasts that cannot vary cost no degree of freedom.
+    /// Under clustered sampling, the degrees of freedom of the t distribution that intervals and p-values then use.
+    pub fn design_df(&self) -> Option<usize> {
+        self.reference.df
+    }
+
+    /// The two-sided p-value of a row against zero; `None` if it has no error, or there is no such row.
+    pub fn p_value(&self, row: usize) -> Option<f64> {
+        let estimate = self.errors.get(row)?.ok()?;
+        Some(self.reference.p_value(self.table[row].value / estimate.se))
+    }
+
+    /// A sum of `(row, factor)` terms, such as the difference of two rows, with a symmetric or percentile interval.
     ///
-    /// `None` if a row is infinite or not identified, or if nothing is left to test; the rows' `errors` say which.
-    pub fn wald(&self, contrasts: &[Vec<(usize, f64)>]) -> Option<Wald> {
-        let is_usable = |row: usize| matches!(self.errors.get(row), Some(Ok(_) | Err(NoError::Boundary)));
-        if contrasts.is_empty() || !contrasts.iter().flatten().all(|&(row, _)| is_usable(row)) {
-            return None;
-        }
-        let values: Vec<f64> = contrasts
-            .iter()
-            .map(|terms| terms.iter().map(|&(row, factor)| factor * self.table[row].value).sum())
-            .collect();
-        let covariance = Matrix::from_fn(values.len(), values.len(), |a, b| {
-            contrasts[a]
-                .iter()
-                .flat_map(|&(a, f)| contrasts[b].iter().map(move |&(b, g)| f * g * self.covariance(a, b)))
-                .sum()
-        });
-        // A contrast of two boundary probabilities keeps a trace of variance from the rest of its item.
-        let has_error = |index: &usize| contrasts[*index].iter().any(|&(row, _)| self.has_variance(row));
-        let tested: Vec<usize> = (0..values.len()).filter(has_error).collect();
-        let z: Vec<f64> = tested.iter().map(|&index| values[index] / covariance[(index, index)].sqrt()).collect();
-        let (variances, axes) = covariance.pick(&tested, &tested).correlations().eigen().filter(|_| !z.is_empty())?;
-        let df = variances.partition_point(|&variance| variance > 1e-8);
-        let chisq = axes.transpose().apply(&z).iter().zip(&variances[..df]).map(|(z, variance)| z * z / variance).sum();
-        Some(Wald { chisq, df, p: chi_square_p(chisq, df as f64)? })
+    /// # Panics
+    /// If there are no such rows.
+    pub fn effect(&self, terms: &[(usize, f64)]) -> Effect {
+        let rows: Vec<usize> = terms.iter().map(|&(row, _)| row).collect();
+        let renumbered: Vec<(usize, f64)> = terms.iter().map(|&(_, factor)| factor).enumerate().collect();
+        self.joint(&rows).effect(&renumbered)
     }
 
-    fn has_variance(&self, row: usize) -> bool {
-        self.errors[row].is_ok() || self.covariance(row, row) > simplex::BOUNDARY.powi(2)
-    }
-
-    /// Tests that these covariates have no effect on any class's odds.
-    pub fn covariate_test(&self, covariates: std::ops::Range<usize>) -> Option<Wald> {
-        let tested = |row: &Parameter| {
-            row.key.block == Block::ClassCoefficients && row.key.other.is_some_and(|other| covariates.contains(&other))
+    /// Some rows alone, with all that is known of their sampling distribution.
+    pub(super) fn joint(&self, rows: &[usize]) -> Joint {
+        let uncertainty = Uncertainty {
+            reasons: rows.iter().map(|&row| self.errors[row].err()).collect(),
+            covariance: self.left.pick_rows(rows).times(&self.right.pick_rows(rows).transpose()),
+            unbounded: self.unbounded.pick_rows(rows),
+            draws: self.draws.as_ref().map(|draws| draws.pick_rows(rows)),
+            reference: self.reference,
         };
-        self.wald(
-            &(0..self.table.len())
-                .filter(|&row| tested(&self.table[row]))
-                .map(|row| vec![(row, 1.0)])
-                .collect::<Vec<_>>(),
-        )
-    }
-
-    /// Tests that these classes agree in every mean and item probability.
-    pub fn equality_test(&self, classes: &[usize]) -> Option<Wald> {
-        let rows = |class: usize| {
-            let compared = move |Parameter { key, .. }: &Parameter| {
-                key.class == Some(class)
-                    && (key.block == Block::Means || (key.block == Block::ItemProbabilities && key.other != Some(0)))
-            };
-            (0..self.table.len()).filter(move |&row| compared(&self.table[row]))
-        };
-        let (&first, others) = classes.split_first()?;
-        self.wald(
-            &others
-                .iter()
-                .flat_map(|&class| rows(class).zip(rows(first)))
-                .map(|(a, b)| vec![(a, 1.0), (b, -1.0)])
-                .collect::<Vec<_>>(),
-        )
-    }
-
-    /// Only the rows that `keep` accepts.
-    pub(super) fn filtered(self, keep: impl Fn(&Parameter) -> bool) -> Self {
-        let rows: Vec<usize> = (0..self.table.len()).filter(|&row| keep(&self.table[row])).collect();
-        let (table, errors) = rows.iter().map(|&row| (self.table[row], self.errors[row])).unzip();
-        Self { table, errors, left: self.left.pick_rows(&rows), right: self.right.pick_rows(&rows) }
+        Joint { values: rows.iter().map(|&row| self.table[row].value).collect(), uncertainty: Some(uncertainty) }
     }
 }
 
@@ -236,7 +195,7 @@ impl Estimates {
 ///
 /// # Errors
 /// [`Error::Model`](crate::Error::Model) if the model has no standard errors or too many parameters for them, and for
-/// the observed information under sampling weights.
+/// the observed information under sampling weights, clusters or strata.
 pub fn standard_errors<S: Spec>(
     spec: &S,
     parameters: &S::Parameters,
@@ -258,22 +217,6 @@ pub fn standard_errors<S: Spec>(
     };
     let (table, jacobian) =
         (information.surface.model.table(&information.surface.point), information.jacobian(data, control)?);
-    let withheld = withheld(&information, &table, &jacobian);
-    Ok(Estimates::new(table, jacobian.times(&covariance), jacobian, |row| withheld[row]))
-}
-
-/// For each row of the table, why the shape of the likelihood allows it no error, if so.
-pub(super) fn withheld(information: &Information, table: &[Parameter], jacobian: &Matrix) -> Vec<Option<NoError>> {
-    let at_edge = information.surface.model.at_edge(&information.surface.point, table);
-    let reason = |(row, parameter): (usize, &Parameter)| {
-        let is_log_odds = matches!(parameter.key.block, Block::ClassIntercepts | Block::ClassCoefficients);
-        if at_edge[row] {
-            Some(NoError::Boundary)
-        } else if is_log_odds && information.runs_off(jacobian.row(row)) {
-            Some(NoError::Infinite)
-        } else {
-            information.leaves_open(jacobian.row(row)).then_some(NoError::Singular)
-        }
-    };
-    table.iter().enumerate().map(reason).collect()
+    let withheld = Withheld::new(&information, &table, &jacobian);
+    Ok(Estimates::new(table, jacobian.times(&covariance), jacobian, withheld, data.design().df()))
 }

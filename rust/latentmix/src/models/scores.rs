@@ -126,7 +126,6 @@ fn rows_of_group(data: &Data, group: usize) -> Vec<Row> {
 }
 
 /// Input rows × the rows of `onto`: that matrix times each row's unweighted scores; zeros for rows that do not count.
-#[allow(dead_code, reason = "the three-step methods will read it")]
 pub(crate) fn row_scores(scores: Scores, onto: &Matrix, data: &Data, control: &Control) -> Result<Matrix> {
     let mut projected = Matrix::zeros(data.responses().rows(), onto.rows());
     for group in 0..data.parts().len() {

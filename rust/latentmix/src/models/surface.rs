@@ -36,6 +36,11 @@ pub(crate) trait Scored: Model {
         None
     }
 
+    /// One group's patterns × classes: the posterior probabilities, if the model has latent classes and a likelihood.
+    fn posteriors(&self, _point: &[f64], _group: usize) -> Option<Matrix> {
+        None
+    }
+
     /// The number of statistics that a pass over one group gathers.
     fn stats(&self) -> usize;
 

@@ -49,3 +49,12 @@ pub(crate) fn normalize(values: &mut [f64]) {
     let total: f64 = values.iter().sum();
     values.iter_mut().for_each(|value| *value /= total);
 }
+
+/// Turns logits into probabilities, and gives the logarithm of the sum of their exponentials.
+pub(crate) fn to_probabilities(logits: &mut [f64]) -> f64 {
+    let top = logits.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    logits.iter_mut().for_each(|logit| *logit = (*logit - top).exp());
+    let total: f64 = logits.iter().sum();
+    logits.iter_mut().for_each(|share| *share /= total);
+    top + total.ln()
+}

@@ -51,6 +51,11 @@ impl<'a, M: Measurement<'a>> Scored for MixtureModel<'a, M> {
         Some(Matrix::from_fn(point.len(), point.len(), |a, b| place(a).zip(place(b)).map_or(0.0, |entry| own[entry])))
     }
 
+    fn posteriors(&self, point: &[f64], group: usize) -> Option<Matrix> {
+        let stats = self.measurement.posteriors(&self.unpack(point)[group], &self.data.parts()[group])?;
+        Some(self.memberships[group].posteriors(&stats))
+    }
+
     fn stats(&self) -> usize {
         self.memberships[0].stats() + self.measurement.stats()
     }

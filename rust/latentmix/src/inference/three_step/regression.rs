@@ -1,0 +1,358 @@
+//! The third step's model, and its estimating equations under each correction.
+//!
+//! Class is regressed on the covariates by a multinomial logit. An outcome is regressed on class and the covariates,
+//! linearly or by a multinomial logit, with slopes that the classes share. If the classes were known, row i would
+//! have the score sᵢₖ in class k. Every correction solves Σᵢ wᵢ Σₖ rᵢₖ sᵢₖ = 0: for BCH the r are its weights, and for
+//! ML the posteriors given the assigned class, the covariates and the outcome.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Correction;
+use super::assignment::Assignment;
+use super::logit::Logit;
+use super::misclassification::Misclassification;
+use super::newton::{self, Maximum, Slopes};
+use super::rows::{Rows, Values};
+use crate::error::ensure;
+use crate::models::information::MAX_PARAMETERS;
+use crate::numeric::argmax;
+use crate::numeric::vector::{add_scaled, difference, inner, to_probabilities};
+use crate::{Control, Error, Matrix, Result};
+
+/// A pass is split into at most this many parts, whatever the number of threads.
+const PARTS: usize = 16;
+/// Rows whose outer products are added in one matrix product.
+const BATCH: usize = 128;
+/// A residual variance under this share of the outcome's is none.
+const NO_VARIANCE: f64 = 1e-12;
+
+/// Its terms are an indicator of each class, and then the covariates.
+#[derive(Clone)]
+pub(super) enum OutcomeModel {
+    /// Under ML, the logarithm of each class's standard deviation follows these coefficients.
+    Linear(Range<usize>),
+    Logistic(Logit),
+}
+
+pub(super) struct Regression<'a> {
+    pub rows: &'a Rows,
+    pub assignment: &'a Assignment,
+    /// `None` if the assigned classes are taken as true.
+    pub errors: Option<&'a Misclassification<'a>>,
+    by_likelihood: bool,
+    /// Its terms are 1 and the covariates. Weights need none for an outcome.
+    pub membership: Option<Logit>,
+    pub outcome: Option<OutcomeModel>,
+    /// Classes × categories of a categorical outcome: the sums of BCH's weights, as shares of the total weight.
+    pub cell_shares: Matrix,
+    /// The number of coefficients.
+    pub len: usize,
+}
+
+/// One row at one point.
+pub(super) struct RowFit {
+    /// 1 and the covariates.
+    membership_terms: Vec<f64>,
+    priors: Vec<f64>,
+    /// Classes × the outcome's terms.
+    pub outcome_terms: Matrix,
+    /// Classes × categories: a categorical outcome's probabilities.
+    pub expected: Matrix,
+    /// In each class, a continuous outcome's residual and the inverse of its variance.
+    residuals: Vec<(f64, f64)>,
+    /// In each class, the log-likelihood if that class were known.
+    logliks: Vec<f64>,
+    /// Classes × coefficients: sₖ.
+    pub scores: Matrix,
+    /// rₖ.
+    pub in_class: Vec<f64>,
+    /// Σₖ rₖ sₖ.
+    pub score: Vec<f64>,
+    objective: f64,
+    scratch: Vec<f64>,
+}
+
+impl<'a> Regression<'a> {
+    pub fn new(
+        rows: &'a Rows,
+        assignment: &'a Assignment,
+        errors: Option<&'a Misclassification<'a>>,
+        correction: Correction,
+    ) -> Result<Self> {
+        let (classes, covariates) = (assignment.classes(), rows.covariates.columns());
+        let by_likelihood = correction == Correction::Ml;
+        let membership = (by_likelihood || rows.outcome.is_none()).then_some(Logit {
+            first: 0,
+            categories: classes,
+            terms: 1 + covariates,
+        });
+        let (first, terms) = (membership.map_or(0, Logit::end), classes + covariates);
+        let (outcome, categories, len) = match rows.outcome {
+            None => (None, 1, first),
+            Some(Values::Numbers(..)) => {
+                let deviations = if by_likelihood { classes } else { 0 };
+                (Some(OutcomeModel::Linear(first..first + terms)), 1, first + terms + deviations)
+            }
+            Some(Values::Codes(_, categories)) => {
+                let logit = Logit { first, categories, terms };
+                (Some(OutcomeModel::Logistic(logit)), categories, logit.end())
+            }
+        };
+        ensure!(
+            len <= MAX_PARAMETERS,
+            Estimation,
+            "the third step is limited to {MAX_PARAMETERS} parameters, and has {len}"
+        );
+
+        let cell_shares = Matrix::default();
+        let mut regression = Self { rows, assignment, errors, by_likelihood, membership, outcome, cell_shares, len };
+        let (mut cell_shares, mut weights) = (Matrix::zeros(classes, categories), vec![0.0; classes]);
+        for place in 0..rows.len() {
+            regression.write_weights(place, &mut weights);
+            let category = regression.category(place);
+            (0..classes).for_each(|class| cell_shares[(class, category)] += rows.share(place) * weights[class]);
+        }
+        regression.cell_shares = cell_shares;
+        Ok(regression)
+    }
+
+    fn classes(&self) -> usize {
+        self.assignment.classes()
+    }
+
+    /// A row's category of a categorical outcome, and otherwise zero.
+    pub fn category(&self, place: usize) -> usize {
+        match &self.rows.outcome {
+            Some(Values::Codes(codes, _)) => usize::from(codes[place]),
+            _ => 0,
+        }
+    }
+
+    /// A row's weight in each class: BCH's, or with no correction 1 in its likeliest class.
+    pub fn write_weights(&self, place: usize, weights: &mut [f64]) {
+        let (row, _) = self.rows.retained[place];
+        if let Some(errors) = self.errors {
+            let bin = self.assignment.bin(row);
+            weights.copy_from_slice(errors.weights[bin.cell].row(bin.assigned));
+        } else {
+            weights.fill(0.0);
+            weights[argmax(self.assignment.posterior.row(row).iter().copied())] = 1.0;
+        }
+    }
+
+    /// Whether a row is left out of a class's equations, because its category has no positive weight there. That holds
+    /// the category's probability at zero, where the equations would ask for a negative one.
+    fn is_excluded(&self, place: usize, class: usize) -> bool {
+        let is_categorical = matches!(self.outcome, Some(OutcomeModel::Logistic(_)));
+        is_categorical && !self.by_likelihood && self.cell_shares[(class, self.category(place))] <= 0.0
+    }
+
+    pub fn row_fit(&self) -> RowFit {
+        let (classes, covariates, categories) =
+            (self.classes(), self.rows.covariates.columns(), self.cell_shares.columns());
+        RowFit {
+            membership_terms: vec![1.0; 1 + covariates],
+            priors: vec![0.0; classes],
+            outcome_terms: Matrix::from_fn(classes, classes + covariates, |class, term| f64::from(class == term)),
+            expected: Matrix::zeros(classes, categories),
+            residuals: vec![(0.0, 1.0); classes],
+            logliks: vec![0.0; classes],
+            scores: Matrix::zeros(classes, self.len),
+            in_class: vec![0.0; classes],
+            score: vec![0.0; self.len],
+            objective: 0.0,
+            scratch: vec![0.0; categories],
+        }
+    }
+
+    /// Fills in all that a row says at a point.
+    pub fn fit_row(&self, point: &[f64], place: usize, fit: &mut RowFit) {
+        fit.scores.values_mut().fill(0.0);
+        fit.logliks.fill(0.0);
+        if let Some(logit) = self.membership {
+            fit.membership_terms[1..].copy_from_slice(self.rows.covariates.row(place));
+            logit.predict(point, &fit.membership_terms, &mut fit.priors, &mut fit.logliks);
+            for class in 0..self.classes() {
+                logit.add_score(class, &fit.priors, &fit.membership_terms, 1.0, fit.scores.row_mut(class));
+            }
+        }
+        if self.outcome.is_some() {
+            (0..self.classes()).for_each(|class| self.fit_outcome(point, place, class, fit));
+        }
+
+        match self.errors.filter(|_| self.by_likelihood) {
+            Some(errors) => {
+                let bin = self.assignment.bin(self.rows.retained[place].0);
+                for (class, joint) in fit.in_class.iter_mut().enumerate() {
+                    *joint = fit.logliks[class] + errors.errors[bin.cell][(class, bin.assigned)].ln();
+                }
+                fit.objective = to_probabilities(&mut fit.in_class);
+            }
+            None => {
+                self.write_weights(place, &mut fit.in_class);
+                fit.objective = inner(&fit.in_class, &fit.logliks);
+            }
+        }
+        fit.score.fill(0.0);
+        (0..self.classes()).for_each(|class| add_scaled(&mut fit.score, fit.in_class[class], fit.scores.row(class)));
+    }
+
+    /// Adds the outcome's part of a row's log-likelihood and score in one class.
+    fn fit_outcome(&self, point: &[f64], place: usize, class: usize, fit: &mut RowFit) {
+        fit.outcome_terms.row_mut(class)[self.classes()..].copy_from_slice(self.rows.covariates.row(place));
+        let (terms, score) = (fit.outcome_terms.row(class), fit.scores.row_mut(class));
+        match (&self.outcome, &self.rows.outcome) {
+            (Some(OutcomeModel::Linear(span)), Some(Values::Numbers(values, _))) => {
+                let residual = values[place] - inner(&point[span.clone()], terms);
+                let ln_deviation = if self.by_likelihood { point[span.end + class] } else { 0.0 };
+                let precision = if self.by_likelihood { (-2.0 * ln_deviation).exp() } else { 1.0 };
+                fit.residuals[class] = (residual, precision);
+                fit.logliks[class] -= ln_deviation + 0.5 * precision * residual * residual;
+                add_scaled(&mut score[span.clone()], precision * residual, terms);
+                if self.by_likelihood {
+                    score[span.end + class] = precision * residual * residual - 1.0;
+                }
+            }
+            (Some(OutcomeModel::Logistic(logit)), _) => {
+                logit.predict(point, terms, fit.expected.row_mut(class), &mut fit.scratch);
+                if !self.is_excluded(place, class) {
+                    fit.logliks[class] += fit.scratch[self.category(place)];
+                    logit.add_score(self.category(place), fit.expected.row(class), terms, 1.0, score);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Adds a row's information as it would be with known classes, each counted by its r.
+    fn add_complete_information(&self, place: usize, fit: &RowFit, information: &mut Matrix) {
+        let share = self.rows.share(place);
+        if let Some(logit) = self.membership {
+            logit.add_information(&fit.priors, &fit.membership_terms, share, information);
+        }
+        for class in (0..self.classes()).filter(|&class| !self.is_excluded(place, class)) {
+            let (terms, weight) = (fit.outcome_terms.row(class), share * fit.in_class[class]);
+            match &self.outcome {
+                Some(OutcomeModel::Linear(span)) => {
+                    let (residual, precision) = fit.residuals[class];
+                    for (row, &term) in span.clone().zip(terms).filter(|(_, term)| **term != 0.0) {
+                        add_scaled(&mut information.row_mut(row)[span.clone()], weight * precision * term, terms);
+                    }
+                    if self.by_likelihood {
+                        let (of_deviation, slope) =
+                            (information.row_mut(span.end + class), 2.0 * weight * precision * residual);
+                        add_scaled(&mut of_deviation[span.clone()], slope, terms);
+                        of_deviation[span.end + class] += slope * residual;
+                    }
+                }
+                Some(OutcomeModel::Logistic(logit)) => {
+                    logit.add_information(fit.expected.row(class), terms, weight, information);
+                }
+                None => {}
+            }
+        }
+    }
+
+    /// The objective and its derivatives over some rows. ML's information is less by the variance of the scores over
+    /// the classes (Louis, 1982).
+    fn slopes_of_rows(&self, point: &[f64], places: Range<usize>) -> Slopes {
+        let (mut slopes, mut fit) = (Slopes::zeros(self.len), self.row_fit());
+        let mut missing = Matrix::zeros(self.len, self.len);
+        for first in places.clone().step_by(BATCH) {
+            let mut roots = Matrix::zeros(if self.by_likelihood { BATCH * self.classes() } else { 0 }, self.len);
+            for place in first..places.end.min(first + BATCH) {
+                self.fit_row(point, place, &mut fit);
+                slopes.objective += self.rows.share(place) * fit.objective;
+                add_scaled(&mut slopes.gradient, self.rows.share(place), &fit.score);
+                self.add_complete_information(place, &fit, &mut slopes.information);
+                for class in (0..self.classes()).filter(|_| self.by_likelihood) {
+                    let root = (self.rows.share(place) * fit.in_class[class]).sqrt();
+                    let deviation = roots.row_mut((place - first) * self.classes() + class);
+                    add_scaled(deviation, root, fit.scores.row(class));
+                    add_scaled(deviation, -root, &fit.score);
+                }
+            }
+            missing.add_lower_cross(&roots);
+        }
+        slopes.information.add_scaled(-1.0, &missing);
+        slopes
+    }
+
+    fn slopes(&self, point: &[f64]) -> Slopes {
+        let (rows, size) = (self.rows.len(), self.rows.len().div_ceil(PARTS).max(16 * BATCH));
+        let of_part = |part: usize| self.slopes_of_rows(point, part * size..rows.min((part + 1) * size));
+        let parts: Vec<Slopes> = (0..rows.div_ceil(size)).into_par_iter().map(of_part).collect();
+        let mut total = Slopes::zeros(self.len);
+        parts.iter().for_each(|part| total.add(part));
+        total
+    }
+
+    pub fn solve(&self, control: &Control) -> Result<Maximum> {
+        for class in (0..self.classes()).filter(|_| self.outcome.is_some()) {
+            ensure!(
+                self.cell_shares.row(class).iter().sum::<f64>() > -1e-9,
+                Estimation,
+                "too few of the rows that have the outcome are assigned to class {}",
+                class + 1
+            );
+        }
+        let found = newton::maximize(self.len, |point| self.slopes(point), control)?;
+        let has_variance = |maximum: &Maximum| match &self.outcome {
+            Some(OutcomeModel::Linear(span)) if self.by_likelihood => {
+                maximum.point[span.end..].iter().all(|&ln_deviation| 2.0 * ln_deviation > NO_VARIANCE.ln())
+            }
+            Some(OutcomeModel::Linear(_)) => maximum.objective.abs() > NO_VARIANCE,
+            _ => true,
+        };
+        let why = match (&self.outcome, self.by_likelihood) {
+            (Some(OutcomeModel::Linear(_)), true) => {
+                "the outcome's variance collapsed within a class; BCH does not model it"
+            }
+            (Some(OutcomeModel::Linear(_)), false) if found.is_some() => {
+                "the outcome does not vary, given class and the covariates"
+            }
+            _ if self.by_likelihood || self.errors.is_none() => {
+                "the third step has no finite solution, as happens where a covariate determines the class or the outcome"
+            }
+            _ => {
+                "BCH's regression has no finite solution, as happens with weakly separated classes or a covariate that \
+                 determines the outcome; the ML method may have one"
+            }
+        };
+        found.filter(has_variance).ok_or_else(|| Error::Estimation(why.into()))
+    }
+
+    /// Coefficients × those of the errors of assignment: the derivatives of the equations.
+    pub fn sensitivity(&self, point: &[f64], errors: &Misclassification) -> Matrix {
+        let (mut transposed, mut fit) = (Matrix::zeros(errors.len(), self.len), self.row_fit());
+        let mut change = vec![0.0; self.len];
+        for (place, &(row, _)) in self.rows.retained.iter().enumerate() {
+            self.fit_row(point, place, &mut fit);
+            let (bin, first) = (self.assignment.bin(row), errors.span(self.assignment.bin_of_row[row]).start);
+            let (probabilities, terms) = (&errors.errors[bin.cell], &self.assignment.cells[bin.cell].terms);
+            for to in 1..self.classes() {
+                // The row's score if it had been assigned to that class. ML compares with its score as it is.
+                let mut compared = fit.score.clone();
+                if !self.by_likelihood {
+                    compared.fill(0.0);
+                    for (class, &weight) in errors.weights[bin.cell].row(to).iter().enumerate() {
+                        add_scaled(&mut compared, weight, fit.scores.row(class));
+                    }
+                }
+                for class in 0..self.classes() {
+                    let probability = probabilities[(class, to)];
+                    let rate =
+                        if self.by_likelihood { f64::from(to == bin.assigned) - probability } else { probability };
+                    difference(&mut change, fit.scores.row(class), &compared);
+                    for (coefficient, term) in errors.logit(class).span(to).zip(terms) {
+                        let factor = self.rows.share(place) * fit.in_class[class] * rate * term;
+                        add_scaled(transposed.row_mut(first + coefficient), factor, &change);
+                    }
+                }
+            }
+        }
+        transposed.transpose()
+    }
+}
