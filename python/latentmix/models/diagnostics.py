@@ -12,6 +12,7 @@ from latentmix.caching import cached
 from latentmix.data import MISSING, Dataset
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import Plain, in_sentences, prepared
+from latentmix.models.dependence import LARGE, freeing_options
 from latentmix.models.design import why_withheld
 from latentmix.models.job import Job
 from latentmix.models.model import Model
@@ -79,7 +80,13 @@ class Diagnostics:
         names = model.item_names
         pairs = [(a, b) for a in range(len(names)) for b in range(a + 1, len(names)) if np.isfinite(residuals[a, b])]
         pairs.sort(key=lambda pair: -residuals[pair])
-        return model.named({"item": names[a], "with": names[b], "residual": float(residuals[a, b])} for a, b in pairs)
+        # An EFA takes no statements.
+        large = [pair for pair in pairs if residuals[pair] > LARGE and "mixture" in self._spec]
+        options = dict(zip(large, freeing_options(model, self._data, large), strict=True))
+        return model.named(
+            {"item": names[a], "with": names[b], "residual": float(residuals[a, b]), "free_with": options.get((a, b))}
+            for a, b in pairs
+        )
 
     def _patterns(self, most: int | None) -> list[Row]:
         labels = [item.categories or () for item in self._model.schema.categorical]
@@ -139,7 +146,9 @@ class Diagnostics:
 
     @property
     def bivariate_residuals(self) -> pl.DataFrame:
-        """A χ² per degree of freedom for each pair of items, largest first. Above about 4, the pair misfits."""
+        """A χ² per degree of freedom for each pair of items, largest first. Above about 4, the pair misfits, and
+        `free_with` says how to let it depend within the classes.
+        """
         return frame(self._residuals)
 
     @property

@@ -41,24 +41,25 @@ def _key(index: Plain) -> tuple[str | int, ...]:
 
 def _labelled(index: Plain, fit: Fit, has_row: bool) -> Row:
     row = {column: index.get(column) for column in COLUMNS}
-    labels = fit.schema.group_labels
-    row["group"] = labels[index["group"]] if labels and index["group"] is not None else None
+    group = index["group"] if fit.schema.group else None
+    row["group"] = None if group is None else fit.schema.group_labels[group]
     row["class"] = index["class"] + 1 if fit.values.classes > 1 and index["class"] is not None else None
-    if index["key"]["block"] == "item_probabilities":
+    if index["key"]["block"] in ("item_probabilities", "category_intercepts"):
         # An item's probabilities are freed together, by its name.
         row["statement"] = _core.quoted(fit.schema.items[index["key"]["item"]].name)
-    row["free_with"] = _freeing_statement(row, fit, has_row) if row["constraint"] == "fixed" else _freeing_option(row)
+    is_fixed = row["constraint"] == "fixed"
+    row["free_with"] = _freeing_statement(row, group, fit, has_row) if is_fixed else _freeing_option(row)
     return row
 
 
-def _freeing_statement(row: Row, fit: Fit, has_row: bool) -> str:
+def _freeing_statement(row: Row, group: int | None, fit: Fit, has_row: bool) -> str:
     """What to add to the structure. A parameter that has a fixed row already needs `NA*`."""
     statement = _UP_TO_RIGHT_SIDE.sub(r"\g<0>NA*", row["statement"], count=1) if has_row else row["statement"]
     if row["class"] is not None:
         statement = f"class: {row['class']}; {statement}"
-    elif row["group"] is not None:
-        statement = f"group: {_core.quoted(row['group'])}; {statement}"
-    advice = f'--structure "…; {statement}"'
+    elif group is not None:
+        statement = f"group: {_core.quoted(fit.schema.group_labels_as_read[group])}; {statement}"
+    advice = f'--structure "{"…; " if fit.structures else ""}{statement}"'
     return f"{advice}, in place of any value" if has_row and _may_fix_values(fit) else advice
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Unpack
 
-from latentmix.data import Columns, Levels, Source
+from latentmix.data import Columns, Dataset, Levels, Source
+from latentmix.data.kinds import Kind
 from latentmix.data.options import option
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.constraints import Differences, constraints, varying
@@ -19,15 +20,17 @@ from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.limits import MAX_CLASSES
 from latentmix.models.nested import nested_test
 from latentmix.models.options import FurtherOptions, gathered, refuse_test_criterion, refuse_unused, refuse_unused_draws
-from latentmix.models.reading import factor_structure, opened, read_structured
+from latentmix.models.provenance import recorded
+from latentmix.models.reading import opened, read_structured
 from latentmix.models.request import LEVELS, Mixture
 from latentmix.models.selection import LEVEL
-from latentmix.models.structure import StructureLike
+from latentmix.models.structure import Structure, StructureLike
 
 
+@recorded
 def invariance(
     data: Source,
-    structure: StructureLike,
+    structure: StructureLike | None = None,
     *,
     group: str | None = None,
     classes: int = 1,
@@ -46,16 +49,22 @@ def invariance(
     seed: int = 0,
     **further: Unpack[FurtherOptions],
 ) -> Fits:
-    """Fit a factor model under configural, metric, strong and strict invariance between the known `group`s.
+    """Fit a model under configural, metric, strong and strict invariance between the known `group`s.
 
     Each level's row has its test against the level before: `diff_chisq`, `diff_df` and `diff_p`, and with robust
     errors `diff_chisq_scaled` and `diff_scaled_p`. What `partial` names differs between groups at every level.
-    With several `classes` each model is a factor mixture, in which `vary` differs between the classes.
-    The kinds of item are as in `cfa` with one class, and as in `fmm` with several.
+    With several `classes` each model is a mixture, in which `vary` differs between the classes.
+
+    If the `structure` has factors, the kinds of item are as in `cfa` with one class, and as in `fmm` with several.
+    Without factors the models are latent classes or profiles, whose items are as in `lca`. They have no metric level,
+    and a strict one only with continuous items.
 
     >>> ladder = invariance(datasets.holzinger(), "visual =~ x1:x3; textual =~ x4:x6", group="school")
     >>> ladder["metric"].statistics["diff_df"]
     4
+    >>> ladder = invariance(datasets.holzinger(), items="x4:x6", continuous="all", group="school", classes=2)
+    >>> ladder["strong"].statistics["diff_df"]
+    6
     """
     named = {"items": items, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
     of_kinds = KindOptions(
@@ -66,20 +75,37 @@ def invariance(
     refuse_test_criterion(options)
     size = whole("The number of classes", classes, 1, MAX_CLASSES)
     source = opened(data, options)
-    factors = factor_structure(structure, source)
-    dataset = read_structured(source, "continuous" if size == 1 else "by_values", [factors], options, group=group).data
+    structures = () if structure is None else (Structure.of(structure, source.header),)
+    has_factors = any(own.factors for own in structures)
+    if size == 1 and not has_factors:
+        raise ModelError(
+            f"Give the number of latent classes with {option('classes')}, or some factors with {option('structure')}."
+        )
+    default_kind: Kind = "categorical" if not has_factors else "continuous" if size == 1 else "by_values"
+    dataset = read_structured(source, default_kind, structures, options, all_columns=not has_factors, group=group).data
     if not dataset.schema.group:
         raise ModelError(f"Invariance is between groups: name their column with {option('group')}.")
     if size == 1:
-        check_one_class(dataset, [factors])
+        check_one_class(dataset, structures)
         refuse_unused({"vary": vary}, ["vary"], "there is only one class")
 
-    kinds, requests = Kinds.of(dataset.schema, options), []
-    # Strict invariance adds only the residual variances, which ordinal items and counts lack.
-    for level in LEVELS if dataset.schema.normal else LEVELS[:-1]:
+    model, kinds, requests = _model(dataset, size, has_factors), Kinds.of(dataset.schema, options), []
+    for level in _levels(dataset, has_factors):
         asked = constraints(dataset, varying(vary), level, None if level == "configural" else partial)
-        requests.append(Mixture("cfa" if size == 1 else "fmm", (factors,), asked, kinds=kinds).request(size))
+        requests.append(Mixture(model, structures, asked, kinds=kinds).request(size))
     return _with_tests(fit_all(requests, dataset, options))
+
+
+def _model(data: Dataset, classes: int, has_factors: bool) -> str:
+    if has_factors:
+        return "cfa" if classes == 1 else "fmm"
+    return "lca" if data.schema.nominal else "lpa"
+
+
+def _levels(data: Dataset, has_factors: bool) -> list[str]:
+    """Those that hold something more equal: metric invariance the loadings, and strict the residual variances."""
+    applies = {"metric": has_factors, "strict": bool(data.schema.normal)}
+    return [level for level in LEVELS if applies.get(level, True)]
 
 
 def _with_tests(ladder: Fits) -> Fits:

@@ -12,11 +12,13 @@ from latentmix.models.fits import Fits
 from latentmix.models.fitting import fit_all
 from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.options import FurtherOptions, Sizes, gathered, refuse_test_criterion, refuse_unused_draws, sizes
+from latentmix.models.provenance import recorded
 from latentmix.models.reading import factor_structure, opened, read_structured
 from latentmix.models.request import VARIANTS, Asked, Mixture
 from latentmix.models.structure import StructureLike
 
 
+@recorded
 def variants(
     data: Source,
     structure: StructureLike,

@@ -13,6 +13,7 @@ use serde::Deserialize;
 
 use crate::any::{AnyParameters, AnySpec};
 use crate::convert::{Dict, Object, Plain, array, columns, exception, plain};
+use crate::data::Data;
 
 type Array<'py> = Bound<'py, PyArray2<f64>>;
 
@@ -178,6 +179,11 @@ impl Parameters {
         result.set_item("expected", array(py, curves.expected)?)?;
         result.set_item("information", array(py, curves.information)?)?;
         Ok(result)
+    }
+
+    fn surplus_covariances(&self, py: Python<'_>, data: &Data, pairs: Vec<(usize, usize)>) -> PyResult<Vec<f64>> {
+        let parameters = self.mixture()?;
+        py.detach(|| parameters.surplus_covariances(&data.0, &pairs)).map_err(exception)
     }
 
     fn standardized_loadings<'py>(&self, py: Python<'py>, component: usize) -> PyResult<Array<'py>> {

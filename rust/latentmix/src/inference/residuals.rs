@@ -20,14 +20,7 @@ const LEAST_PROBABILITY: f64 = 1e-14;
 /// # Errors
 /// As [`Parameters::predict`].
 pub fn bivariate_residuals(parameters: &MixtureParameters, data: &Data) -> Result<Matrix> {
-    parameters.check()?;
-    let shape = parameters.shape();
-    let same_items = shape.categories == data.categories() && shape.continuous == data.scales.len();
-    ensure!(same_items, Data, "the data's items and categories are not those of the model");
-    let has_covariates =
-        !parameters.slots().has(Block::CategoryCoefficients) || shape.covariates == data.covariate_scales.len();
-    ensure!(has_covariates, Data, "the data's covariates are not the model's");
-    let pairs = Pairs::new(parameters, data);
+    let (pairs, shape) = (Pairs::new(parameters, data)?, parameters.shape());
     let first_number = shape.categories.len();
     let of_pair = |a: usize, b: usize| match (a >= first_number, b >= first_number) {
         _ if a == b => 0.0,
@@ -39,6 +32,20 @@ pub fn bivariate_residuals(parameters: &MixtureParameters, data: &Data) -> Resul
     let lower: Vec<f64> =
         (0..items).into_par_iter().flat_map_iter(|a| (0..=a).map(move |b| of_pair(a, b) / effect)).collect();
     Ok(Matrix::symmetric(items, &lower))
+}
+
+impl MixtureParameters {
+    /// For each of some pairs of items, how far their covariance in the data lies above the model's: the direction of
+    /// their [bivariate residual](bivariate_residuals). Categories count as their codes.
+    ///
+    /// # Errors
+    /// As [`Parameters::predict`], and [`Error::Model`](crate::Error::Model) if there is no such pair.
+    pub fn surplus_covariances(&self, data: &Data, wanted: &[(usize, usize)]) -> Result<Vec<f64>> {
+        let pairs = Pairs::new(self, data)?;
+        let exists = |&(a, b): &(usize, usize)| a != b && a.max(b) < self.shape().items();
+        ensure!(wanted.iter().all(exists), Model, "a pair must be of two different items of the model");
+        Ok(wanted.par_iter().map(|&(a, b)| pairs.surplus_covariance(a, b)).collect())
+    }
 }
 
 /// The data, and what the mixture of all components expects of them.
@@ -99,9 +106,16 @@ fn log_linear_moments(
 }
 
 impl<'a> Pairs<'a> {
-    fn new(parameters: &MixtureParameters, data: &'a Data) -> Self {
+    fn new(parameters: &MixtureParameters, data: &'a Data) -> Result<Self> {
+        parameters.check()?;
+        let shape = parameters.shape();
+        let same_items = shape.categories == data.categories() && shape.continuous == data.scales.len();
+        ensure!(same_items, Data, "the data's items and categories are not those of the model");
+        let has_covariates =
+            !parameters.slots().has(Block::CategoryCoefficients) || shape.covariates == data.covariate_scales.len();
+        ensure!(has_covariates, Data, "the data's covariates are not the model's");
         let shares = parameters.groups_as_classes().class_proportions();
-        Self { data, shares, components: Component::all(parameters, data), variances: parameters.item_moments().1 }
+        Ok(Self { data, shares, components: Component::all(parameters, data), variances: parameters.item_moments().1 })
     }
 
     fn average(&self, value: impl Fn(usize, &Component) -> f64) -> f64 {
@@ -141,6 +155,32 @@ impl<'a> Pairs<'a> {
     fn deviations(&self, item: usize) -> impl Fn(usize) -> Option<f64> {
         let (mean, column) = (self.mean((item, 0)), item - self.data.categories().len());
         move |row| Some(self.data.responses().values[(row, column)] - mean).filter(|value| !value.is_nan())
+    }
+
+    fn surplus_covariance(&self, a: usize, b: usize) -> f64 {
+        let categories = self.data.categories();
+        // Each outcome with what it adds to the item's number.
+        let outcomes = |item: usize| match categories.get(item) {
+            Some(&count) => (1..count).map(|code| ((item, code), code as f64)).collect(),
+            None => vec![((item, 0), 1.0)],
+        };
+        let mut expected = 0.0;
+        for (of_a, x) in outcomes(a) {
+            expected += outcomes(b).into_iter().map(|(of_b, y)| x * y * self.covariance(of_a, of_b)).sum::<f64>();
+        }
+        let numbers = |item: usize| -> Box<dyn Fn(usize) -> Option<f64>> {
+            if item >= categories.len() {
+                return Box::new(self.deviations(item));
+            }
+            let codes = self.codes(item);
+            Box::new(move |row| codes(row).map(|code| code as f64))
+        };
+        let mut sums = [0.0; 4];
+        for (x, y, weight) in self.answered(numbers(a), numbers(b)) {
+            sums.iter_mut().zip([1.0, x, y, x * y]).for_each(|(sum, term)| *sum += weight * term);
+        }
+        let [n, x, y, xy] = sums;
+        (xy - x * y / n) / n - expected
     }
 
     fn of_codes(&self, a: usize, b: usize) -> f64 {

@@ -1,6 +1,6 @@
 //! What a table's ties amount to: which parameters differ between classes, and which are shared as a whole.
 
-use super::{Block, Key, ParameterTable, Slot};
+use super::{Block, Key, ParameterTable, Shape, Slot};
 use crate::numeric::Partition;
 
 /// The kinds of parameter on which the continuous items' covariances depend.
@@ -19,6 +19,13 @@ const SPREAD: [Block; 9] = [
 /// Whether two keys name the same parameter, whatever their groups and classes.
 pub(crate) fn same_place(a: &Key, b: &Key) -> bool {
     (a.block, a.item, a.factor, a.other, a.category) == (b.block, b.item, b.factor, b.other, b.category)
+}
+
+/// Whether any of these rows, whose ids are below `ids`, is tied to one of them in another group.
+fn share_between_groups(rows: &[(Key, Slot)], ids: usize) -> bool {
+    let mut first_groups = vec![None; ids];
+    let mut free = rows.iter().filter_map(|(key, slot)| Some((key.group, slot.id()?)));
+    free.any(|(group, id)| *first_groups[id].get_or_insert(group) != group)
 }
 
 impl ParameterTable {
@@ -78,9 +85,19 @@ impl ParameterTable {
 
     /// Whether two groups have any free parameter of this kind in common.
     pub(crate) fn groups_share_any(&self, block: Block) -> bool {
-        let mut first_groups = vec![None; self.ids()];
-        let mut free = self.block(block).iter().filter_map(|(key, slot)| Some((key.group, slot.id()?)));
-        free.any(|(group, id)| *first_groups[id].get_or_insert(group) != group)
+        share_between_groups(self.block(block), self.ids())
+    }
+
+    /// Whether there are several groups, and no two have any parameter in common.
+    pub(crate) fn has_separate_groups(&self) -> bool {
+        self.shape().groups > 1 && !share_between_groups(self.rows(), self.ids())
+    }
+
+    /// The table of one group by itself.
+    pub(crate) fn of_group(&self, group: usize) -> Self {
+        let own = self.rows().iter().filter(|(key, _)| key.group == group);
+        let shape = Shape { groups: 1, ..self.shape().clone() };
+        Self::from_sound_rows(shape, own.map(|&(key, slot)| (key.in_group(0), slot)).collect())
     }
 
     /// Whether the classes of each group have one covariance matrix of their continuous items.

@@ -97,7 +97,9 @@ fn check(parameters: &MixtureParameters, data: &Data) -> Result<()> {
     let has_order = |(item, &categories): (usize, &usize)| categories == 2 || shape.family(item) != ItemFamily::Nominal;
     let all_have_order = shape.continuous == 0 && shape.categories.iter().enumerate().all(has_order);
     ensure!(all_have_order, Model, "C₂ needs every item to be ordinal or binary");
-    ensure!(!table.has_regressors() && !table.has(Block::ClassIntercepts), Model, "C₂ does not allow for covariates");
+    let has_covariates = table.has_direct_effects() || table.has(Block::ClassIntercepts);
+    ensure!(!has_covariates, Model, "C₂ does not allow for covariates");
+    ensure!(!table.has(Block::Associations), Model, "C₂ does not allow for associations between items");
     ensure!(!data.design().is_complex(), Model, "C₂ does not hold under sampling weights, clusters or strata");
     let count = Moments::new(&shape.categories).count();
     ensure!(count <= MAX_MOMENTS, Model, "C₂ is limited to {MAX_MOMENTS} moments, and these items have {count}");

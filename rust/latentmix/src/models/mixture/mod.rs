@@ -1,5 +1,6 @@
 //! Fits any parameter table. Latent classes, profiles, factor models and growth models are all such tables.
 
+mod apart;
 mod check;
 mod measurement;
 mod model;
@@ -178,7 +179,12 @@ fn estimate<'a, M: Measurement<'a>>(
     let mut optimum = best_optimum(&model, &starts.iter().map(accept).collect::<Result<Vec<_>>>()?, search)?;
     let loglik_error = M::settle(&mut model, &mut optimum, search)?;
 
-    let (point, found) = (optimum.point.clone(), model.report(&optimum.point));
+    let (mut point, mut found) = (optimum.point.clone(), model.report(&optimum.point));
+    // A given start, as in a bootstrap, has already said which class is which.
+    let may_be_mixed_up = table.shape().groups > 1 && starts.is_empty() && found.check().is_ok();
+    if let Some(matched) = may_be_mixed_up.then(|| found.with_groups_matched(&data.scales)).flatten() {
+        (point, found) = (model.accept(&matched)?, matched);
+    }
     let shares = found.class_proportions();
     let order = if table.shape().numbered_classes { (0..shares.len()).collect() } else { falling_order(&shares) };
     let parameters = found.reordered(&order);
@@ -209,6 +215,9 @@ fn best_optimum<'a, M: Measurement<'a>>(
     search: &Search,
 ) -> Result<Optimum> {
     let search = &search.rougher(M::ROUGHNESS);
+    if model.is_latent() && given.is_empty() && model.table.has_separate_groups() {
+        return apart::search_apart(model, search);
+    }
     if model.is_latent() {
         return maximize(model, given, model.effort(), search);
     }

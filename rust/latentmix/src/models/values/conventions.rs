@@ -9,7 +9,7 @@ use super::{MixtureParameters, Population};
 use crate::parameters::same_place;
 use crate::{Block, Key, Matrix, ParameterId, ParameterTable, Shape, Slot, best_assignment};
 
-fn is_of_membership(key: &Key) -> bool {
+pub(super) fn is_of_membership(key: &Key) -> bool {
     matches!(key.block, Block::ClassProportions | Block::ClassIntercepts | Block::ClassCoefficients)
 }
 
@@ -150,7 +150,7 @@ impl MixtureParameters {
         self.with_classes(&best_assignment(&gains))
     }
 
-    fn by_key(&self) -> FxHashMap<Key, f64> {
+    pub(super) fn by_key(&self) -> FxHashMap<Key, f64> {
         self.table.rows().iter().map(|&(key, _)| key).zip(self.values.iter().copied()).collect()
     }
 

@@ -5,6 +5,7 @@ mod conventions;
 mod covariates;
 mod curves;
 mod draw;
+mod groups;
 mod irt;
 mod margins;
 mod matrices;
