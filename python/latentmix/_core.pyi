@@ -101,6 +101,9 @@ class Parameters:
         """At these values of a factor: `probabilities`, which is (categories, values) for each categorical item, and
         `expected` and `information`, which are (items, values)."""
 
+    def surplus_covariances(self, data: Data, pairs: Sequence[tuple[int, int]]) -> list[float]:
+        """For each pair of items, how far their covariance in the data lies above the model's."""
+
     def standardized_loadings(self, component: int) -> _Floats:
         """(continuous items, factors); (all items, factors) if any item is ordinal or a count."""
 

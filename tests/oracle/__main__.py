@@ -6,10 +6,10 @@ import sys
 import time
 from collections import Counter
 
-from oracle import cases, constrained, discrete
+from oracle import cases, constrained, discrete, nominal
 from oracle.truths import check
 
-GENERATORS = {"plain": cases.case, "constrained": constrained.case, "discrete": discrete.case}
+GENERATORS = {"plain": cases.case, "constrained": constrained.case, "discrete": discrete.case, "nominal": nominal.case}
 PROGRESS = 100
 """The cases between two lines of progress."""
 
@@ -23,7 +23,7 @@ def summary(tally, began):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--models", choices=GENERATORS, help="only this kind; by default the three take turns")
+    parser.add_argument("--models", choices=GENERATORS, help="only this kind; by default they take turns")
     parser.add_argument("--fits", type=int, default=20_000, help="stop after this many fitted models")
     parser.add_argument("--first", type=int, default=1000, help="the first case's number, which is its seed")
     options = parser.parse_args()

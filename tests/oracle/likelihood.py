@@ -112,13 +112,37 @@ def discrete_densities(component, equations, frame, kinds):
 
 
 def category_densities(component, frame):
-    """For each categorical item, each row's log-probability; zero where it is missing."""
+    """For each item that has probabilities of its own, each row's log-probability; zero where it is missing."""
     probabilities = component.values("item_probabilities", "item", "category")
+    with_log_odds = {row["item"] for row in component.blocks["category_intercepts"]}
     with np.errstate(divide="ignore"):
         return [
             np.log([1.0 if answer is None else probabilities[item, str(answer)] for answer in frame[item]])
             for item in dict.fromkeys(item for item, _ in probabilities)
+            if item not in with_log_odds
         ]
+
+
+def log_linear_densities(component, frame):
+    """Each row's log-probability of its answers to the items that have log odds, from the table of all of them."""
+    intercepts = component.values("category_intercepts", "item", "category")
+    items = list(dict.fromkeys(item for item, _ in intercepts))
+    labels = [
+        [row["category"] for row in component.blocks["item_probabilities"] if row["item"] == own] for own in items
+    ]
+    cells = dict(zip(items, np.array(list(itertools.product(*labels))).T, strict=True))
+    logits = np.zeros((len(frame), np.prod([len(own) for own in labels], dtype=int)))
+    for (item, category), value in intercepts.items():
+        logits += value * (cells[item] == category)
+    for (item, category, x), value in component.values("category_coefficients", "item", "category", "with").items():
+        logits += value * np.outer(frame[x].to_numpy(), cells[item] == category)
+    for (item, other, pair), value in component.values("associations", "item", "with", "category").items():
+        logits += value * (cells[item] + ", " + cells[other] == pair)
+    agrees = np.ones(logits.shape, bool)
+    for item in items:
+        answers = frame[item].cast(str).fill_null("").to_numpy().astype(str)[:, None]
+        agrees &= (answers == "") | (answers == cells[item])
+    return logsumexp(np.where(agrees, logits, -np.inf), axis=1) - logsumexp(logits, axis=1)
 
 
 def ln_priors(classes, frame):
@@ -146,7 +170,8 @@ def mixture(table, frame, group=None, kinds=None):
         for own, ln_prior in zip(classes, ln_priors(classes, rows).T, strict=True):
             equations = Equations(own)
             continuous = normal_densities(equations.deviations(rows), equations.covariance) if equations.items else 0
-            joint[members, own.number - 1] = ln_prior + sum(category_densities(own, rows)) + continuous
+            nominal = sum(category_densities(own, rows)) + log_linear_densities(own, rows)
+            joint[members, own.number - 1] = ln_prior + nominal + continuous
             if kinds:
                 discrete, errors[members, own.number - 1] = discrete_densities(own, equations, rows, kinds)
                 joint[members, own.number - 1] += discrete

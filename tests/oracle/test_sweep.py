@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import latentmix as lm
-from oracle import constrained
+from oracle import constrained, nominal
 from oracle.cases import COMBINATIONS, case
 from oracle.constraints import Constraints
 from oracle.likelihood import Equations
@@ -28,6 +28,12 @@ def test_every_truth_holds_under_constraints(first):
     results = {str(own): check(own) for own in map(constrained.case, range(first, first + BATCH))}
     assert {name: faults for name, (_, faults) in results.items() if faults} == {}
     assert sum(count > 0 for count, _ in results.values()) > BATCH / 2
+
+
+def test_every_truth_holds_with_associations_and_direct_effects():
+    results = {str(own): check(own) for own in map(nominal.case, range(2 * len(nominal.MODELS)))}
+    assert {name: faults for name, (_, faults) in results.items() if faults} == {}
+    assert sum(count > 0 for count, _ in results.values()) > len(nominal.MODELS)
 
 
 @pytest.mark.parametrize("number", [1344, 1362, 4240, 4267, 21601, 30848, 33197, 34289, 35354, 100314, 122668])

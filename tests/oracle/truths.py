@@ -120,6 +120,9 @@ def distance(one, other):
         *((a.covariance - b.covariance) / np.outer(deviations, deviations)).ravel(),
         *np.subtract(*([row["value"] for row in own.blocks["item_probabilities"]] for own in (one, other))),
     ]
+    for block in ("category_coefficients", "associations"):
+        first, second = (own.values(block, "item", "category", "with") for own in (one, other))
+        gaps += [first.get(key, 0) - second.get(key, 0) for key in first | second]
     return np.abs(gaps).max()
 
 

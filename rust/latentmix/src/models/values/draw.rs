@@ -40,8 +40,9 @@ impl MixtureParameters {
 
         let has_equations = self.table.has(Block::Intercepts) || shape.is_generalized();
         let equations = if has_equations { self.equations() } else { Vec::new() };
-        let latent = draw_factors(&equations, &components, covariates.as_ref(), stream);
-        let people = People { components: &components, latent: &latent, covariates: covariates.as_ref() };
+        let in_equations = covariates.as_ref().filter(|_| self.table.has_regressors());
+        let latent = draw_factors(&equations, &components, in_equations, stream);
+        let people = People { components: &components, latent: &latent, covariates: in_equations };
         let mut responses = if shape.is_generalized() {
             self.draw_item_by_item(&equations, &people, stream)?
         } else {
