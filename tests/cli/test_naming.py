@@ -65,6 +65,21 @@ def test_a_slip_is_found_before_the_file_is_read(run, option):
         run("fit", "lca", "absent.csv", option, "u1")
 
 
+def test_the_third_steps_options_reach_it_or_are_refused(run):
+    data = lm.datasets.path("holzinger")
+    command = ["fit", "lpa", data, "--items", "x1:x6", "--classes", "2", "--starts", "4", "--json"]
+    fit = lm.lpa(data, 2, items="x1:x6", starts=4, group="school", covariates="x8", distal="x9")[2]
+    flags = {"--no-adjust": {"adjust": False}, "--by-group": {"by_group": True}}
+    for flag, options in (flags | {"--first-step-known": {"first_step_known": True}}).items():
+        (found,) = json.loads(run(*command, "--group", "school", "--covariates", "x8", "--distal", "x9", flag))[
+            "three_step"
+        ]
+        assert found["parameters"] == fit.three_step(**options)[0].rows != fit.three_step()[0].rows
+    for idle in (["--first-step-known"], ["--distal", "x9", "--no-adjust"], ["--reference-class", "2"]):
+        with pytest.raises(lm.ModelError, match="does not apply"):
+            run(*command, *idle)
+
+
 def test_a_command_keeps_no_full_path():
     arguments = ["fit", "lca", r"C:\Users\ann\a b.csv", "--out=/home/ann/results", "--structure", "models/m.txt"]
     assert command_text(arguments) == "latentmix fit lca 'a b.csv' --out=results --structure models/m.txt"

@@ -39,6 +39,7 @@ def test_from_the_fits_own_frame_in_one_call_or_two(people):
     from_start, plain = lm.lca(people, three_step=True, **MODEL, **THIRD_STEP)[2], lm.lca(people, **MODEL)[2]
     at_once = plain.with_auxiliaries(**THIRD_STEP)
     in_turn = plain.with_auxiliaries(covariates="age", distal="pay").with_auxiliaries(covariates="region", distal="job")
+    assert plain.three_step(**THIRD_STEP)[1].rows == at_once.three_step()[1].rows
     for fit in (from_start, at_once, in_turn):
         assert third_step(fit).expected == third_step(from_start)
         reading = " ".join(fit.reading)
@@ -109,6 +110,7 @@ def test_another_file_is_matched_by_id(people, tmp_path):
         ({}, {"distal": "pay", "data": {"pay": [1.0] * 600}}, "fit with --id"),
         ({"classes": 1}, {"distal": "pay"}, "two or more latent classes"),
         ({"covariates": "age"}, {"covariates": "region"}, "its own predictors"),
+        ({"structure": "u1 ~ age"}, {"covariates": "region"}, "but not class"),
     ],
 )
 def test_refusals(people, model, added, message):

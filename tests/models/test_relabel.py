@@ -6,6 +6,7 @@ import pickle
 import numpy as np
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import latentmix as lm
 from latentmix.models.reordering import renumbered_flags
@@ -165,6 +166,33 @@ def test_another_reference_level_equals_a_fit_with_that_level_first(options):
         for moments in ("covariate_means", "covariate_covariances"):
             found, expected = (np.array(own.values.to_plain()["population"][moments]) for own in (changed, refit))
             assert found == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("model", ["covariates", "groups"])
+def test_a_loaded_fit_gets_the_errors_of_its_new_log_odds(model, tmp_path):
+    fit = MODELS[model]()[3]
+    steps = [{"reference": 2}, {"order": ORDER}, {"reference_levels": {"region": "north"}}, {"reference": 1}]
+    loaded = reloaded(fit, tmp_path)
+    for choices in steps:
+        fit, loaded = fit.relabel(**choices), reloaded(loaded.relabel(**choices), tmp_path)
+        assert_same_rows(by_key(loaded), by_key(fit))
+        assert fit.reference_class + 1 not in loaded.parameters.filter(block="class_coefficients")["class"]
+        for table in (lambda own: own.odds_ratios, lambda own: own.class_probabilities("region")):
+            assert_frame_equal(table(loaded), table(fit), rel_tol=2e-3, abs_tol=1e-4)
+
+
+def test_the_third_step_follows_the_order_and_the_reference_level():
+    fit = lm.lca(DATA, 3, items=BINARY, covariates="region", distal="pay", three_step=True, starts=6)[3]
+    moved = fit.relabel(order=ORDER, reference=2, reference_levels={"region": "north"})
+    (covariates, outcome), (moved_covariates, moved_outcome) = fit.three_step(), moved.three_step()
+    for column in ("value", "se"):
+        expected = outcome.parameters[column].to_numpy()[np.array(ORDER) - 1]
+        assert moved_outcome.parameters[column].to_numpy() == pytest.approx(expected, rel=1e-3)
+    before = covariates.odds_ratios.filter(pl.col("class") == 3, pl.col("with") == "region=north").row(0, named=True)
+    after = moved_covariates.odds_ratios.filter(pl.col("class") == 1, pl.col("with") == "region=east").row(
+        0, named=True
+    )
+    assert (after["log_odds"], after["se"]) == pytest.approx((-before["log_odds"], before["se"]), rel=1e-3)
 
 
 def test_names_reach_the_tables_and_the_saved_file(regression, tmp_path):

@@ -11,6 +11,7 @@ from typing import Any
 
 from latentmix.cli import output
 from latentmix.cli.naming import Naming, reference_levels
+from latentmix.cli.third_step import ThirdStep
 from latentmix.data import Dataset, describe
 from latentmix.data.ordinal import split_levels
 from latentmix.errors import EstimationError, ModelError
@@ -48,7 +49,7 @@ def analyse(
         options["levels"] = [split_levels(scale) for scale in options["levels"]]
     if "reference_levels" in options:
         options["reference_levels"] = reference_levels(options["reference_levels"])
-    naming = Naming(options)
+    naming, third_step = Naming(options), ThirdStep(options, is_saved_fit=saved_fit is not None)
     began = time.perf_counter()
 
     def on_read(data: Dataset) -> None:
@@ -64,7 +65,7 @@ def analyse(
         if isinstance(result, Fits):
             result = naming.applied_to(result)
         fit = shown_fit(result)
-        relations = fit.three_step() if fit and fit.classes > 1 else []
+        relations = third_step.of(fit)
         if out or as_json:
             summary = result.to_dict()
             summary["fit_seconds"] = time.perf_counter() - began

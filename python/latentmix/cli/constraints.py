@@ -20,10 +20,13 @@ from latentmix.cli.options import (
     File,
     SavedFit,
     taking,
+    without,
 )
 
+_NAMING = without(CLASS_NAMES, "reference_class") | LABELS
 
-@taking(KINDS, READING, SEARCH, CLASS_NAMES, LABELS, INDICES, OUTPUT)
+
+@taking(KINDS, READING, SEARCH, _NAMING, INDICES, OUTPUT)
 def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes = "1-4", **options: Any) -> None:
     """Latent profiles, CFA, and Clark et al.'s FMM-1 to FMM-4 in one table.
 
@@ -33,7 +36,7 @@ def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes 
     analyse_with("variants", file, structure=structure, classes=classes, **options)
 
 
-@taking({"partial": GROUPS["partial"]}, VARY, KINDS, READING, SEARCH, CLASS_NAMES, LABELS, INDICES, OUTPUT)
+@taking({"partial": GROUPS["partial"]}, VARY, KINDS, READING, SEARCH, _NAMING, INDICES, OUTPUT)
 def invariance(
     file: File,
     group: Annotated[str, Option(metavar="COL", help="The column of known groups.")],

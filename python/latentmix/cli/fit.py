@@ -24,6 +24,7 @@ from latentmix.cli.options import (
     File,
     SavedFit,
     taking,
+    without,
 )
 
 Classes = Annotated[str, Option(metavar="RANGE", help="The numbers of classes, as 3, 1-6 or 2,4-6.")]
@@ -99,7 +100,7 @@ def lpa(
     },
     READING,
     SEARCH,
-    {name: option for name, option in NAMING.items() if name != "reference_class"},
+    without(NAMING, "reference_class"),
     OUTPUT,
 )
 def gom(
@@ -193,7 +194,7 @@ def fmm(
     ADDED,
     VARY,
     GROUPS,
-    {name: option for name, option in READING.items() if name != "items"},
+    without(READING, "items"),
     MIXTURE,
     SEARCH,
     NAMING,
@@ -221,7 +222,7 @@ def growth(
     analyse_with("growth", file, items=items, classes=classes, times=times, degree=degree, random=random, **options)
 
 
-@taking(KINDS, READING, AUXILIARIES, SEARCH, OUTPUT)
+@taking(KINDS, READING, without(AUXILIARIES, "by_group"), SEARCH, OUTPUT)
 def explore(
     file: File,
     procedure: Annotated[
@@ -254,7 +255,7 @@ def explore(
     )
 
 
-@taking(READING, SEARCH, CLASS_NAMES, LABELS, OUTPUT)
+@taking(READING, SEARCH, without(CLASS_NAMES, "reference_class"), LABELS, OUTPUT)
 def compare(file: File, classes: Classes = "1-4", continuous: Continuous = None, **options: Any) -> None:
     """Classes or partial membership? LCA against GoM, with a test.
 

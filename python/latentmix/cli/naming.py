@@ -11,6 +11,7 @@ from latentmix.data.labels import code_of
 from latentmix.data.ordinal import split_levels
 from latentmix.errors import ModelError
 from latentmix.models.fits import Fits
+from latentmix.models.options import refuse_unused
 from latentmix.models.relabel import Choices
 
 _COLUMNS_FIRST = re.compile(r"(?P<columns>[^=]+?): (?P<rest>.*)", re.DOTALL)
@@ -36,6 +37,9 @@ class Naming:
             if self._size < 1:
                 raise ModelError(f"--select takes a number of classes, not {self._size}.")
             fits = fits.select(self._size)
+        if fits.shown and not fits.shown.fit.covariates:
+            reference = {"reference_class": self._choices.get("reference")}
+            refuse_unused(reference, reference, "there are no covariates, and so no log odds")
         if any(value is not None for value in self._choices.values()):
             fits = fits.relabel(**self._choices)
         for columns, labels in self._categories:

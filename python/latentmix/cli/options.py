@@ -13,6 +13,11 @@ SavedFit = Annotated[Path, typer.Argument(help="A saved fit, such as the fit.jso
 Group = dict[str, tuple[Any, str, str]]
 """Each option's type, placeholder and help."""
 
+
+def without(group: Group, *names: str) -> Group:
+    return {name: option for name, option in group.items() if name not in names}
+
+
 READING: Group = {
     "items": (str, "COLS", "The items, as a,b,c or first:last. By default, every column with no other role."),
     "id": (str, "COL", "A column that identifies rows in the output."),
@@ -27,11 +32,7 @@ READING: Group = {
     "decimal": (str, "MARK", "The decimal mark, where a file leaves it open."),
     "encoding": (str, "NAME", "A text file's encoding, by any name that Python knows."),
 }
-NEW_ROWS: Group = {
-    name: option
-    for name, option in READING.items()
-    if name not in ("items", "weights", "weight_kind", "cluster", "strata")
-}
+NEW_ROWS = without(READING, "items", "weights", "weight_kind", "cluster", "strata")
 """How to read data for a fit that has its items and design already."""
 KINDS: Group = {
     "ordinal": (str, "COLS", "The items whose answers are ordered categories, or all."),
@@ -60,6 +61,9 @@ AUXILIARIES: Group = {
     "categorical_distal": (str, "COLS", "Outcomes whose numbers are categories."),
     "three_step": (bool, "", "Keep the covariates out of the fit, and relate them to the classes afterwards."),
     "correction": (str, "KIND", "The third step's: ml, bch or naive. By default ml for covariates, bch for outcomes."),
+    "no_adjust": (bool, "", "Do not adjust the outcomes for the covariates."),
+    "by_group": (bool, "", "Run the third step within each group, even where groups share their classes."),
+    "first_step_known": (bool, "", "Leave the first step's uncertainty out of the third step's errors, as Mplus does."),
 }
 MIXTURE: Group = {
     **AUXILIARIES,

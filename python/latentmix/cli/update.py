@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument
 
 import latentmix as lm
-from latentmix.cli.options import AUXILIARIES, CLASS_NAMES, INDICES, LABELS, NEW_ROWS, OUTPUT, SEARCH, SavedFit, taking
+from latentmix.cli.options import (
+    AUXILIARIES,
+    CLASS_NAMES,
+    INDICES,
+    LABELS,
+    NEW_ROWS,
+    OUTPUT,
+    SEARCH,
+    SavedFit,
+    taking,
+    without,
+)
 
 if TYPE_CHECKING:
     from latentmix.models.fits import Fits
@@ -17,7 +28,7 @@ _FURTHER = ("covariates", "distal", "categorical_covariates", "categorical_dista
 @taking(
     CLASS_NAMES,
     LABELS,
-    {name: option for name, option in AUXILIARIES.items() if name != "three_step"}
+    without(AUXILIARIES, "three_step")
     | {"covariates": (str, "COLS", "Predictors of class membership, in a third step.")},
     NEW_ROWS,
     {"threads": SEARCH["threads"]},

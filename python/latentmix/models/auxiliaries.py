@@ -56,12 +56,21 @@ def with_auxiliaries(
 def _check_has_third_step(fit: Fit, has_covariates: bool) -> None:
     if fit.has_grades or fit.groups_are_classes or fit.classes == 1:
         raise ModelError("Only a fit with two or more latent classes has a third step.")
+    if not has_covariates:
+        return
+    # The first step must be the one that `three_step=True` fits: the structure's covariates predict class, no others.
     in_structure = {name for structure in fit.structures for name in structure.covariates}
-    of_class = [covariate.name for covariate in fit.schema.covariates if covariate.name not in in_structure]
-    if has_covariates and of_class:
+    owners, terms = fit.schema.covariate_of_each_term, zip(fit.columns["block"], fit.columns["other"], strict=True)
+    of_class = {owners[term] for block, term in terms if block == "class_coefficients"}
+    if extra := sorted(of_class - in_structure):
         raise ModelError(
-            f"This fit has {listing(of_class, 3)} among its own predictors of class; fit again with every covariate, "
+            f"This fit has {listing(extra, 3)} among its own predictors of class; fit again with every covariate, "
             f"or with {option('three_step')}."
+        )
+    if lacking := sorted(in_structure - of_class):
+        raise ModelError(
+            f"In this fit {listing(lacking, 3)} predicts items or factors but not class, which would bias a third "
+            f"step; fit again with the covariates and {option('three_step')}."
         )
 
 

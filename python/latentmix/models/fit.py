@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from latentmix import _core
 from latentmix.caching import cached
-from latentmix.data import Columns, Dataset, ReadOptions, Source, describe
+from latentmix.data import Columns, Dataset, ReadOptions, Source, Variable, describe
 from latentmix.data.labels import CategoryLabels, Plotted
 from latentmix.data.options import refuse_options
 from latentmix.data.recipe import Recipe
@@ -112,6 +112,11 @@ class Fit(Displayable, Recorded, Model):
     def recipe(self) -> Recipe:
         """How the data were read."""
         return (self.saved_recipe or Recipe()) if self.source is None else Recipe.of(self.source, self.auxiliary)
+
+    @property
+    def covariates(self) -> list[Variable]:
+        """Those of the fit and of its third step."""
+        return list({own.name: own for own in (*self.schema.covariates, *self.recipe.covariates)}.values())
 
     @property
     def can_estimate(self) -> bool:
@@ -320,6 +325,8 @@ class Fit(Displayable, Recorded, Model):
         self,
         method: Method | None = None,
         *,
+        covariates: Columns | None = None,
+        distal: Columns | None = None,
         adjust: bool = True,
         by_group: bool | None = None,
         first_step_known: bool = False,
@@ -329,11 +336,14 @@ class Fit(Displayable, Recorded, Model):
         By default covariates use the ML correction, and outcomes BCH. Outcomes are adjusted for the covariates, unless
         `adjust` is false. Known groups enter as one more covariate if their classes mean the same, and are otherwise
         analysed `by_group`. The errors allow for the first step; with `first_step_known` they do not, as in Mplus.
+        Further `covariates` and `distal` outcomes are read as by `with_auxiliaries`.
         """
+        has_further = covariates is not None or distal is not None
+        fit = self.with_auxiliaries(covariates=covariates, distal=distal) if has_further else self
         if method is None and adjust and by_group is None and not first_step_known:
-            return Relations(self._relations)
+            return Relations(fit._relations)
         return relate(
-            self, method or self.correction, adjust=adjust, by_group=by_group, first_step_known=first_step_known
+            fit, method or fit.correction, adjust=adjust, by_group=by_group, first_step_known=first_step_known
         )
 
     @cached

@@ -29,11 +29,6 @@ class Recorded:
     record: Plain
 
     @property
-    def has_sampling_weights(self) -> bool:
-        """Whether its rows have unequal sampling weights."""
-        return bool(self.record.get("design_adjusted"))
-
-    @property
     def design(self) -> Row | None:
         """The survey design: its columns, numbers of clusters and strata, df and mean design effect."""
         return self.record.get("design")

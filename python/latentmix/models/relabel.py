@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, TypedDict
 
-from latentmix.data import Variable
 from latentmix.data.labels import CategoryLabels, Labeller, Plotted
 from latentmix.data.options import option
 from latentmix.data.recoding import (
@@ -58,7 +57,7 @@ def relabelled(fit: Fit, choices: Choices) -> Fit:
 
 
 def with_variable_choices(fit: Fit, choices: VariableChoices) -> Fit:
-    covariates = _covariates(fit)
+    covariates = fit.covariates
     variables = [*fit.schema.variables, *covariates, *fit.recipe.distal]
     labeller = Labeller(fit.schema.items, variables, () if fit.source is None else fit.source.header)
     if (items := choices.get("items")) is not None:
@@ -73,13 +72,8 @@ def with_variable_choices(fit: Fit, choices: VariableChoices) -> Fit:
     return _with_variables(fit, changed)
 
 
-def _covariates(fit: Fit) -> list[Variable]:
-    """Those of the fit and of its third step."""
-    return list({own.name: own for own in (*fit.schema.covariates, *fit.recipe.covariates)}.values())
-
-
 def _with_variables(fit: Fit, changed: Changed) -> Fit:
-    schema, covariates = changed_schema(fit.schema, changed), _covariates(fit)
+    schema, covariates = changed_schema(fit.schema, changed), fit.covariates
     source = fit.source and replace(
         changed_dataset(fit.source, changed), notes=changed_notes(fit.source.notes, covariates, changed)
     )
@@ -123,7 +117,7 @@ def _with_class_choices(fit: Fit, choices: Choices) -> Fit:
     if (reference := choices.get("reference")) is not None:
         if fit.has_grades:
             raise ModelError("GoM has no log odds of its profiles, and so no reference class.")
-        result = replace(result, given_reference=place_of(reference, result.class_names))
+        result = result.alike(given_reference=place_of(reference, result.class_names))
     return _with_estimates(fit, result, order)
 
 
@@ -140,5 +134,5 @@ def _with_estimates(old: Fit, new: Fit, order: Sequence[int]) -> Fit:
     """Stored estimates are stated anew, unless they have changed and can be computed again."""
     if old.stored is None:
         return new
-    has_changed = new.values is not old.values or new.reference_class != old.reference_class
+    has_changed = new.values is not old.values
     return replace(new, stored=None if has_changed and new.can_estimate else restated(old, new, order))

@@ -12,6 +12,8 @@ from latentmix.models.table import LABELS, LOG_ODDS, Row, labelled
 if TYPE_CHECKING:
     from latentmix.models.fit import Fit
 
+_NO_COVARIANCES = "These log odds have no errors, since the saved fit lacks their covariances; fit the model again."
+
 
 def restated(old: Fit, new: Fit, order: Sequence[int]) -> Plain:
     """The `old` fit's estimates in the terms of the `new`, whose class k was class `order[k]`."""
@@ -23,7 +25,16 @@ def restated(old: Fit, new: Fit, order: Sequence[int]) -> Plain:
     for key, row in zip(_keys(new.columns, order), rows, strict=True):
         if row["block"] not in LOG_ODDS or new.values is old.values:
             row |= measures[key]
-    return old.estimates | restated_log_odds(old, new, order, rows)
+        else:
+            row |= {name: None for name in next(iter(measures.values())) if name != "value"}
+    estimates = old.estimates | restated_log_odds(old, new, order, rows)
+    if _has_errors_of_log_odds(old.estimates) and not _has_errors_of_log_odds(estimates):
+        estimates["notes"] = [*estimates["notes"], _NO_COVARIANCES]
+    return estimates
+
+
+def _has_errors_of_log_odds(estimates: Plain) -> bool:
+    return any(row["block"] in LOG_ODDS and row.get("se") is not None for row in estimates["rows"])
 
 
 def _keys(columns: Plain, order: Sequence[int]) -> list[tuple[object, ...]]:
