@@ -19,7 +19,7 @@ def paragraphs(results: Sequence[Analysis], relations: Sequence[Relation] = ()) 
     final = [*_on_comparison(last), *_on_data(last), *_on_choice(last)]
     if fit := shown_fit(last):
         final += [*model.on_model(fit), *estimation.on_starts(fit), *estimation.on_errors(fit)]
-        final += third_step.on_relations(fit, relations)
+        final += third_step.on_relations(relations)
     drafts.append([*final, _on_software(results)])
 
     # What holds for all the results is said only in the first paragraph.

@@ -229,16 +229,15 @@ def _on_covariates(fit: Fit) -> Iterator[str]:
         else:
             targets.setdefault(title(owner[row["with"]]), []).append(title(row["item"] or row["factor"]))
     if of_class and fit.values.classes > 1:
+        reference = class_in_text(fit.class_names[fit.reference_class], is_named=fit.has_class_names)
         yield (
             f"Class membership was regressed on {named(of_class, 'covariate')} within the model (the one-step method), "
-            f"with {against(fit)} as the reference."
+            f"with {reference} as the reference."
         )
     if targets:
         effects = [f"{named(own)} on “{covariate}”" for covariate, own in targets.items()]
         yield f"The model also regressed {joined(effects)}."
 
 
-def against(fit: Fit) -> str:
-    """The reference class."""
-    name = fit.class_names[fit.reference_class]
-    return f"“{name}”" if fit.has_class_names else name
+def class_in_text(name: str, *, is_named: bool) -> str:
+    return f"“{name}”" if is_named else name
