@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from latentmix.models.relations import Relation
 from latentmix.report import assembly, markup, methods, owned, tabular, word
 from latentmix.report.contents import Analysis, Part
 from latentmix.report.document import Block, Drawn, Heading, Picture, Table, Text, printable
@@ -77,7 +78,7 @@ def _with_figures(part: Part, *, is_main: bool) -> list[Block]:
             section += _drawn(pictures(heading.about))
     if not is_main:
         sections[-1] += _drawn(comparison_pictures(part.result))
-    elif figures := _drawn(result_pictures(part.result)):
+    elif not isinstance(part.result, Relation) and (figures := _drawn(result_pictures(part.result))):
         sections.insert(1, [Heading("Figures"), *figures])
     return [block for section in sections for block in section]
 
