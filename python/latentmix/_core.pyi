@@ -146,6 +146,7 @@ def vlmr(null: _Fitted, alternative: _Fitted, data: Data, job: Job) -> _Plain: .
 def scaling(model: _Fitted, data: Data, job: Job) -> _Plain:
     """The log-likelihood's `scaling_factor` as in Mplus's MLR, and `chisq_scaled`; either may be `None`."""
 
+def rao_scott_test(null: tuple[_Fitted, Data], larger: tuple[_Fitted, Data], job: Job) -> _Plain: ...
 def nested_test(null: _Likelihood, larger: _Likelihood) -> _Plain:
     """`chisq`, `df` and `p`; and `chisq_scaled` and `scaled_p`, which are `None` without a positive scaling."""
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from latentmix.data import Dataset
 from latentmix.errors import ModelError
-from latentmix.models.bridge import prepared
+from latentmix.models.bridge import Plain, prepared
 from latentmix.models.table import Row
 
 _NOT_WITH_CLUSTERS = {
@@ -26,13 +28,27 @@ def design_of(data: Dataset) -> Row | None:
     return columns | {"weight_kind": None if data.weights is None else data.weight_kind} | found
 
 
+def has_clusters(design: Row | None) -> bool:
+    return design is not None and design["n_clusters"] is not None
+
+
 def why_withheld(test: str, design: Row | None) -> str | None:
     """A sentence, if the test does not hold under the design."""
-    has_clusters = design is not None and design["n_clusters"] is not None
-    return _NOT_WITH_CLUSTERS.get(test) if has_clusters else None
+    return _NOT_WITH_CLUSTERS.get(test) if has_clusters(design) else None
 
 
 def check_criterion_holds(criterion: str, design: Row | None) -> None:
     """Refuse to select by a test that does not hold under the design."""
     if reason := why_withheld(criterion, design):
         raise ModelError(f"{reason} Select by BIC, which is adjusted for the design.")
+
+
+def notes_on_chi_square(records: Sequence[Plain]) -> list[str]:
+    """Why the χ² of these fits has no p-value, if that is for want of clusters."""
+    tested = [record for record in records if record["indices"] and record["indices"]["df"] > 0]
+    if not tested or tested[0]["indices"]["chisq_p"] is not None or not has_clusters(tested[0]["design"]):
+        return []
+    return [
+        f"The scaled χ² has no p-value: with only {tested[0]['design']['df']} degrees of freedom between clusters, "
+        "it rejects a true model far too often."
+    ]

@@ -10,7 +10,7 @@ from latentmix import _core
 from latentmix.data import Dataset
 from latentmix.errors import EstimationError, LatentmixError
 from latentmix.models.bridge import in_sentences, prepared, sentence
-from latentmix.models.design import check_criterion_holds, design_of, why_withheld
+from latentmix.models.design import check_criterion_holds, design_of, notes_on_chi_square, why_withheld
 from latentmix.models.estimates import Errors
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
@@ -98,7 +98,8 @@ def collect(
         for request, result in zip(requests, results, strict=True)
         if not isinstance(result, Fit)
     )
-    return Fits(fits, data, check_criterion(options.get("criterion") or "bic"), failures, tuple(notes))
+    notes = (*notes, *notes_on_chi_square([fit.record for fit in fits]))
+    return Fits(fits, data, check_criterion(options.get("criterion") or "bic"), failures, notes)
 
 
 def fit_all(requests: Sequence[Request], data: Dataset, options: Options, notes: Iterable[str] = ()) -> Fits:

@@ -8,7 +8,8 @@ from latentmix import _core
 from latentmix.data import Variable
 from latentmix.display import Displayable
 from latentmix.errors import EstimationError, ModelError
-from latentmix.models.bridge import in_sentences
+from latentmix.models.bridge import in_sentences, prepared
+from latentmix.models.design import has_clusters
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
 
@@ -32,6 +33,8 @@ class NestedTest(Displayable):
     """That model's `loglik`, `n_parameters` and `scaling_factor`."""
     larger: Row
     notes: tuple[str, ...] = ()
+    rao_scott: Row | None = None
+    """With clusters, the test that gives `scaled_p`: its `f`, with `df` and `denominator_df`."""
 
     def to_dict(self) -> Row:
         """The test as `--json` prints it."""
@@ -42,7 +45,8 @@ def nested_test(smaller: Fit, larger: Fit) -> NestedTest:
     """Test a fit against one with more parameters. Either may be a saved fit, and they may come in either order.
 
     The scaled test needs fits with robust errors, the default. Under a survey design it is the only valid one.
-    Whether the models are nested cannot be checked.
+    With clusters its p-value is that of Rao and Scott's F, which needs the fits' data. Whether the models are nested
+    cannot be checked.
 
     >>> from latentmix import cfa
     >>> data, structure = datasets.holzinger(), "visual =~ x1:x3; speed =~ x7:x9"
@@ -65,7 +69,11 @@ def nested_test(smaller: Fit, larger: Fit) -> NestedTest:
     if smaller.has_design:
         test |= {"chisq": None, "p": None}
         notes.append("Under a survey design only the scaled test is valid.")
-    if smaller.scaling_factor is None or larger.scaling_factor is None:
+    if has_clusters(larger.design):
+        by_design, note = _rao_scott(smaller, larger)
+        test |= {"scaled_p": by_design and by_design.pop("p"), "rao_scott": by_design}
+        notes.append(note)
+    elif smaller.scaling_factor is None or larger.scaling_factor is None:
         notes.append("There is no scaled test: it needs both models fitted with robust standard errors.")
     elif test["chisq_scaled"] is None:
         notes.append("There is no scaled test: its scaling is not positive, as can happen in small samples.")
@@ -76,6 +84,20 @@ def nested_test(smaller: Fit, larger: Fit) -> NestedTest:
         larger=dict(zip(keys, alternative, strict=True)),
         notes=tuple(notes),
     )
+
+
+def _rao_scott(smaller: Fit, larger: Fit) -> tuple[Row | None, str]:
+    """The test with a sentence on it, or the reason that there is none."""
+    if smaller.source is None or larger.source is None:
+        return None, "There is no p-value: with clusters it needs the data, so load each saved fit with its data."
+    try:
+        with in_sentences():
+            null, alternative = (((fit.spec, fit.record), prepared(fit.data)) for fit in (smaller, larger))
+            test = _core.rao_scott_test(null, alternative, larger.job)
+    except (EstimationError, ModelError) as error:
+        return None, f"There is no p-value. {error}"
+    statistic = f"F({test['df']:.1f}, {test['denominator_df']:.1f}) = {test['f']:.2f}"
+    return test, f"The p-value is that of Rao and Scott's {statistic}, since few clusters make the scaled χ² too large."
 
 
 def _likelihood(fit: Fit) -> tuple[float, int, float | None]:

@@ -47,7 +47,7 @@ def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None
 
     A null model that has another link must be rejected under both, so the larger p-value counts.
     """
-    if reason := why_withheld("blrt", larger.record.get("design")):
+    if reason := why_withheld("blrt", larger.design):
         raise EstimationError(reason)
     found = _bootstrap_test(null, larger, draws, starts, level)
     is_settled = level is not None and found["blrt_p"] > level
@@ -106,7 +106,7 @@ def choose(
         why = next((flag.message for fit in fits for flag in fit.flags if flag.kind in barred), "none was fitted")
         raise EstimationError(f"No model can be selected: {why}.")
     if criterion in TESTS:
-        check_criterion_holds(criterion, eligible[0].record.get("design"))
+        check_criterion_holds(criterion, eligible[0].design)
         return _by_tests(eligible, criterion, test)
     values = {fit: value for fit in eligible if (value := fit.criterion(criterion)) is not None}
     if len(values) < len(eligible):
@@ -148,23 +148,19 @@ def relative_fit(fits: Sequence[Fit]) -> list[Row]:
     factors = {
         fit: math.exp(min(ln_evidence[fit] - ln_evidence[larger], math.log(LARGEST_BAYES_FACTOR)))
         for fit in admissible
-        for larger in admissible
-        if _has_one_class_more(larger, fit)
+        if (larger := _with_one_class_more(fit, fits)) in ln_evidence
     }
     rows: list[Row] = [{"bayes_factor": factors.get(fit)} if factors else {} for fit in fits]
     return [row | {"cmp": probabilities.get(fit)} for row, fit in zip(rows, fits, strict=True)]
 
 
-def _has_one_class_more(larger: Fit, fit: Fit) -> bool:
-    """Whether that is all that differs. With one class, nothing can vary between classes."""
-    if larger.values.classes != fit.values.classes + 1 or (larger.structures, larger.kinds) != (
-        fit.structures,
-        fit.kinds,
-    ):
-        return False
-    if fit.values.classes == 1:
-        return fit.asked.invariance == larger.asked.invariance
-    return (larger.kind, larger.asked) == (fit.kind, fit.asked)
+def _with_one_class_more(fit: Fit, fits: Sequence[Fit]) -> Fit | None:
+    """The fit that differs in nothing else. One class may go by another name, as a CFA does among factor mixtures."""
+    wanted = (fit.values.classes + 1, fit.structures, fit.kinds)
+    larger = [other for other in fits if (other.values.classes, other.structures, other.kinds) == wanted]
+    if fit.values.classes == 1 and len(larger) == 1:
+        return larger[0]
+    return next((other for other in larger if (other.kind, other.asked) == (fit.kind, fit.asked)), None)
 
 
 def range_note(size: int, asked: Sequence[int], unit: str, *, may_grow: bool = True) -> tuple[str, ...]:

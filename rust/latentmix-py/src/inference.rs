@@ -138,6 +138,15 @@ pub fn nested_test(py: Python<'_>, null: (f64, usize, Option<f64>), larger: (f64
 }
 
 #[pyfunction]
+pub fn rao_scott_test<'py>(py: Python<'py>, null: (Fitted, Data), larger: (Fitted, Data), job: Job) -> Object<'py> {
+    let ((null, null_data), (larger, data)) = (null, larger);
+    let test = job.run(py, move |search| {
+        latentmix::rao_scott_test((&null.0, &null.1, &null_data.0), (&larger.0, &larger.1, &data.0), &search.control)
+    })?;
+    plain(py, &test)
+}
+
+#[pyfunction]
 pub fn modification_indices<'py>(py: Python<'py>, parameters: Parameters, data: Data, job: Job) -> Object<'py> {
     plain(py, &job.run(py, move |search| latentmix::modification_indices(parameters.0.mixture()?, &data.0, search))?)
 }

@@ -29,7 +29,7 @@ mod _core {
     #[pymodule_export]
     use crate::inference::{
         alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, classification, gibbs, goodness_of_fit,
-        limited_information_test, modification_indices, nested_test, scaling, standard_errors, vlmr,
+        limited_information_test, modification_indices, nested_test, rao_scott_test, scaling, standard_errors, vlmr,
     };
     #[pymodule_export]
     use crate::models::{best_assignment, fit, instruction_set, predict, sample};

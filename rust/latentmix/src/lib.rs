@@ -22,10 +22,10 @@ pub use families::{Categorical, Gaussian, Items, Spread};
 pub use inference::{
     Alpha0Interval, BootstrapTest, ClassRegression, Classification, Constraint, Correction, Effect, Estimate,
     Estimates, Estimator, Gibbs, Goodness, LimitedInformationTest, MAX_CHAINS, MAX_DRAWS, MAX_SWEEPS, Marginal,
-    ModificationIndex, NoError, NoTest, Outcome, PatternCount, Posterior, Relation, Scaling, StepErrors, ThirdStep,
-    Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, chance_eigenvalues,
-    correlations, goodness_of_fit, limited_information_test, modification_indices, scaling, standard_errors,
-    three_step, vlmr,
+    ModificationIndex, NoError, NoTest, Outcome, PatternCount, Posterior, RaoScott, Relation, Scaling, StepErrors,
+    ThirdStep, Vlmr, Wald, alpha0_interval, bivariate_residuals, bootstrap_errors, bootstrap_test, chance_eigenvalues,
+    correlations, goodness_of_fit, limited_information_test, modification_indices, rao_scott_test, scaling,
+    standard_errors, three_step, vlmr,
 };
 pub use latent::{FmmParameters, LcaParameters, LoadingPattern, MAX_FACTOR_ITEMS, Membership};
 pub use models::{

@@ -4,6 +4,7 @@ use std::f64::consts::SQRT_2;
 
 use serde::{Deserialize, Serialize};
 
+use super::intervals::Reference;
 use crate::error::ensure;
 use crate::models::information::Information;
 use crate::models::scores::score_covariance;
@@ -36,7 +37,8 @@ pub fn alpha0_interval(spec: &Gom, fit: &Fit<GomParameters>, data: &Data, search
         "a profile interval needs an ML fit of two or more profiles"
     );
     let search = Search { tolerance: search.tolerance.max(1e-9), ..search.inner(1, search.seed) };
-    let (effect, limit) = (design_effect(spec, fit, data, &search.control)?, data.design().critical_value() / SQRT_2);
+    let effect = design_effect(spec, fit, data, &search.control)?;
+    let limit = Reference { df: data.design().df() }.critical_value() / SQRT_2;
     let end = |side: usize| -> Result<Option<f64>> {
         let mut nearest = fit.parameters.clone();
         // How far the root of the drop is past its limit: nearly straight in ln α₀.

@@ -7,6 +7,9 @@ use super::identification::never_together;
 use crate::numeric::{chi_square_p, lower, triangle};
 use crate::{Data, Fit, Likelihood, Matrix, MixtureParameters, Result, Search, Surface};
 
+/// With fewer degrees of freedom between clusters, the scaled χ² rejects a true model several times too often.
+const FEWEST_DESIGN_DF: usize = 40;
+
 /// A model against the saturated and the independence models.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FitIndices {
@@ -17,7 +20,7 @@ pub struct FitIndices {
     pub chisq_scaled: Option<f64>,
     /// Its degrees of freedom.
     pub df: usize,
-    /// Its p-value; `None` with no degrees of freedom.
+    /// Its p-value; `None` with no degrees of freedom, or where the design has fewer than 40.
     pub chisq_p: Option<f64>,
     /// The comparative fit index.
     pub cfi: f64,
@@ -99,7 +102,7 @@ impl FitIndices {
             chisq: plain,
             chisq_scaled: has_design.then_some(chisq),
             df: df as usize,
-            chisq_p: chi_square_p(chisq, df),
+            chisq_p: chi_square_p(chisq, df).filter(|_| data.design().df().is_none_or(|df| df >= FEWEST_DESIGN_DF)),
             cfi: if df > 0.0 && excess > 0.0 { 1.0 - excess / excess.max(worst - worst_df) } else { 1.0 },
             tli: if df > 0.0 { (worst / worst_df - chisq / df) / (worst / worst_df - 1.0) } else { 1.0 },
             rmsea: if df > 0.0 { (shares.len() as f64 * excess / (df * fit.n)).sqrt() } else { 0.0 },

@@ -7,6 +7,7 @@ use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
 use crate::data::Totals;
+use crate::numeric::vector::add_scaled;
 use crate::numeric::{ROWS, Tile, vectorized};
 use crate::{Control, Data, Matrix, Result, Surface};
 
@@ -134,6 +135,20 @@ pub(crate) fn row_scores(scores: Scores, onto: &Matrix, data: &Data, control: &C
         })?;
     }
     Ok(projected)
+}
+
+/// Every `stride`th row that counts × coordinates: its scores, times the root of its weight.
+pub(crate) fn sampled_scores(scores: Scores, stride: usize, data: &Data, control: &Control) -> Result<Matrix> {
+    let sampled: Vec<usize> = data.counted_rows().step_by(stride).map(|(row, _)| row).collect();
+    let mut found = Matrix::zeros(sampled.len(), scores.1.len());
+    for group in 0..data.parts().len() {
+        let mut rows = rows_of_group(data, group);
+        rows.retain(|row| sampled.binary_search(&row.input).is_ok());
+        GroupScores::new(&[scores], group, control)?.visit(rows, control, |row, scores| {
+            add_scaled(found.row_mut(sampled.partition_point(|&other| other < row.input)), row.weight.sqrt(), scores);
+        })?;
+    }
+    Ok(found)
 }
 
 /// The design's covariance of the summed scores of several models side by side. It is S′S where rows are independent

@@ -7,8 +7,6 @@ mod tests;
 mod totals;
 mod units;
 
-use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
-
 use super::{Data, Weights};
 use crate::error::ensure;
 use crate::{Error, Result};
@@ -84,15 +82,6 @@ impl<'a> Design<'a> {
     /// The degrees of freedom: the clusters that have a row in use, less their strata. `None` without clusters.
     pub fn df(self) -> Option<usize> {
         self.has_clusters().then(|| self.units().df)
-    }
-
-    /// How many standard errors a 95% interval reaches each way: Student's t with clusters, and otherwise the normal's.
-    pub fn critical_value(self) -> f64 {
-        match self.df().map(|df| StudentsT::new(0.0, 1.0, df as f64)) {
-            Some(Ok(student)) => student.inverse_cdf(0.975),
-            Some(Err(_)) => f64::INFINITY,
-            None => Normal::standard().inverse_cdf(0.975),
-        }
     }
 
     /// The number of people who were sampled to give an input row.
