@@ -1,6 +1,7 @@
 """The examples in the manual and in the docstrings run as written."""
 
 import doctest
+import hashlib
 import importlib
 import re
 import shlex
@@ -8,12 +9,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import docx
+import polars as pl
 import pytest
 
 import latentmix as lm
+from latentmix.datasets import pupils
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAPER = ROOT / "docs" / "paper.md"
 DOCUMENTED = [path for path in sorted(ROOT.glob("python/latentmix/**/*.py")) if ">>>" in path.read_text("utf-8")]
 
 
@@ -34,7 +39,9 @@ def run_commands(page, folder):
         assert done.returncode == 0, (line, done.stderr)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") and page != PAPER], ids=lambda page: page.name
+)
 def test_python_examples_run(page, tmp_path):
     run_python(page, tmp_path)
 
@@ -48,6 +55,41 @@ def test_the_tutorials_commands_run_and_find_two_classes(tmp_path):
     run_commands(ROOT / "docs" / "tutorial.md", tmp_path)
     assert lm.load(tmp_path / "results" / "fit.json").classes == 2
     assert (tmp_path / "classes.csv").read_text() == (tmp_path / "results" / "rows.csv").read_text()
+
+
+def test_the_paper_finds_what_was_simulated_and_its_page_shows_what_it_finds(tmp_path):
+    run_python(PAPER, tmp_path)
+    report, page = tmp_path / "paper", PAPER.read_text("utf-8")
+    figures = {path.stem for path in report.glob("figures/*.pdf")}
+    assert figures == {"criteria", "profiles", "membership", "covariates", "outcomes"}
+
+    def table(name):
+        return pl.read_csv(report / "tables" / f"{name}.csv")
+
+    def covers(rows, truths):
+        return all(rows["95% CI (lower)"] < truths) and all(truths < rows["95% CI (upper)"])
+
+    assert table("models")["BIC"].arg_min() == 2 and table("invariance")["Scaled p"][1] > 0.05
+    assert table("largest-bivariate-residuals")["Residual"].max() < 4
+    assert covers(table("associations-between-items-within-classes"), pl.Series([pupils.ASSOCIATION]).exp())
+    # The page puts the classes in the opposite order to the generator's.
+    of_age = table("odds-ratios-of-class-against-low-risk").filter(Covariate="Age in years")
+    assert covers(of_age, pl.Series(pupils.LOG_ODDS["age - 15"][:0:-1]).exp())
+    assert covers(table("well-being-adjusted-means-by-class"), pl.Series(pupils.WELL_BEING[::-1]))
+
+    manuscript = docx.Document(report / "report.docx")
+    in_word = {tuple(cell.text.strip() for cell in row.cells) for grid in manuscript.tables for row in grid.rows}
+    shown = [
+        tuple(map(str.strip, line.split("|")[1:-1])) for line in page.splitlines() if re.match(r"\|.*\d\.\d", line)
+    ]
+    assert shown and [row for row in shown if row not in in_word] == []
+    quoted = " ".join(line.removeprefix("> ") for line in page.splitlines() if line.startswith("> "))
+    assert quoted and quoted in (report / "methods.txt").read_text("utf-8")
+    record = {text for row in in_word for text in row}
+    assert f"SHA-256 {hashlib.sha256((tmp_path / 'pupils.sav').read_bytes()).hexdigest()}" in record
+    assert (
+        "latentmix.lca('pupils.sav', classes='1-5', vlmr=True, items='alcohol:damage', id='id', group='sex')" in record
+    )
 
 
 @pytest.mark.parametrize("path", DOCUMENTED, ids=lambda path: path.stem)

@@ -37,5 +37,5 @@ stopifnot(
   grepl("whole number", refusal(latentmix$lca(people, 2.5, items = "sleep:pain"))),
   grepl("An option holds NA", refusal(latentmix$lca(people, 2, missing = NA))),
   grepl("Two columns are named 'sleep'", refusal(latentmix$lca(cbind(people, people), 2))),
-  any(grepl("Fit latent class models", capture.output(reticulate::py_help(latentmix$lca))))
+  grepl("Fit latent class models", latentmix$lca$`__doc__`)
 )

@@ -2,9 +2,6 @@
 
 import json
 import re
-import subprocess
-import sys
-from pathlib import Path
 from xml.etree import ElementTree
 
 import polars as pl
@@ -102,8 +99,6 @@ def test_a_long_latex_table_continues_on_another_page_with_every_row():
     assert text.count("{[}x{]} & 1") == 50
 
 
-def test_the_examples_in_the_manual_run(tmp_path):
-    page = (Path(__file__).parents[2] / "docs/output.md").read_text("utf-8")
-    code = "\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    subprocess.run([sys.executable, "-c", code], check=True, cwd=tmp_path)
-    assert {"profiles.pdf", "carcinoma/report.html"} <= names(tmp_path)
+def test_csv_gives_each_end_of_an_interval_a_column():
+    table = Table("T", ["x", "95% CI"], [["a", "[-1.5, 2.0]"], ["b", ""]])
+    assert tabular.csv(table).decode().splitlines() == ["x,95% CI (lower),95% CI (upper)", "a,-1.5,2.0", "b,,"]

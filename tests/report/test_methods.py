@@ -130,6 +130,16 @@ def test_rows_left_out_and_missing_answers_are_counted(tmp_path):
     assert all(phrase in loaded for phrase in ("N = 214", "Any missing answers", "4 resamples", "seed 3"))
 
 
+def test_each_third_step_is_described_by_its_own_method():
+    fit = lm.lpa(PUPILS, 2, items="x4:x6", covariates="school", distal="x1", three_step=True, **QUICK)[2]
+    default = methods(fit, relations=fit.three_step())
+    assert "regressed on “school” by the three-step method with the maximum-likelihood correction" in default
+    assert "BCH correction (Bolck et al., 2004; Vermunt, 2010), adjusted for “school” (n = 301)" in default
+    assert "allow for the estimation of the classes" in default and "one-step" not in default
+    naive = methods(fit, relations=fit.three_step("naive", adjust=False))
+    assert "no correction" in naive and "as known" in naive and "adjusted" not in naive and "Vermunt" not in naive
+
+
 def test_several_results_say_once_what_holds_for_all(carcinoma):
     first, second = paragraphs([carcinoma, carcinoma[2]])
     assert "gave a latent class model with 3 classes" in first and "with 2 classes" in second

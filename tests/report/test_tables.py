@@ -1,6 +1,7 @@
 """The tables of a fit in the user's words, and the Word file that holds them."""
 
 import io
+import json
 from xml.etree import ElementTree
 
 import docx
@@ -51,7 +52,7 @@ def test_items_with_the_same_label_keep_rows_of_their_own(carcinoma):
 def test_what_groups_share_is_shown_once(grouped, legend):
     fit = grouped()
     assert list(tables(fit)["Item probabilities"].header) == ["Item", "Category", "Class 1", "Class 2"]
-    assert [row[0] for row in tables(fit)["Sizes"].rows] == ["0", "1", "All groups"]
+    assert [row[0] for row in tables(fit)["Class sizes by group"].rows] == ["0", "1", "All groups"]
     assert len(fit.plot().axes) == 1 and len(legend(fit.plot())) == 2
 
 
@@ -111,3 +112,19 @@ def test_word_says_where_it_cuts_a_long_table_short(monkeypatch):
 def test_a_report_of_what_is_no_result_is_refused(given, tmp_path):
     with pytest.raises(lm.ModelError, match=r"nothing to report|written of results"):
         write_report(given, tmp_path)
+
+
+def test_log_odds_of_items_follow_the_plotted_category():
+    data = lm.datasets.carcinoma().with_columns(x=pl.int_range(118) % 3)
+    fit = lm.lca(data, 1, items="A:C", structure="A ~~ B; C ~ x", **QUICK)[1]
+    turned = fit.relabel(plotted={"A": "1", "C": "1"})
+    for block, title, before, after in (
+        ("associations", "Associations between items within classes", "2, 2", "2, 1"),
+        ("category_coefficients", "Effects of covariates on categorical items", "2 vs. 1", "1 vs. 2"),
+    ):
+        (row,) = fit.parameters.filter(block=block).to_dicts()
+        for shown, category, sign in ((fit, before, 1), (turned, after, -1)):
+            (*labels, _, p, ratio, interval), *_ = tables(shown)[title].rows
+            expected = [np.exp(sign * row["value"]), *sorted(np.exp(sign * row[end]) for end in ("lower", "upper"))]
+            assert category in labels and float(p.lstrip("<")) == pytest.approx(row["p"], abs=1e-3)
+            assert [float(ratio), *json.loads(interval)] == pytest.approx(expected, abs=1e-3)

@@ -97,6 +97,8 @@ latentmix <- local({
   registerS3method("plot", result, function(x, y = NULL, ...) draw(x$plot(y, ...)))
   registerS3method("print", "latentmix.report.plots.canvas.Plot", function(x, ...) draw(x))
   registerS3method("py_to_r", "polars.dataframe.frame.DataFrame", as_data_frame, asNamespace("reticulate"))
+  # As a Python object, this list would count from 0.
+  registerS3method("py_to_r", "latentmix.models.relations.Relations", reticulate::iterate, asNamespace("reticulate"))
 
   as_package(reticulate::import("latentmix"))
 })

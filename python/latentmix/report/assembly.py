@@ -12,7 +12,7 @@ from latentmix.models.relations import Relation
 from latentmix.report import presenter
 from latentmix.report.contents import Analysis, Part, is_ladder, shown_fit
 from latentmix.report.diagnostics import describe_diagnostics
-from latentmix.report.document import Document, Heading
+from latentmix.report.document import Heading, Text, sentences
 from latentmix.report.relations import describe_relations
 
 
@@ -37,7 +37,7 @@ def parts(given: object, *, diagnostics: bool = False) -> list[Part]:
     for result in others:
         part = _part(result, is_main=result is analyses[-1], is_alone=len(others) == 1)
         if result is analyses[-1]:
-            further = describe_relations(relations) + (describe_diagnostics(fit) if diagnostics else [])
+            further = (describe_diagnostics(fit) if diagnostics else []) + describe_relations(relations)
             part = Part(result, part.document + further)
         found.append(part)
     return _without_repeats(found)
@@ -72,15 +72,16 @@ def _title(result: object) -> str:
 
 
 def _without_repeats(found: Sequence[Part]) -> list[Part]:
-    """What was read for a result stands under its first heading, and only if it differs from the result before."""
+    """What was read for a later result stands under its heading, as far as it was not said of the result before."""
     kept: list[Part] = []
-    before: Document = []
+    said: list[str] = []
     for part in found:
-        count = len(part.result.reading) if isinstance(part.result, Analysis) else 0
-        reading, rest = part.document[:count], part.document[count:]
-        if kept:
-            new = [] if reading == before else reading
-            part = Part(part.result, [*rest[:1], *new, *rest[1:]])
+        if isinstance(part.result, Analysis):
+            reading = part.result.reading
+            if kept:
+                heading, *rest = part.document[len(reading) :]
+                new = " ".join(sentence for sentence in sentences(reading) if sentence not in said)
+                part = Part(part.result, [heading, *([Text(new)] if new else []), *rest])
+            said = sentences(reading)
         kept.append(part)
-        before = reading or before
     return kept

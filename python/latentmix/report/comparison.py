@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from latentmix.models.fit import Fit
@@ -59,9 +60,9 @@ _COLUMNS = {
     "scaling_factor": _Column("Scaling", number, "the log-likelihood's factor in robust tests"),
     "diff_chisq": _Column("Δχ²", _hundredths),
     "diff_df": _Column("Δdf", number),
-    "diff_p": _Column("Δ p", p_value),
+    "diff_p": _Column("p of Δχ²", p_value),
     "diff_chisq_scaled": _Column("Scaled Δχ²", _hundredths),
-    "diff_scaled_p": _Column("Scaled Δ p", p_value),
+    "diff_scaled_p": _Column("Scaled p", p_value),
     "entropy": _Column("Entropy", number),
     "smallest_class": _Column("Smallest", number, "the smallest class's share"),
     "vlmr_p": _Column("VLMR p", p_value, "Vuong–Lo–Mendell–Rubin test against one class fewer"),
@@ -74,14 +75,14 @@ _OF_ENUMERATION = ("caic", "awe", "icl", "bayes_factor", "cmp", "smallest_class"
 """What serves to choose a number of classes, and would only crowd the tests of invariance."""
 _INDICES = ("chisq", "chisq_scaled", "df", "chisq_p", "cfi", "tli", "rmsea", "srmr")
 _FLAGS = {
-    "boundary": "b",
-    "alpha_at_bound": "a",
-    "degenerate": "d",
-    "underidentified": "u",
-    "not_converged": "c",
-    "not_replicated": "r",
-    "not_mixed": "m",
-    "on_ties": "t",
+    "boundary": ("b", "an estimate on its boundary"),
+    "alpha_at_bound": ("a", "an α at its bound"),
+    "degenerate": ("d", "degenerate"),
+    "underidentified": ("u", "not identified"),
+    "not_converged": ("c", "not converged"),
+    "not_replicated": ("r", "best solution not replicated"),
+    "not_mixed": ("m", "chains not mixed"),
+    "on_ties": ("t", "a class on tied answers"),
 }
 
 
@@ -94,7 +95,7 @@ def comparison(title: str, fits: Fits, rows: list[Row], chosen: Fit | None) -> T
             *(cells[index] for cells in labels.values()),
             *(_COLUMNS[key].show(row.get(key)) for key in keys),
             f"{row['reached_best']}/{row['starts']}",
-            *(["".join(dict.fromkeys(_FLAGS[flag.kind] for flag in fit.flags))] if has_flags else []),
+            *(["".join(dict.fromkeys(_FLAGS[flag.kind][0] for flag in fit.flags))] if has_flags else []),
         ]
         for index, (fit, row) in enumerate(zip(fits.listed, rows, strict=True))
     ]
@@ -152,7 +153,7 @@ def _notes(fits: Fits, rows: list[Row], keys: list[str]) -> list[str]:
     if any("diff_df" in row for row in rows):
         notes.append("Δ: the test against the row above.")
     if kinds := dict.fromkeys(flag.kind for fit in fits.listed for flag in fit.flags):
-        notes.append("Flags: " + ", ".join(f"{_FLAGS[kind]} {kind.replace('_', ' ')}" for kind in kinds) + ".")
+        notes.append("Flags: " + "; ".join(", ".join(_FLAGS[kind]) for kind in kinds) + ".")
     if counted := next((row for row in rows if "chi2_tr" in row), None):
         patterns, times = counted["chi2_tr_patterns"], counted["chi2_tr_threshold"]
         notes.append(f"χ²tr counts the {patterns} patterns seen {times} or more times.")
@@ -167,9 +168,16 @@ def _failure(failure: Row, size: str) -> Text:
     return Text(f"{model} with {failure[size]} {size}: {failure['error']}", True)
 
 
+def _title(fits: Fits) -> str:
+    if is_ladder(fits):
+        return "Models of invariance, and their tests"
+    return "Models and their fit" if len(fits) > 1 else "Model fit"
+
+
 def describe_fits(fits: Fits, *, details: bool = True) -> Document:
     shown = fits.shown
-    document: Document = [comparison("Models", fits, fits.scaled_rows, shown.fit if shown and len(fits) > 1 else None)]
+    table = comparison(_title(fits), fits, fits.scaled_rows, shown.fit if shown and len(fits) > 1 else None)
+    document: Document = [replace(table, name="invariance" if is_ladder(fits) else "models")]
     document += [_failure(failure, fits.size) for failure in fits.failures]
     document += [Text(note) for note in fits.notes]
     if shown is None:

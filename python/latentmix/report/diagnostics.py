@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
 from latentmix.report import items
-from latentmix.report.document import Document, Heading, Table, Text, number, p_equals
+from latentmix.report.document import Document, Heading, Table, Text, count, number, p_equals
 from latentmix.report.labels import Labels
 
 MOST_LISTED = 10
@@ -54,8 +54,8 @@ def _quality(fit: Fit, sizes: Sequence[Row]) -> Table:
 
 
 def _rows(weight: float) -> str:
-    """A number of rows, which weights can make fractional."""
-    return number(float(weight), 1).removesuffix(".0")
+    """Without commas, so that a spreadsheet reads it as a number."""
+    return count(weight).replace(",", "")
 
 
 def _matrices(fit: Fit, found: Row) -> list[Table]:
@@ -93,7 +93,7 @@ def _residuals(fit: Fit, residuals: Sequence[Row]) -> Table:
         header.append("To free it")
         rows = [[*cells, row["free_with"] or ""] for cells, row in zip(rows, residuals, strict=True)]
     rows = [[*cells, number(row["residual"], 2)] for cells, row in zip(rows, residuals, strict=True)]
-    return Table("Largest bivariate residuals", [*header, "Residual"], rows, len(header), note)
+    return Table("Largest bivariate residuals", [*header, "Residual"], rows, len(header), note, is_nested=False)
 
 
 def _patterns(patterns: Sequence[Row]) -> Table:

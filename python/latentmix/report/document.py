@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+_FIGURE_SPACE = "\u2007"
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,11 @@ class Table:
     """Detail that a page shows only when asked, and that the Word file leaves out."""
     context: str = ""
     """What the text around it says once, and a manuscript must say under each table."""
+
+    name: str = ""
+    """What its files are called, if not by its title."""
+    is_nested: bool = True
+    """Whether an outer label heads the rows that follow it, and so is printed once."""
 
     @property
     def full_note(self) -> str:
@@ -53,24 +60,44 @@ class Table:
     @property
     def printed_rows(self) -> list[list[str]]:
         """The rows without the outer labels that repeat those above."""
+        if not self.is_nested:
+            return [list(row) for row in self.rows]
         return [
             ["" if at < self.labels - 1 and row[: at + 1] == above[: at + 1] else cell for at, cell in enumerate(row)]
             for above, row in zip([[], *self.rows], self.rows, strict=False)
         ]
 
-    def panels(self, widths: Sequence[float], room: float) -> Iterator[list[int]]:
+    @property
+    def typeset_rows(self) -> list[list[str]]:
+        """The printed rows with true minus signs, and with a bare number in line with those that have brackets."""
+        rows = self.printed_rows
+        for column in range(self.labels, len(self.header)):
+            brackets = (re.search(r" \(([\d.]+)\)$", row[column]) for row in rows)
+            # The space, the brackets and the point are together about as wide as two digits.
+            blank = next((_FIGURE_SPACE * (len(found[1]) + 1) for found in brackets if found), "")
+            for row in rows:
+                row[column] = with_minus(row[column]) + ("" if "(" in row[column] or not row[column] else blank)
+        return rows
+
+    def panels(self, widths: Sequence[float], room: float) -> list[list[int]]:
         """The columns of each part of a table that is wider than the `room`. Every part begins with the labels.
 
         Labels can wrap, so they take half of the room at most. No number is ever cut short.
         """
-        labels, part = list(range(self.labels)), list[int]()
         room -= min(sum(widths[: self.labels]), room / 2)
-        for column in range(self.labels, len(widths)):
-            if part and sum(widths[own] for own in part) + widths[column] > room:
-                yield labels + part
-                part = []
-            part.append(column)
-        yield labels + part
+
+        def filled(width: float) -> list[list[int]]:
+            parts: list[list[int]] = [[]]
+            for column in range(self.labels, len(widths)):
+                if parts[-1] and sum(widths[own] for own in parts[-1]) + widths[column] > width:
+                    parts.append([])
+                parts[-1].append(column)
+            return parts
+
+        # The narrowest parts that are no more in number come out about equally wide.
+        fewest = len(filled(room))
+        even = next(parts for tenths in range(5, 11) if len(parts := filled(room * (tenths / 10))) == fewest)
+        return [[*range(self.labels), *part] for part in even]
 
 
 @dataclass(frozen=True)
@@ -151,6 +178,10 @@ def joined(parts: Sequence[str], last: str = "and") -> str:
     return f"{', '.join(parts[:-1])} {last} {parts[-1]}" if len(parts) > 1 else "".join(parts)
 
 
+def sentences(lines: Iterable[str]) -> list[str]:
+    return [sentence for line in lines for sentence in re.split(r"(?<=\.) (?=[A-Z])", line)]
+
+
 def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
@@ -176,9 +207,9 @@ def significant(value: float | None) -> str:
     return number(value)
 
 
-def count(value: float | None) -> str:
-    """A number of rows, which weights can make fractional."""
-    return number(value).removesuffix(".000")
+def count(value: float) -> str:
+    """A number of rows in a sentence. Weights can make it fractional."""
+    return f"{value:,.1f}".removesuffix(".0")
 
 
 def p_value(value: float | None) -> str:
@@ -207,6 +238,6 @@ def pivot(title: str, names: Sequence[str], cells: Iterable[Cell], note: str = "
 def listing(title: str, rows: Sequence[Mapping[str, Any]], labels: int = 1, note: str = "") -> Table:
     """A table with a column for each key of the rows."""
     keys = list(dict.fromkeys(key for row in rows for key in row))
-    shown: dict[str, Callable[[Any], str]] = {"p": p_value, "p_adjusted": p_value, "rows": count, "observed": count}
+    shown: dict[str, Callable[[Any], str]] = {"p": p_value, "p_adjusted": p_value}
     body = [[shown.get(key, number)(row.get(key)) for key in keys] for row in rows]
     return Table(title, [key.replace("_", " ") for key in keys], body, labels, note)

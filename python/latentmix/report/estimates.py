@@ -22,6 +22,7 @@ from latentmix.report.document import (
     number,
     pivot,
     significant,
+    with_minus,
 )
 from latentmix.report.labels import Labels
 from latentmix.report.parameters import parameter_tables, sizes_table
@@ -94,9 +95,9 @@ def describe_reading(sentences: Sequence[str]) -> Document:
 def describe_fit(fit: Fit) -> Document:
     title, rows = name(fit), fit.estimates["rows"]
     document: Document = [Heading(capital(title))]
-    size = f"n = {count(fit.n)}, {fit.n_parameters} parameters"
+    size = f"N = {count(fit.n)}, {fit.n_parameters} parameters"
     error = f" (± {fit.loglik_error:.1g})" if fit.kinds and (fit.loglik_error or 0) >= 0.0005 else ""
-    document.append(Text(f"{size}, log-likelihood {number(fit.loglik)}{error}, BIC {number(fit.bic, 1)}."))
+    document.append(Text(f"{size}, log-likelihood {with_minus(number(fit.loglik))}{error}, BIC {number(fit.bic, 1)}."))
     document += items.item_models(fit)
     document += [Text(f"Note: {flag.message}.", flag.kind != "boundary") for flag in fit.flags]
     if fit.set_aside:

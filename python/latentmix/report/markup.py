@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from latentmix.models import VERSION
-from latentmix.report.document import Block, Document, Drawn, printable, with_minus
+from latentmix.report.document import Block, Document, Drawn, printable
 
 _TEMPLATES = Environment(
     loader=PackageLoader("latentmix.report"),
@@ -25,7 +25,7 @@ def _address(figure: Drawn) -> str:
     return f"data:image/svg+xml;base64,{b64encode(figure.svg).decode()}"
 
 
-_TEMPLATES.filters |= {"kind": lambda block: type(block).__name__, "address": _address, "with_minus": with_minus}
+_TEMPLATES.filters |= {"kind": lambda block: type(block).__name__, "address": _address}
 
 
 def fragment(document: Document) -> str:

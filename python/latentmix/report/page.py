@@ -46,7 +46,7 @@ def files(parts: Sequence[Part], title: str | None = None) -> dict[str, bytes]:
             stem = _stem("figures", block.picture.kind, made)
             made[f"{stem}.svg"], made[f"{stem}.pdf"] = block.svg, block.pdf
         elif isinstance(block, Table):
-            stem = _stem("tables", block.title, made)
+            stem = _stem("tables", block.name or block.title, made)
             made[f"{stem}.csv"], made[f"{stem}.tex"] = tabular.csv(block), tabular.latex(block).encode()
 
     if analyses := [part.result for part in parts if isinstance(part.result, Analysis)]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
+from latentmix.data import Variable
 from latentmix.models.fit import Fit
 from latentmix.models.table import Row
 from latentmix.report.components import ALL, column_of, component_heading, component_of, group_of
@@ -45,8 +46,8 @@ _TITLES = {
     "residual_correlations": "Residual correlations",
 }
 _LOG_ODDS = {
-    "category_coefficients": "Estimates are log odds of the category against the item's first, within a class.",
-    "associations": "Estimates are log odds ratios of the two categories against each item's first.",
+    "category_coefficients": "Estimates are log odds, within a class.",
+    "associations": "Estimates are log odds ratios of the categories shown, against each item's other or first one.",
 }
 """The blocks that have odds ratios, each with what its estimates are."""
 _TESTED = {*_LOG_ODDS, "factor_regressions", "factor_coefficients", "item_coefficients"}
@@ -84,12 +85,13 @@ def sizes_table(fit: Fit) -> Table:
     rows = [row for row in fit.estimates["rows"] if row["block"] in ("class_proportions", "alpha")]
     if not fit.schema.group or fit.groups_are_classes:
         cells = [(("α" if row["block"] == "alpha" else "Share",), column_of(fit, row), cell(row)) for row in rows]
-        return pivot("Sizes", [""], cells, _why_no_errors(rows))
+        unit = "Profile" if fit.has_grades else "Group" if fit.groups_are_classes else "Class"
+        return replace(pivot(f"{unit} sizes", [""], cells, _why_no_errors(rows)), name="sizes")
     cells = [((row["group"],), fit.class_names[row["class"] - 1], cell(row)) for row in rows]
     overall = zip(fit.class_names, fit.class_proportions, strict=True)
     cells += [(("All groups",), name, number(share)) for name, share in overall]
     note = f"Each class's share of the group. {_why_no_errors(rows)}".strip()
-    return pivot("Sizes", [fit.schema.group.title], cells, note)
+    return replace(pivot("Class sizes by group", [fit.schema.group.title], cells, note), name="sizes")
 
 
 def parameter_tables(fit: Fit, rows: Sequence[Row]) -> list[Table]:
@@ -134,7 +136,7 @@ def _row_labels(fit: Fit, rows: Sequence[Row]) -> tuple[list[str], list[tuple[st
         keys, headings["category"] = ["item", "with", "category"], "Categories"
 
     def entry(row: Row, key: str) -> str:
-        text = row[key] or ""
+        text: str = row[key] or ""
         return labels.term(text) if key in ("item", "with") else text
 
     return [headings[key] for key in keys], [tuple(entry(row, key) for key in keys) for row in rows]
@@ -179,7 +181,11 @@ def once_if_shared(entries: dict[str, _Entry], count: int) -> dict[str, _Entry]:
 
 def _with_tests(fit: Fit, rows: Sequence[Row]) -> Table:
     """A row for each estimate, in each class or group where they differ."""
-    block, (headings, labels) = rows[0]["block"], _row_labels(fit, rows)
+    block = rows[0]["block"]
+    if block in _LOG_ODDS:
+        items = {item.name: item for item in fit.schema.items}
+        rows = [_as_plotted(row, items) for row in rows]
+    headings, labels = _row_labels(fit, rows)
     by_component: dict[tuple[str, ...], dict[str, dict[str, str]]] = {}
     for own, row in zip(labels, rows, strict=True):
         by_component.setdefault(own, {})[component_of(fit, row)] = _tested_cells(row)
@@ -192,6 +198,21 @@ def _with_tests(fit: Fit, rows: Sequence[Row]) -> Table:
         for heading, text in texts.items()
     ]
     return pivot(_TITLES[block], [*headings, component_heading(fit)] if differ else headings, cells)
+
+
+def _as_plotted(row: Row, items: Mapping[str, Variable]) -> Row:
+    """Log odds are against an item's first category. Where that is the plotted one of two, they are turned round."""
+    owners = [items[row["item"]], *([items[row["with"]]] if row["block"] == "associations" else [])]
+    first = owners[0].categories or ()
+    if not all(map(is_binary, owners)):
+        return row if len(owners) > 1 else row | {"category": f"{row['category']} vs. {first[0]}"}
+    plotted = [plotted_categories(item)[0] for item in owners]
+    other = "" if len(owners) > 1 else f" vs. {first[1 - first.index(plotted[0])]}"
+    row = row | {"category": ", ".join(plotted) + other}
+    if sum(item.plotted == 0 for item in owners) % 2 == 0:
+        return row
+    opposite = {"value": "value", "lower": "upper", "upper": "lower"}
+    return row | {key: -row[source] for key, source in opposite.items() if row.get(source) is not None}
 
 
 def _tested_cells(row: Row) -> dict[str, str]:

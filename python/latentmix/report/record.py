@@ -8,7 +8,7 @@ from latentmix.data import Variable
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.report.contents import Analysis, data_fit, shown_fit
-from latentmix.report.document import Document, Heading, Table
+from latentmix.report.document import Document, Heading, Table, sentences
 
 MOST_CATEGORIES = 12
 
@@ -24,9 +24,9 @@ def describe_record(results: Sequence[Analysis]) -> Document:
         entries["Commands"] += made["commands"] or ["Not recorded"]
         entries["Version"].append(f"latentmix {made['version']}")
         entries["Seed"].append("Not recorded" if made["seed"] is None else str(made["seed"]))
-        entries["Read"] += result.reading
+        entries["Read"] += sentences(result.reading)
     rows = [[key, text] for key, texts in entries.items() for text in dict.fromkeys(texts)]
-    record = Table("How the results were made", ["", "Record"], rows, labels=2)
+    record = Table("How the results were made", ["Entry", "Value"], rows, labels=2)
     return [Heading("Record of the analysis"), record, *_variables(data_fit(results[-1]))]
 
 

@@ -32,10 +32,15 @@ _ESCAPES = str.maketrans(
 
 
 def csv(table: Table) -> bytes:
-    """What stands in brackets after a number, and any mark, gets a column of its own, so that numbers are numbers."""
+    """Each end of an interval, what stands in brackets, and any mark gets a column, so that numbers are numbers."""
     columns: dict[str, list[str | None]] = {}
     for at, name in enumerate(table.full_header):
         cells = [row[at] for row in table.rows]
+        if at >= table.labels and any(cell.startswith("[") for cell in cells):
+            ends = [cell.strip("[]").partition(", ")[::2] for cell in cells]
+            for place, ending in enumerate((" (lower)", " (upper)")):
+                columns[unused(name + ending, list(columns))] = [own[place] or None for own in ends]
+            continue
         parts = [(cell, "", "") if at < table.labels else _ENTRY.findall(cell)[0] for cell in cells]
         for place, ending in enumerate(("", " (in brackets)", " (mark)")):
             if place == 0 or any(part[place] for part in parts):

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-
 from rich import box
 from rich.cells import cell_len
 from rich.console import Console
@@ -26,7 +24,7 @@ def console(*, stderr: bool = False) -> Console:
     return made if made.is_terminal else Console(stderr=stderr, highlight=False, width=PIPED_WIDTH)
 
 
-def _panels(table: Table, width: int) -> Iterator[list[int]]:
+def _panels(table: Table, width: int) -> list[list[int]]:
     widths = [
         max(cell_len(row[column]) for row in [table.header, table.spans or table.header, *table.rows[:MAX_ROWS]]) + 2
         for column in range(len(table.header))

@@ -95,7 +95,8 @@ def on_starts_of_all(fits: Sequence[Fit]) -> Iterator[str]:
         fewest, most = (limit(row["starts"] for row in mixtures) for limit in (min, max))
         starts = counted(most, "set") if fewest == most else f"{fewest:,} to {most:,} sets"
         reached = min(row["reached_best"] for row in mixtures)
-        yield f"Each mixture had {starts} of starting values, of which at least {reached:,} reached its best solution."
+        which = "all of which" if reached == most else f"of which at least {reached:,}"
+        yield f"Each mixture had {starts} of starting values, {which} reached its best solution."
 
 
 def on_errors(fit: Fit) -> Iterator[str]:

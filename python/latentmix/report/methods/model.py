@@ -13,7 +13,7 @@ from latentmix.report.items import ITEM_MODELS
 from latentmix.report.labels import Labels, is_binary
 from latentmix.report.methods import references as works
 from latentmix.report.methods.references import cite
-from latentmix.report.sharing import Axis, sharing
+from latentmix.report.sharing import Axis, Sharing, sharing
 
 MOST_NAMED = 6
 """A sentence counts more variables than this, and does not name them."""
@@ -30,7 +30,7 @@ _FAMILY_WORKS = {
 _EFFECTS = ("item_coefficients", "category_coefficients", "factor_coefficients")
 _BLOCKS = {
     "item_probabilities": "item probabilities",
-    "category_intercepts": "category intercepts",
+    "category_intercepts": "item probabilities",
     "means": "means",
     "intercepts": "intercepts",
     "thresholds": "thresholds",
@@ -129,10 +129,7 @@ def items(schema: Schema) -> str:
     return joined([counted(len(own), noun) for noun, own in kinds.items() if own])
 
 
-def on_model(fit: Fit) -> Iterator[str]:
-    yield from _on_items(fit)
-    yield from _on_factors(fit)
-    yield from _on_dependence(fit)
+def on_differences(fit: Fit) -> Iterator[str]:
     if fit.values.classes > 1 and (sentence := _on_sharing(fit, "class")):
         yield sentence
     if fit.schema.group:
@@ -140,10 +137,9 @@ def on_model(fit: Fit) -> Iterator[str]:
             yield "Each group had its own class sizes."
         if sentence := _on_sharing(fit, "group"):
             yield sentence
-    yield from _on_covariates(fit)
 
 
-def _on_items(fit: Fit) -> Iterator[str]:
+def on_items(fit: Fit) -> Iterator[str]:
     kinds = fit.kinds
     if kinds.ordinal:
         link = f" with the {kinds.link} link" if kinds.has_link else ""
@@ -154,7 +150,7 @@ def _on_items(fit: Fit) -> Iterator[str]:
         yield "Continuous items were modelled as normal variables."
 
 
-def _on_factors(fit: Fit) -> Iterator[str]:
+def on_factors(fit: Fit) -> Iterator[str]:
     if fit.is_exploratory:
         (spec,) = fit.spec.values()
         if (fit.factors or 0) > 1:
@@ -172,7 +168,7 @@ def _on_factors(fit: Fit) -> Iterator[str]:
         yield f"We fixed the variance of {named(constant, 'factor')} at zero."
 
 
-def _on_dependence(fit: Fit) -> Iterator[str]:
+def on_dependence(fit: Fit) -> Iterator[str]:
     if fit.is_exploratory or len(fit.schema.items) < 2:
         return
     causes = {
@@ -195,14 +191,17 @@ def _on_dependence(fit: Fit) -> Iterator[str]:
 
 def _on_sharing(fit: Fit, between: Axis) -> str:
     """What differs and what is held equal; empty if neither applies to anything."""
-    title, differing, equal = Labels.of(fit.schema).variable, [], []
+    merged: dict[str, Sharing] = {}
     for block, found in sharing(fit, between).items():
-        if block not in _BLOCKS or (block, between) == ("class_coefficients", "class"):
-            continue
-        words = _BLOCKS[block]
+        if block in _BLOCKS and (block, between) != ("class_coefficients", "class"):
+            own = merged.setdefault(_BLOCKS[block], Sharing())
+            own.differing += found.differing
+            own.has_equal |= found.has_equal
+
+    title, differing, equal = Labels.of(fit.schema).variable, [], []
+    for words, found in merged.items():
         if found.differing and found.has_equal:
-            noun = "factor" if block.startswith("factor") else "item"
-            differing.append(f"{words} of {named(map(title, found.differing), noun)}")
+            differing.append(f"{words} of {named(map(title, found.differing))}")
             equal.append(f"other {words}")
         elif found.differing:
             differing.append(words)
@@ -211,14 +210,14 @@ def _on_sharing(fit: Fit, between: Axis) -> str:
     units = "groups" if between == "group" else "profiles" if fit.has_grades else "classes"
     clauses = []
     if differing:
-        clauses.append(f"the {joined(list(dict.fromkeys(differing)))} were free to differ between {units}")
+        clauses.append(f"the {joined(differing)} were free to differ between {units}")
     if equal:
         across = "" if differing else f" across {units}"
-        clauses.append(f"the {joined(list(dict.fromkeys(equal)))} were held equal{across}")
+        clauses.append(f"the {joined(equal)} were held equal{across}")
     return capital(", and ".join(clauses)) + "." if clauses else ""
 
 
-def _on_covariates(fit: Fit) -> Iterator[str]:
+def on_covariates(fit: Fit) -> Iterator[str]:
     """Those that are in the model itself."""
     schema, title = fit.schema, Labels.of(fit.schema).variable
     owner = dict(zip(schema.covariate_terms, schema.covariate_of_each_term, strict=True))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from latentmix.report.document import Reference
 
 
@@ -177,3 +179,11 @@ def cite(*works: Reference) -> str:
 def cited_in(text: str) -> list[Reference]:
     """The works that a text cites, in the order of a reference list."""
     return sorted((work for work in _WORKS if work.citation in text), key=str)
+
+
+def without_repeats(text: str, earlier: str) -> str:
+    """The text without the citations that an earlier one has made."""
+    for brackets in re.findall(r" \([^()]+\)", earlier):
+        if cited_in(brackets):
+            text = text.replace(brackets, "")
+    return text

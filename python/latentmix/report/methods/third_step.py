@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from latentmix.models.relations import Relation
+from latentmix.report.document import count
 from latentmix.report.labels import Labels
 from latentmix.report.methods import references as works
 from latentmix.report.methods.model import class_in_text, named
@@ -40,5 +41,5 @@ def _on_relation(relation: Relation) -> str:
     else:
         done = f"The classes were compared on “{relation.outcome.title}”{where}"
         detail = f", adjusted for {named(titles, 'covariate')}" if titles else ""
-    lacking = f"; {relation.left_out:,.10g} left out" if relation.left_out else ""
-    return f"{done} by {_METHODS[relation.method]}{detail} (n = {relation.n:,.10g}{lacking})."
+    lacking = f"; {count(relation.left_out)} left out" if relation.left_out else ""
+    return f"{done} by {_METHODS[relation.method]}{detail} (n = {count(relation.n)}{lacking})."

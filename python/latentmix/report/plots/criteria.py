@@ -52,9 +52,11 @@ def _panel(title: str, fits: Fits, chosen: Fit | None) -> Panel:
 
 
 def criteria(comparisons: Sequence[Comparison]) -> Picture:
+    has_open = any(fit.has("degenerate", "underidentified") for _, fits, _ in comparisons for fit in fits)
+    note = "Lower is better. The ring marks the selected model."
     return Picture(
         "criteria",
         "Information criteria",
         lambda: line_figure([_panel(*own) for own in comparisons], min(2, len(comparisons)), dodged=False),
-        "Lower is better. The ring is the chosen model; open markers are models that are not admissible.",
+        f"{note} Open markers are models that are not admissible." if has_open else note,
     )

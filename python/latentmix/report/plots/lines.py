@@ -86,7 +86,7 @@ def set_ticks(axes: Axes, ticks: Sequence[str], inches: float) -> float:
     wrapped = [textwrap.wrap(text, max(1, int(room / NARROW_LETTER)), break_long_words=False) for text in labels]
     lines, widest = max(map(len, wrapped)), max((len(line) for own in wrapped for line in own), default=0)
     if lines <= MAX_LINES and widest * NARROW_LETTER <= room:
-        axes.set_xticks(places, ["\n".join(own) for own in wrapped], fontsize=FONT - 1)
+        axes.set_xticks(places, ["\n".join(own + [""] * (lines - len(own))) for own in wrapped], fontsize=FONT - 1)
         return 0.125 * (lines - 1)
     upright = room < 0.2
     turn = {"rotation": 90, "va": "center", "fontsize": 7} if upright else {"rotation": 40}

@@ -205,9 +205,14 @@ def _draw(fit: Fit) -> Figure:
 
 
 def profiles(fit: Fit) -> Picture:
+    nominal = len(fit.schema.nominal)
+    shown = (
+        "means" if not nominal else "probabilities" if nominal == len(fit.schema.items) else "probabilities and means"
+    )
+    unit = "profile" if fit.has_grades else "group" if fit.values.groups > fit.values.classes == 1 else "class"
     note = "Bars are 95% intervals, where an estimate has one."
     if fit.has_factors or fit.kinds:
         note = "Item means that the model implies."
     if len(drawn_names(fit)) < fit.components:
-        note += " The groups share these estimates, and the shares are of all groups together."
-    return Picture("profiles", "Profiles", lambda: _draw(fit), note)
+        note += " The groups have the same estimates, and the percentages are of all groups together."
+    return Picture("profiles", f"Item {shown} by {unit}", lambda: _draw(fit), note)

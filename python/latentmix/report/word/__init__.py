@@ -20,8 +20,8 @@ from latentmix.report.word.tables import add_table, least_width
 
 MAX_CELLS = 4000
 """A table with more is cut short. No manuscript holds it, and the CSV file has all."""
-MAX_HEIGHT = 8.0
-"""Of a figure, in inches."""
+CAPTION_AND_NOTE = 1.3
+"""The height that a figure leaves for them, in inches."""
 
 
 def document(title: str, blocks: Sequence[Block]) -> bytes:
@@ -103,10 +103,11 @@ class _Manuscript:
             paragraph.add_run(f" {printable(note)}")
 
     def _add_figure(self, figure: Drawn) -> None:
-        self._begin()
-        self._add_caption("Figure", figure.picture.title)
         width, height = figure.inches
-        scale = min(1, UPRIGHT / width, MAX_HEIGHT / height)
+        # A figure that follows a wide table stays on its turned pages, if they have room.
+        self._begin(sideways=self._is_sideways and not self._waiting and height < UPRIGHT - CAPTION_AND_NOTE)
+        self._add_caption("Figure", figure.picture.title)
+        scale = min(1, UPRIGHT / width, (SIDEWAYS - CAPTION_AND_NOTE) / height)
         self._paragraph("Left").add_run().add_picture(io.BytesIO(figure.png), Inches(scale * width))
         self._add_note(figure.picture.note)
 

@@ -17,12 +17,14 @@ from docx.table import Table as Grid
 from docx.table import _Cell, _Row
 from rich.cells import cell_len
 
-from latentmix.report.document import SYMBOLS, Table, with_minus
+from latentmix.report.document import SYMBOLS, Table
 from latentmix.report.word.styles import write
 
 DIGIT = 0.0625
-PADDING = 0.16
+PADDING = 0.1
 """The width of a digit, and of the space around a cell's text, in inches."""
+MARGIN = Inches(0.04)
+"""On either side of a cell's text. It leaves a little of the padding for a font that runs wider."""
 LEAST_LABELS = 2.0
 """The width to which the columns of labels may be wrapped, to keep a table in one piece."""
 
@@ -80,6 +82,8 @@ def _add_panel(file: File, table: Table, columns: list[int], widths: list[float]
     grid.autofit = False
     borders = parse_xml(f"<w:tblBorders {_W}>{_rule('top')}{_rule('bottom')}</w:tblBorders>")
     grid._tbl.tblPr.insert_element_before(borders, "w:tblLayout")
+    margins = "".join(f'<w:{side} w:w="{MARGIN.twips}" w:type="dxa"/>' for side in ("left", "right"))
+    grid._tbl.tblPr.insert_element_before(parse_xml(f"<w:tblCellMar {_W}>{margins}</w:tblCellMar>"), "w:tblLook")
     for column, width in zip(grid.columns, widths, strict=True):
         column.width = Inches(width)
 
@@ -88,9 +92,9 @@ def _add_panel(file: File, table: Table, columns: list[int], widths: list[float]
     sides = ["Left" if column < table.labels else "Right" for column in columns]
     for cell, column, side in zip(_add_heading_row(grid), columns, sides, strict=True):
         _write_heading(cell, table.header[column], side)
-    for index, row in enumerate(table.printed_rows):
+    for index, row in enumerate(table.typeset_rows):
         for cell, column, side in zip(grid.add_row().cells, columns, sides, strict=True):
-            text = row[column] if column < table.labels else with_minus(row[column])
+            text = row[column]
             paragraph = write(cell.paragraphs[0], side, text)
             if text and index == table.marked:
                 paragraph.runs[0].bold = True
