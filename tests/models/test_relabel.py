@@ -40,6 +40,7 @@ DATA = people()
 MODELS = {
     "covariates": lambda: lm.lca(DATA, 3, items=BINARY, covariates="age,region", starts=6),
     "groups": lambda: lm.lca(DATA, 3, items=BINARY, group="school", covariates="region", starts=6),
+    "dependence": lambda: lm.lca(DATA, 3, items=BINARY, structure="u1 ~~ u2; u4 ~ age", starts=6),
     "profiles": lambda: lm.lpa(DATA, 3, items="y1:y4", variances="varying", starts=6),
     "ordinal": lambda: lm.lca(DATA, 3, items="r1:r6", ordinal="all", starts=4),
     "factor": lambda: lm.fmm(DATA, "f =~ y1:y4", 3, vary="factor-cov", starts=6),
@@ -220,6 +221,17 @@ def test_names_reach_the_tables_and_the_saved_file(regression, tmp_path):
         regression.predict(regression.sample(200).hstack(known))["class"]
     )
     assert named.predict(regression.data).equals(named.posterior)
+
+
+def test_a_structure_and_a_nested_test_go_by_the_datas_own_labels():
+    def fitted(structure):
+        return lm.lca(DATA, 2, items=BINARY, group="school", structure=structure, starts=4, se="bootstrap", draws=4)[2]
+
+    larger, smaller = fitted("group: 1; u1 ~~ u2"), fitted(None)
+    named = larger.relabel(categories={"school": ["State", "Private"], "u1": ["No", "Yes"]})
+    assert set(named.parameters["group"]) == {"State", "Private"}
+    assert named.parameters["se"].equals(larger.parameters["se"])
+    assert lm.nested_test(smaller, named).p == lm.nested_test(smaller, larger).p
 
 
 def test_names_and_the_reference_follow_their_classes(regression):

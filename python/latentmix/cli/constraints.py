@@ -1,5 +1,6 @@
 """The commands that compare a model's constraints."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -58,6 +59,9 @@ def invariance(
 def test(
     smaller: SavedFit,
     larger: SavedFit,
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="The data of both fits. With clusters, the p-value needs them.")
+    ] = None,
     json: Annotated[bool, Option("--json", help="Print one JSON object and no tables.")] = False,
 ) -> None:
     """The likelihood-ratio test of a saved fit against one in which it is nested.
@@ -67,7 +71,7 @@ def test(
     """
     from latentmix.report.constraints import describe_test
 
-    result = lm.nested_test(lm.load(smaller), lm.load(larger))
+    result = lm.nested_test(lm.load(smaller, data), lm.load(larger, data))
     if json:
         output.print_json(result.to_dict())
     else:
