@@ -109,15 +109,18 @@ def _levels(data: Dataset, has_factors: bool) -> list[str]:
 
 
 def _with_tests(ladder: Fits) -> Fits:
-    tested, notes = [ladder.fits[0]], []
+    tested, notes = [ladder.fits[0]], list(ladder.notes)
     for fit in ladder.fits[1:]:
         before = tested[-1]
+        untested = f"No test of {fit.asked.invariance} against {before.asked.invariance} invariance."
         try:
             test = nested_test(fit, before).to_dict()
         except (EstimationError, ModelError) as error:
-            notes.append(f"No test of {fit.asked.invariance} against {before.asked.invariance} invariance. {error}")
+            notes.append(f"{untested} {error}")
             tested.append(fit)
         else:
+            if test["p"] is None and test["scaled_p"] is None:
+                notes.append(f"{untested} {test['notes'][-1]}")
             keys = ("chisq", "df", "p", "chisq_scaled", "scaled_p")
             tested.append(fit.with_tests({f"diff_{key}": test[key] for key in keys}))
     return replace(ladder, fits=tuple(tested), notes=(*notes, *_verdict(tested)))

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Constraint;
+use super::associations::{self, Pair};
 use crate::numeric::lower;
 use crate::parameters::same_place;
 use crate::{Block, ItemFamily, Key, MixtureParameters, ParameterId, ParameterTable, Shape, Slot};
@@ -62,9 +63,30 @@ fn possible(table: &ParameterTable, component: usize) -> Vec<Key> {
 
 impl Unconstrained {
     pub fn new(estimates: &MixtureParameters) -> Self {
+        Self::with_added(estimates, |component| possible(estimates.slots(), component))
+    }
+
+    /// With the associations of some pairs of items, which have log odds, as its only candidates.
+    pub fn with_associations(estimates: &MixtureParameters, pairs: &[Pair]) -> Self {
+        let shape = estimates.shape();
+        let of_component = |component: usize| {
+            let keys = pairs.iter().flat_map(|&pair| associations::keys(&shape.categories, pair));
+            keys.map(|key| Key { group: component / shape.classes, class: Some(component % shape.classes), ..key })
+                .collect()
+        };
+        let mut model = Self::with_added(estimates, of_component);
+        let is_added = |key: Key| {
+            key.block == Block::Associations && key.item.zip(key.other).is_some_and(|pair| pairs.contains(&pair))
+        };
+        model.candidates.retain(|own| is_added(own.key));
+        model
+    }
+
+    /// `added` gives the parameters that a component could have.
+    fn with_added(estimates: &MixtureParameters, added: impl Fn(usize) -> Vec<Key>) -> Self {
         let table = estimates.slots();
         let mut slots: FxHashMap<Key, Slot> = table.rows().iter().copied().collect();
-        for key in (0..table.shape().components()).flat_map(|component| possible(table, component)) {
+        for key in (0..table.shape().components()).flat_map(added) {
             slots.entry(key).or_insert(Slot::Fixed(0.0));
         }
         let mut rows: Vec<(Key, Slot)> = slots.into_iter().collect();
@@ -111,19 +133,23 @@ fn without_rating_scales(shape: &Shape) -> Shape {
 }
 
 /// Each fixed parameter, freed as a statement would free it: in each group apart, and for all classes together unless
-/// they have structures of their own. A factor's mean is freed in each class apart.
+/// they have structures of their own. A factor's mean is freed in each class apart, and a nominal item's log odds in
+/// all groups together where they share its probabilities.
 fn fixed(table: &ParameterTable, rows: &[(Key, Slot)]) -> Vec<Candidate> {
     let mut places: BTreeMap<Key, Direction> = BTreeMap::new();
+    let shares_log_odds = table.groups_share_any(Block::CategoryIntercepts);
+    let is_for_all_groups = |key: &Key| shares_log_odds && key.category.is_some();
     for (row, (key, slot)) in rows.iter().enumerate() {
         if slot.fixed().is_some() && key.block > Block::ItemProbabilities {
             let is_own = table.shape().numbered_classes || key.block == Block::FactorMeans;
-            places.entry(Key { class: key.class.filter(|_| is_own), ..*key }).or_default().push(row);
+            let group = if is_for_all_groups(key) { 0 } else { key.group };
+            places.entry(Key { group, class: key.class.filter(|_| is_own), ..*key }).or_default().push(row);
         }
     }
     let candidate = |(key, direction): (Key, Direction)| Candidate {
         key: rows[direction[0]].0,
         constraint: Constraint::Fixed,
-        group: Some(key.group).filter(|_| table.shape().groups > 1),
+        group: Some(key.group).filter(|_| table.shape().groups > 1 && !is_for_all_groups(&key)),
         class: key.class.filter(|_| table.shape().classes > 1),
         directions: vec![direction],
     };
