@@ -58,7 +58,7 @@ def test_json_is_one_object_with_the_documented_keys():
                 "school",
                 "--three-step",
             ],
-            ["Third step: x4", "school=Pasteur"],
+            ["Third step: x4", "school: Pasteur vs. Grant-White"],
         ),
         (["fit", "efa", HOLZINGER, "--items", "x1:x9"], ["RMSEA", "f3 =~ x7 + x8 + x9"]),
         (
