@@ -168,6 +168,8 @@ class Fit(Displayable, Recorded, Model):
         """With changes that leave the errors and the scaling as they are, so that they are not computed twice."""
         changed = replace(self, **changes)
         changed.__dict__.update({name: self.__dict__[name] for name in _COSTLY if name in self.__dict__})
+        if other := self.__dict__.get("other_link"):
+            changed.__dict__["other_link"] = other.alike(schema=changed.schema, source=changed.source)
         return changed
 
     def relabel(

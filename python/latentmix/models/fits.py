@@ -118,8 +118,9 @@ class Fits(Displayable):
     def select(self, key: Key) -> Fits:
         """The same table with `fits[key]` as its chosen model, whatever the criterion says."""
         fit = self[key]
-        if fit.has("degenerate", "underidentified"):
-            raise EstimationError(f"That model cannot be selected: {fit.flags[0].message}.")
+        for flag in fit.flags:
+            if flag.kind in ("degenerate", "underidentified"):
+                raise EstimationError(f"That model cannot be selected: {flag.message}.")
         selected = fit.alike(commands=after_call(fit.commands, "fits.select", key))
         return replace(self, fits=tuple(selected if own is fit else own for own in self.fits), selected=selected)
 
