@@ -100,6 +100,11 @@ CASES = {
         ],
         ["White"],
     ),
+    "invariance with clusters": (
+        lambda: lm.invariance(SURVEY, TEXTUAL, group="school", cluster="room", threads=1),
+        ["Rao & Scott, 1984"],
+        ["Satorra", "likelihood-ratio test"],
+    ),
     "search": (
         lambda: lm.explore(PUPILS, "1", items="x1:x6", factors="1-2", classes=1, **QUICK),
         ["exploratory factor analysis chose the structure", "ended at a confirmatory factor model with 2 factors"],

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from latentmix.models.design import has_clusters
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.table import Row
@@ -152,6 +153,8 @@ def _notes(fits: Fits, rows: list[Row], keys: list[str]) -> list[str]:
         notes.append("A mixture must beat one class under either link, since classes can imitate the other's curve.")
     if any("diff_df" in row for row in rows):
         notes.append("Δ: the test against the row above.")
+        if has_clusters(fits.fits[0].design):
+            notes.append("Scaled p: from Rao and Scott's F, which allows for the number of clusters.")
     if kinds := dict.fromkeys(flag.kind for fit in fits.listed for flag in fit.flags):
         notes.append("Flags: " + "; ".join(", ".join(_FLAGS[kind]) for kind in kinds) + ".")
     if counted := next((row for row in rows if "chi2_tr" in row), None):

@@ -59,7 +59,7 @@ def describe_test(test: NestedTest) -> Document:
     results = [
         [name, number(chisq), number(test.df), p_value(p)]
         for name, chisq, p in (("plain", test.chisq, test.p), ("scaled", test.chisq_scaled, test.scaled_p))
-        if chisq is not None
+        if chisq is not None or p is not None
     ]
     document: Document = [Table("Models", ["Model", "LL", "k", "Scaling"], models)]
     if results:

@@ -107,7 +107,7 @@ def on_errors(fit: Fit) -> Iterator[str]:
     if "rhat" in fit.tests:
         errors = "posterior standard deviations stand in place of standard errors"
     elif fit.se == "bootstrap":
-        kind = f"the rescaled bootstrap of the design {cite(works.RAO)}" if has_units else "the bootstrap"
+        kind = f"the rescaled bootstrap of the design {cite(works.RAO_WU)}" if has_units else "the bootstrap"
         errors = f"standard errors and percentile intervals come from {kind}, with {fit.draws:,} resamples"
     elif fit.se == "observed":
         errors = "standard errors come from the observed information"

@@ -120,7 +120,14 @@ MUTHEN = _article(
     "Biometrics, 55",
     "(2), 463–469",
 )
-RAO = _article(
+RAO_SCOTT = _article(
+    "Rao & Scott, 1984",
+    "Rao, J. N. K., & Scott, A. J.",
+    "On chi-squared tests for multiway contingency tables with cell proportions estimated from survey data",
+    "The Annals of Statistics, 12",
+    "(1), 46–60",
+)
+RAO_WU = _article(
     "Rao & Wu, 1988",
     "Rao, J. N. K., & Wu, C. F. J.",
     "Resampling inference with complex survey data",

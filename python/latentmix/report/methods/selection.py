@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from latentmix.data.names import counted
+from latentmix.models.design import has_clusters
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
 from latentmix.models.selection import LEVEL, TESTS
@@ -90,7 +91,10 @@ def _on_invariance(ladder: Fits) -> str:
     if any(fit.tests.get("diff_p") is not None for fit in ladder):
         tests.append("the likelihood-ratio test")
     if any(fit.tests.get("diff_scaled_p") is not None for fit in ladder):
-        tests.append(f"the scaled difference test {cite(works.SATORRA)}")
+        if has_clusters(ladder.fits[0].design):
+            tests.append(f"the likelihood ratio, referred to an F distribution for the design {cite(works.RAO_SCOTT)}")
+        else:
+            tests.append(f"the scaled difference test {cite(works.SATORRA)}")
     return (
         f"{sentence}, and each level was tested against the one before by {joined(tests)}." if tests else f"{sentence}."
     )
