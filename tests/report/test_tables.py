@@ -40,6 +40,11 @@ def test_a_binary_item_has_the_one_row_that_is_plotted(carcinoma, plotted, categ
     np.testing.assert_allclose(fit.plot().axes[0].lines[1].get_ydata()[:7], expected)
 
 
+def test_yes_is_shown_even_where_it_is_coded_first(carcinoma):
+    rows = tables(carcinoma[2].relabel(categories={"A": ["Yes", "No"]}))["Item probabilities"].rows
+    assert [row[1] for row in rows[:2]] == ["Yes", "2"]
+
+
 def test_an_item_of_three_categories_keeps_them_all(answers):
     assert len(tables(lm.lca(answers(["a", "b"], categories=3), 1)[1])["Item probabilities"].rows) == 6
 

@@ -23,6 +23,7 @@ def describe_modification_indices(fit: Fit) -> Document:
         return [heading, Text("No parameter that is fixed or held equal can be freed by itself.")]
     shown = rows[:MOST_INDICES]
     places = [key for key in ("group", "class") if any(row[key] is not None for row in shown)]
+    has_changes = any(row["expected_change"] is not None for row in shown)
     body = [
         [
             row["free_with"],
@@ -31,12 +32,14 @@ def describe_modification_indices(fit: Fit) -> Document:
             number(row["chisq"], 2),
             number(row["df"]),
             p_value(row["p"]),
-            significant(row["expected_change"]),
+            *([significant(row["expected_change"])] if has_changes else []),
         ]
         for row in shown
     ]
     title = "Score tests" if len(rows) == len(shown) else f"The {len(shown)} largest of {len(rows):,} score tests"
-    header = ["To free it", "Now", *map(capital, places), "χ²", "df", "p", "Expected change"]
+    header = ["To free it", "Now", *map(capital, places), "χ²", "df", "p"]
+    if has_changes:
+        header.append("Expected change")
     note = (
         "χ² is about what twice the log-likelihood would gain. Free one parameter at a time, "
         "and only if it makes sense: among many tests, some are large by chance."

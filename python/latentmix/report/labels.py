@@ -42,11 +42,13 @@ def is_binary(item: Variable) -> bool:
 
 
 def plotted_categories(item: Variable) -> tuple[str, ...]:
-    """The category that the user chose; or else the second of two, and all of any more."""
+    """The category that the user chose; or else of two, a yes or the second; and all of any more."""
     categories = item.categories or ()
     if item.plotted is not None:
         return (categories[item.plotted],)
-    return categories[1:] if is_binary(item) else categories
+    if not is_binary(item):
+        return categories
+    return categories[:1] if categories[0].casefold() in ("yes", "true") else categories[1:]
 
 
 def group_name(group: Variable, label: str) -> str:

@@ -209,7 +209,8 @@ def _as_plotted(row: Row, items: Mapping[str, Variable]) -> Row:
     plotted = [plotted_categories(item)[0] for item in owners]
     other = "" if len(owners) > 1 else f" vs. {first[1 - first.index(plotted[0])]}"
     row = row | {"category": ", ".join(plotted) + other}
-    if sum(item.plotted == 0 for item in owners) % 2 == 0:
+    turns = sum(plotted_categories(item) == (item.categories or ())[:1] for item in owners)
+    if turns % 2 == 0:
         return row
     opposite = {"value": "value", "lower": "upper", "upper": "lower"}
     return row | {key: -row[source] for key, source in opposite.items() if row.get(source) is not None}
