@@ -85,7 +85,11 @@ INDICES: Group = {
 LABELS: Group = {
     "label": (list[str], "'COL=TEXT'", "What tables and figures call a variable, as in 'q1=Feels sad'; once for each."),
     "category_labels": (list[str], "LIST", "New labels, as in '0=No,1=Yes' for all items or 'q1:q3: 0=No,1=Yes'."),
-    "plotted": (list[str], "ANSWER", "The category that figures show, as in Yes, or 'q1:q3: No' for some items."),
+    "plotted": (
+        list[str],
+        "ANSWER",
+        "The category shown, as in No or 'q1:q3: No'. By default yes, or else the second.",
+    ),
 }
 CLASS_NAMES: Group = {
     "class_order": (str, "LIST", "The classes' present numbers in the order you want, as in 2,1,3."),
