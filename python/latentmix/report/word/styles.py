@@ -16,7 +16,8 @@ from latentmix.report.document import printable
 FONT = "Times New Roman"
 PAGE = (8.27, 11.69)
 """A4, in inches."""
-MARGIN = 1.0
+MARGIN = 0.8
+"""Above and below."""
 UPRIGHT = 6.27
 SIDEWAYS = 9.0
 """The room across an upright page and across one that is turned, on US Letter too."""
@@ -26,7 +27,8 @@ def set_page(section: Section, *, sideways: bool) -> None:
     width, height = reversed(PAGE) if sideways else PAGE
     section.orientation = WD_ORIENT.LANDSCAPE if sideways else WD_ORIENT.PORTRAIT
     section.page_width, section.page_height = Inches(width), Inches(height)
-    section.left_margin = section.right_margin = section.top_margin = section.bottom_margin = Inches(MARGIN)
+    section.left_margin = section.right_margin = Inches((width - (SIDEWAYS if sideways else UPRIGHT)) / 2)
+    section.top_margin = section.bottom_margin = Inches(MARGIN)
 
 
 def add_styles(file: File) -> None:
