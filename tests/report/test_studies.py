@@ -96,11 +96,11 @@ def test_an_edited_generator_loses_the_papers_numbers(edit):
 
 def test_su_and_chens_numbers_stand_beside_ours(su_chen, legend):
     found = tables(su_chen)
-    assert [row["P1: paper"] for row in found["Table 2. Model selection accuracy, in percent"]] == [
+    assert [row["P1: paper"] for row in found["Model selection accuracy, in percent (Su and Chen's Table 2)"]] == [
         "100 → 98",
         "100 → 99",
     ]
-    row = found["Table 4. Recovery and classification with 2 classes"][0]
+    row = found["Recovery and classification with 2 classes (Su and Chen's Table 4)"][0]
     ours = su_chen.select("ca", analysis="procedure1", criterion="bic", where="situation=C1")["value"].item()
     assert (row["CA: ours"], row["CA: paper"], row["η: paper"]) == (f"{ours:.2f}", "0.92", "-0.01 (0.12)")
     assert "Intercepts are held at zero" in repr(su_chen)
@@ -111,7 +111,7 @@ def test_only_an_edited_situation_loses_the_papers_numbers():
     design = preset("fmm-procedures")
     design["factors"]["situation"]["C1"]["means"] = [5.0, 0.0]
     study = run(design, where={"situation": ["A1", "C1"]}, analyses="procedure3,joint", reps=1)
-    rows = tables(study)["Table 2. Model selection accuracy, in percent"]
+    rows = tables(study)["Model selection accuracy, in percent (Su and Chen's Table 2)"]
     assert [row["P3: paper"] for row in rows] == ["98", ""]
     assert study.plot("selection").axes[0].get_title("left") == "joint"
 

@@ -64,6 +64,7 @@ _COLUMNS = {
     "diff_p": _Column("p of Δχ²", p_value),
     "diff_chisq_scaled": _Column("Scaled Δχ²", _hundredths),
     "diff_scaled_p": _Column("Scaled p", p_value),
+    "diff_blrt_p": _Column("Bootstrap p", p_value, "of Δχ², by the parametric bootstrap"),
     "entropy": _Column("Entropy", number),
     "smallest_class": _Column("Smallest", number, "the smallest class's share"),
     "vlmr_p": _Column("VLMR p", p_value, "Vuong–Lo–Mendell–Rubin test against one class fewer"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import polars as pl
 
@@ -91,7 +92,12 @@ def _selection(found: Values) -> Table:
         "Before an arrow: the rate at which the first step was right. The paper selects by BIC. "
         "summary.csv has the Monte Carlo errors."
     )
-    return pivot("Table 2. Model selection accuracy, in percent", ["situation"], cells, note)
+    return _as_theirs(2, pivot("Model selection accuracy, in percent", ["situation"], cells, note))
+
+
+def _as_theirs(place: int, table: Table) -> Table:
+    """A report numbers its own tables, so the paper's number follows the title."""
+    return replace(table, title=f"{table.title} (Su and Chen's Table {place})", name=f"Table {place} {table.title}")
 
 
 def _recovery(found: Values, classes: int) -> Iterator[Cell]:
@@ -125,10 +131,8 @@ def tables(study: Study) -> Document:
     )
     for classes in sorted({len(own["means"]) for own in levels.values()}):
         part = {key: own for key, own in found.items() if len(levels[key[0]]["means"]) == classes}
-        heading = (
-            f"Table {classes + 2}. Recovery and classification with {classes} {'classes' if classes > 1 else 'class'}"
-        )
+        heading = f"Recovery and classification with {classes} {'classes' if classes > 1 else 'class'}"
         table = pivot(heading, ["situation", "analysis", "class"], _recovery(part, classes), note)
         if table.rows:
-            document.append(table)
+            document.append(_as_theirs(classes + 2, table))
     return document

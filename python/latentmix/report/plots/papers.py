@@ -56,7 +56,7 @@ def finch_figures(study: Study) -> list[Picture]:
             )
         if own[UNIDENTIFIED].any():
             note += " Open markers: the design does not identify these groups."
-        title = f"Figure {figure}. {outcome} by {_WORDS[x]} and {_WORDS[by]}, {groups} groups"
+        title = f"{outcome} by {_WORDS[x]} and {_WORDS[by]}, {groups} groups"
         if len(own):
             pictures.append(Picture(f"figure-{figure}", title, draw, note))
     return pictures
@@ -92,8 +92,8 @@ def su_chen_figures(study: Study) -> list[Picture]:
     )
     note = letters * any(PAPER in criteria for criteria in found.values())
     for kind, title, analyses, metric in (
-        ("figure-5", f"Figure 5. {accuracy} of Procedures 1 and 3", ["procedure1", "procedure3"], "msa"),
-        ("figure-6", f"Figure 6. {accuracy} of Procedure 2", ["procedure2"], "msa"),
+        ("figure-5", f"{accuracy} of Procedures 1 and 3 (Su and Chen's Figure 5)", ["procedure1", "procedure3"], "msa"),
+        ("figure-6", f"{accuracy} of Procedure 2 (Su and Chen's Figure 6)", ["procedure2"], "msa"),
         ("selection", f"{accuracy} of further searches", others, "msa"),
         ("classification", "Classification accuracy where the right model was chosen", everything, "ca"),
     ):
