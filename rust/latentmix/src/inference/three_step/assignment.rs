@@ -41,7 +41,7 @@ pub(super) struct Assignment {
 }
 
 /// Numbers things in the order in which they first appear.
-fn number<T: Eq + Hash>(seen: &mut FxHashMap<T, usize>, thing: T) -> usize {
+pub(super) fn number<T: Eq + Hash>(seen: &mut FxHashMap<T, usize>, thing: T) -> usize {
     let next = seen.len();
     *seen.entry(thing).or_insert(next)
 }
@@ -102,6 +102,11 @@ impl Assignment {
 
     pub fn classes(&self) -> usize {
         self.posterior.columns()
+    }
+
+    /// An input row's likeliest class given all that the fit knows of it.
+    pub fn likeliest(&self, row: usize) -> usize {
+        argmax(self.posterior.row(row).iter().copied())
     }
 
     /// The bin of an input row that counts.

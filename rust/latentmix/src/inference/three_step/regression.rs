@@ -17,7 +17,6 @@ use super::newton::{self, Maximum, Slopes};
 use super::rows::{Rows, Values};
 use crate::error::ensure;
 use crate::models::information::MAX_PARAMETERS;
-use crate::numeric::argmax;
 use crate::numeric::vector::{add_scaled, difference, inner, to_probabilities};
 use crate::{Control, Error, Matrix, Result};
 
@@ -109,10 +108,10 @@ impl<'a> Regression<'a> {
         let cell_shares = Matrix::default();
         let mut regression = Self { rows, assignment, errors, by_likelihood, membership, outcome, cell_shares, len };
         let (mut cell_shares, mut weights) = (Matrix::zeros(classes, categories), vec![0.0; classes]);
-        for place in 0..rows.len() {
+        for &(place, share) in &rows.kinds {
             regression.write_weights(place, &mut weights);
             let category = regression.category(place);
-            (0..classes).for_each(|class| cell_shares[(class, category)] += rows.share(place) * weights[class]);
+            (0..classes).for_each(|class| cell_shares[(class, category)] += share * weights[class]);
         }
         regression.cell_shares = cell_shares;
         Ok(regression)
@@ -138,7 +137,7 @@ impl<'a> Regression<'a> {
             weights.copy_from_slice(errors.weights[bin.cell].row(bin.assigned));
         } else {
             weights.fill(0.0);
-            weights[argmax(self.assignment.posterior.row(row).iter().copied())] = 1.0;
+            weights[self.assignment.likeliest(row)] = 1.0;
         }
     }
 
@@ -227,8 +226,7 @@ impl<'a> Regression<'a> {
     }
 
     /// Adds a row's information as it would be with known classes, each counted by its r.
-    fn add_complete_information(&self, place: usize, fit: &RowFit, information: &mut Matrix) {
-        let share = self.rows.share(place);
+    fn add_complete_information(&self, place: usize, share: f64, fit: &RowFit, information: &mut Matrix) {
         if let Some(logit) = self.membership {
             logit.add_information(&fit.priors, &fit.membership_terms, share, information);
         }
@@ -257,19 +255,19 @@ impl<'a> Regression<'a> {
 
     /// The objective and its derivatives over some rows. ML's information is less by the variance of the scores over
     /// the classes (Louis, 1982).
-    fn slopes_of_rows(&self, point: &[f64], places: Range<usize>) -> Slopes {
+    fn slopes_of_rows(&self, point: &[f64], kinds: &[(usize, f64)]) -> Slopes {
         let (mut slopes, mut fit) = (Slopes::zeros(self.len), self.row_fit());
         let mut missing = Matrix::zeros(self.len, self.len);
-        for first in places.clone().step_by(BATCH) {
-            let mut roots = Matrix::zeros(if self.by_likelihood { BATCH * self.classes() } else { 0 }, self.len);
-            for place in first..places.end.min(first + BATCH) {
+        for batch in kinds.chunks(BATCH) {
+            let mut roots = Matrix::zeros(if self.by_likelihood { batch.len() * self.classes() } else { 0 }, self.len);
+            for (index, &(place, share)) in batch.iter().enumerate() {
                 self.fit_row(point, place, &mut fit);
-                slopes.objective += self.rows.share(place) * fit.objective;
-                add_scaled(&mut slopes.gradient, self.rows.share(place), &fit.score);
-                self.add_complete_information(place, &fit, &mut slopes.information);
+                slopes.objective += share * fit.objective;
+                add_scaled(&mut slopes.gradient, share, &fit.score);
+                self.add_complete_information(place, share, &fit, &mut slopes.information);
                 for class in (0..self.classes()).filter(|_| self.by_likelihood) {
-                    let root = (self.rows.share(place) * fit.in_class[class]).sqrt();
-                    let deviation = roots.row_mut((place - first) * self.classes() + class);
+                    let root = (share * fit.in_class[class]).sqrt();
+                    let deviation = roots.row_mut(index * self.classes() + class);
                     add_scaled(deviation, root, fit.scores.row(class));
                     add_scaled(deviation, -root, &fit.score);
                 }
@@ -281,9 +279,9 @@ impl<'a> Regression<'a> {
     }
 
     fn slopes(&self, point: &[f64]) -> Slopes {
-        let (rows, size) = (self.rows.len(), self.rows.len().div_ceil(PARTS).max(16 * BATCH));
-        let of_part = |part: usize| self.slopes_of_rows(point, part * size..rows.min((part + 1) * size));
-        let parts: Vec<Slopes> = (0..rows.div_ceil(size)).into_par_iter().map(of_part).collect();
+        let size = self.rows.kinds.len().div_ceil(PARTS).max(16 * BATCH);
+        let parts: Vec<Slopes> =
+            self.rows.kinds.par_chunks(size).map(|kinds| self.slopes_of_rows(point, kinds)).collect();
         let mut total = Slopes::zeros(self.len);
         parts.iter().for_each(|part| total.add(part));
         total
@@ -328,7 +326,8 @@ impl<'a> Regression<'a> {
     pub fn sensitivity(&self, point: &[f64], errors: &Misclassification) -> Matrix {
         let (mut transposed, mut fit) = (Matrix::zeros(errors.len(), self.len), self.row_fit());
         let mut change = vec![0.0; self.len];
-        for (place, &(row, _)) in self.rows.retained.iter().enumerate() {
+        for &(place, share) in &self.rows.kinds {
+            let (row, _) = self.rows.retained[place];
             self.fit_row(point, place, &mut fit);
             let (bin, first) = (self.assignment.bin(row), errors.span(self.assignment.bin_of_row[row]).start);
             let (probabilities, terms) = (&errors.errors[bin.cell], &self.assignment.cells[bin.cell].terms);
@@ -347,7 +346,7 @@ impl<'a> Regression<'a> {
                         if self.by_likelihood { f64::from(to == bin.assigned) - probability } else { probability };
                     difference(&mut change, fit.scores.row(class), &compared);
                     for (coefficient, term) in errors.logit(class).span(to).zip(terms) {
-                        let factor = self.rows.share(place) * fit.in_class[class] * rate * term;
+                        let factor = share * fit.in_class[class] * rate * term;
                         add_scaled(transposed.row_mut(first + coefficient), factor, &change);
                     }
                 }

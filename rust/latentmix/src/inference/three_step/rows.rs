@@ -1,6 +1,8 @@
 //! The rows that one third step retains, with its variables in standard units.
 
-use super::assignment::Assignment;
+use rustc_hash::FxHashMap;
+
+use super::assignment::{Assignment, number};
 use super::{Outcome, ThirdStep};
 use crate::data::Scale;
 use crate::error::ensure;
@@ -23,6 +25,8 @@ pub(super) struct Rows {
     pub covariates: Matrix,
     pub scales: Vec<Scale>,
     pub outcome: Option<Values>,
+    /// What a sum over the rows visits: the place of one row of each kind, with the kind's share of the total weight.
+    pub kinds: Vec<(usize, f64)>,
 }
 
 impl Outcome<'_> {
@@ -77,7 +81,11 @@ impl Rows {
             }
             None => {}
         }
-        Ok(Self::standardized(retained, step.outcome, &Data::new(own)?))
+        let mut rows = Self::standardized(retained, step.outcome, &Data::new(own)?);
+        if let Some(kinds) = rows.equal_rows_joined(assignment) {
+            rows.kinds = kinds;
+        }
+        Ok(rows)
     }
 
     fn standardized(retained: Vec<(usize, f64)>, outcome: Option<Outcome>, own: &Data) -> Self {
@@ -91,16 +99,35 @@ impl Rows {
             Outcome::Categorical(_, categories) => Values::Codes(responses.codes.clone(), categories),
         });
         let covariates = responses.covariates.as_ref().map(standard).unwrap_or_default();
-        Self { retained, total: own.n(), covariates, scales, outcome }
+        let kinds = retained.iter().map(|&(_, weight)| weight / own.n()).enumerate().collect();
+        Self { retained, total: own.n(), covariates, scales, outcome, kinds }
+    }
+
+    /// The kinds of rows that the third step cannot tell apart; `None` if they are too many to be worth finding.
+    fn equal_rows_joined(&self, assignment: &Assignment) -> Option<Vec<(usize, f64)>> {
+        let (mut numbers, mut kinds) = (FxHashMap::default(), Vec::new());
+        for &(place, share) in &self.kinds {
+            let (row, _) = self.retained[place];
+            let outcome = self.outcome.as_ref().map(|outcome| match outcome {
+                Values::Numbers(values, _) => values[place].to_bits(),
+                Values::Codes(codes, _) => u64::from(codes[place]),
+            });
+            let covariates: Vec<u64> = self.covariates.row(place).iter().map(|value| value.to_bits()).collect();
+            let kind =
+                number(&mut numbers, (assignment.bin_of_row[row], assignment.likeliest(row), outcome, covariates));
+            if kind == kinds.len() {
+                kinds.push((place, 0.0));
+            }
+            kinds[kind].1 += share;
+            if kinds.len() > self.len() / 8 {
+                return None;
+            }
+        }
+        Some(kinds)
     }
 
     pub fn len(&self) -> usize {
         self.retained.len()
-    }
-
-    /// A row's share of the total weight.
-    pub fn share(&self, place: usize) -> f64 {
-        self.retained[place].1 / self.total
     }
 }
 

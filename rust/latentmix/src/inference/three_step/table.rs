@@ -68,10 +68,10 @@ impl Table {
         self.rows.extend((0..self.averages).map(|at| key(at).at(0.0)));
         self.derivatives.resize(self.averages, vec![0.0; point.len()]);
         let mut fit = regression.row_fit();
-        for place in 0..regression.rows.len() {
+        for &(place, share) in &regression.rows.kinds {
             regression.fit_row(point, place, &mut fit);
             for (at, &probability) in fit.expected.values().iter().enumerate() {
-                let (class, part) = (at / categories, regression.rows.share(place) * probability);
+                let (class, part) = (at / categories, share * probability);
                 let (expected, terms) = (fit.expected.row(class), fit.outcome_terms.row(class));
                 self.rows[at].value += part;
                 logit.add_score(at % categories, expected, terms, part, &mut self.derivatives[at]);
