@@ -34,12 +34,13 @@ _MODERATE = {"rows": 2000, "agreement": 0.745}
 SETTINGS: dict[str, dict[str, Any]] = {
     "high": {"rows": 1000, "agreement": 0.9},
     "moderate": _MODERATE,
+    "moderate_large": _MODERATE | {"rows": 8000},
     "moderate_small": _MODERATE | {"rows": 500},
     "survey": _MODERATE | {"rows": 2700, "agreement": 0.8, "survey": True},
     "groups_and_gaps": _MODERATE | {"agreement": 0.8, "groups": True, "gaps": True},
     "direct_effects": _MODERATE | {"agreement": 0.8, "direct": True},
 }
-REPLICATIONS = 1000
+REPLICATIONS = dict.fromkeys(SETTINGS, 500) | {"high": 1000, "moderate": 1000, "survey": 1000, "moderate_large": 300}
 
 
 def normal_terms(count: int, rows: int, is_clustered: bool, random: np.random.Generator) -> np.ndarray:
@@ -115,6 +116,10 @@ def scored(name: str, rows: list[dict[str, Any]], key: str, truths: np.ndarray) 
     return metrics
 
 
+def tagged(metrics: dict[str, float], method: str, errors: str) -> dict[str, float]:
+    return {f"{name} {method} {errors}": value for name, value in metrics.items()}
+
+
 def log_odds(rows: list[dict[str, Any]]) -> dict[str, float]:
     return scored("log_odds", [own for own in rows if own["with"] == "x"], "value", LOG_ODDS[1:])
 
@@ -130,12 +135,13 @@ def in_three_steps(replication: lm.Replication) -> dict[str, float]:
     fit = fitted(replication, three_step=True)
     metrics = {"entropy": fit.entropy or 0.0}
     for method in ("ml", "bch"):
-        for errors, is_known in (("all", False), ("known", True)):
-            covariates, y, event = fit.three_step(method, first_step_known=is_known)
-            found = log_odds(covariates.rows) | distal_effects(y, event, replication)
-            metrics |= {f"{name} {method} {errors}": value for name, value in found.items()}
+        covariates, y, event = fit.three_step(method)
+        metrics |= tagged(log_odds(covariates.rows) | distal_effects(y, event, replication), method, "all")
+    covariates, y, event = fit.three_step(first_step_known=True)
+    metrics |= tagged(log_odds(covariates.rows), "ml", "known")
+    metrics |= tagged(distal_effects(y, event, replication), "bch", "known")
     _, y, event = fit.three_step(adjust=False, first_step_known=True)
-    return metrics | {f"{name} unadjusted known": value for name, value in distal_effects(y, event, replication).items()}
+    return metrics | tagged(distal_effects(y, event, replication), "unadjusted", "known")
 
 
 def in_one_step(replication: lm.Replication) -> dict[str, float]:
@@ -145,7 +151,7 @@ def in_one_step(replication: lm.Replication) -> dict[str, float]:
     at_one = fit.class_probabilities("x", at=1).to_dicts()
     at_one = [own for own in at_one if own.get("group", "0") == "0"]
     found |= scored("probability", at_one, "probability", softmax(INTERCEPTS + LOG_ODDS))
-    return {f"{name} one_step all": value for name, value in found.items()}
+    return tagged(found, "one_step", "all")
 
 
 def spread(cells: pl.DataFrame, show: str) -> str:
@@ -154,13 +160,14 @@ def spread(cells: pl.DataFrame, show: str) -> str:
 
 
 def report(study: lm.Study) -> None:
-    parts = pl.col("metric").str.split_exact(" ", 4).struct.rename_fields(["what", "effect", "place", "method", "errors"])
-    summary = study.summary.with_columns(parts.struct.unnest())
-    for (setting,), own in summary.group_by("setting", maintain_order=True):
+    parts = pl.col("metric").str.split_exact(" ", 4)
+    fields = parts.struct.rename_fields(["what", "effect", "place", "method", "errors"]).struct.unnest()
+    for (setting,), own in study.summary.with_columns(fields).group_by("setting", maintain_order=True):
         entropy = own.filter(what="entropy").row(0, named=True)
         print(f"\n{setting}: {entropy['n_reps']} samples, mean entropy {entropy['value']:.2f}.")
+        own = own.drop_nulls("errors").sort("effect", "method")
         head("effect", "method", "bias", "coverage", "coverage with the first step known", "fewest estimates")
-        for (effect, method), cells in own.drop_nulls("errors").sort("effect", "method").group_by("effect", "method", maintain_order=True):
+        for (effect, method), cells in own.group_by("effect", "method", maintain_order=True):
             errors = cells.filter(what="error", errors=cells["errors"].min())
             coverages = [spread(cells.filter(what="covers", errors=kind), ".3f") for kind in ("all", "known")]
             row(effect, method, spread(errors, "+.3f"), *coverages, errors["n_reps"].min())
@@ -171,7 +178,7 @@ def report(study: lm.Study) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the study is kept; a second run resumes it")
-    parser.add_argument("--replications", type=int, default=REPLICATIONS)
+    parser.add_argument("--replications", type=int, help="in every setting; by default 300 to 1,000")
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
     design = {
@@ -179,4 +186,7 @@ if __name__ == "__main__":
         "generator": generate,
         "analyses": {"three_steps": in_three_steps, "one_step": in_one_step},
     }
-    report(lm.simulate(design, reps=options.replications, out=options.folder, threads=options.threads))
+    for setting, replications in REPLICATIONS.items():
+        reps, where = options.replications or replications, {"setting": setting}
+        lm.simulate(design, reps=reps, where=where, out=options.folder, threads=options.threads)
+    report(lm.Study(options.folder))
