@@ -164,7 +164,7 @@ def three_step(
     parameters: Parameters, steps: Sequence[_Plain], errors: str, data: Data, job: Job
 ) -> list[_Plain | Exception]:
     """A step has `correction`, `covariates` (rows, terms) or `None`, the `terms` of each covariate to test, `outcome`
-    (rows,) or `None`, its number of `categories` or 0, and a `group` or `None`.
+    (rows,) or `None`, its number of `categories` or 0, a `group` or `None`, and whether it `is_marginal`.
 
     Its result is the table's columns with `n` and the covariates' `tests`; and the `regression` of class, or an
     outcome's `class_tests` (overall, then of each pair) and each pair's `differences` (the later less the earlier).

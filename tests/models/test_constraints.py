@@ -91,7 +91,8 @@ def test_a_covariate_predicts_what_the_structure_and_the_option_say(survey):
 def test_only_the_predictors_of_class_wait_for_the_third_step(survey):
     structure = "f =~ y1:y5; f ~ x"
     fit = lm.fmm(survey, structure, 2, covariates="z,x", three_step=True)[2]
-    assert fit.loglik == pytest.approx(lm.fmm(survey, structure, 2)[2].loglik)
+    # The factor's covariate must go on predicting class, or its effect on class would pass for one on the factor.
+    assert fit.loglik == pytest.approx(lm.fmm(survey, structure, 2, covariates="x")[2].loglik)
     (relation,) = fit.three_step()
     slopes = dict(relation.parameters.filter(block="class_coefficients").select("with", "value").rows())
     assert slopes == pytest.approx({"z": 1, "x": 0}, abs=0.25)

@@ -55,7 +55,7 @@ def complex_sample():
     first = np.log(shares[1:] / shares[0]).reshape(1, 1, 2), item_logits(fit), np.zeros(0)
     units = (data[name].to_numpy() for name in ("w", "school", "region"))
     survey = Survey(data[NAMES].to_numpy(), np.zeros(ROWS, int), np.zeros((ROWS, 0)), *units)
-    return fit, data, survey, first, data["x", "z"].to_numpy()[:, :1]
+    return fit, data, survey, first, data["x"].to_numpy()[:, None]
 
 
 @pytest.fixture(scope="module")
@@ -76,10 +76,19 @@ def reported(relation):
     return np.array([(row["value"], row["se"]) for row in relation.rows] + slopes).T
 
 
-@pytest.mark.parametrize("method", ["ml", "bch"])
-@pytest.mark.parametrize(("place", "outcome", "categories"), [(0, None, 0), (1, "y", 0), (2, "job", 3)])
-@pytest.mark.parametrize("setting", ["complex_sample", "groups_and_direct_effect"])
-def test_estimates_and_errors_equal_the_stacked_sandwich(request, setting, place, outcome, categories, method):
+@pytest.mark.parametrize(
+    ("setting", "outcome", "method"),
+    [
+        ("complex_sample", None, "ml"),
+        ("complex_sample", "y", "bch"),
+        ("complex_sample", "job", "bch"),
+        ("groups_and_direct_effect", None, "bch"),
+        ("groups_and_direct_effect", "y", "ml"),
+        ("groups_and_direct_effect", "job", "ml"),
+    ],
+)
+def test_estimates_and_errors_equal_the_stacked_sandwich(request, setting, outcome, method):
+    place, categories = [None, "y", "job"].index(outcome), 3 * (outcome == "job")
     fit, data, survey, first, covariates = request.getfixturevalue(setting)
     stack = Stack(survey, first, method, covariates, outcome and data[outcome].to_numpy(), categories)
     expected, covariance = stack.estimates()

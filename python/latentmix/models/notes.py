@@ -11,6 +11,14 @@ WEAK = 0.25
 
 _Factor = tuple[str | None, int, str]
 """A group, a class and a factor's name."""
+_OF_RELATIONS = {
+    "boundary": "A probability marked boundary is held at 0 or 1; differences and tests allow for its error.",
+    "infinite": "Log odds marked infinite have no number: a class or category never occurs at some covariate's values.",
+    "singular": (
+        "An estimate marked singular is not identified. Among these rows a class has fewer than five, a category does "
+        "not occur, or a covariate is constant or follows from the others; or else the first step is not identified."
+    ),
+}
 
 
 def notes_on_errors(rows: Sequence[Row]) -> list[str]:
@@ -23,19 +31,10 @@ def notes_on_errors(rows: Sequence[Row]) -> list[str]:
     return notes
 
 
-def notes_on_outcome(means: Sequence[Row], slopes: Sequence[Row]) -> list[str]:
-    """Why some of a distal outcome's estimates have no number or no error."""
-    reasons, notes = {row["note"] for row in [*means, *slopes]}, []
-    if "boundary" in reasons:
-        notes.append("A probability marked boundary is held at 0 or 1; differences and tests allow for its error.")
-    if "infinite" in reasons:
-        notes.append("A slope marked infinite has no number, since a category never occurs at some values of it.")
-    if "singular" in reasons:
-        notes.append(
-            "An estimate marked singular is not identified: in these rows a covariate is constant or follows from the "
-            "others, a class or a category does not occur, or the first step is not identified."
-        )
-    return notes
+def notes_on_relation(rows: Sequence[Row]) -> list[str]:
+    """Why some of a third step's estimates have no number or no error."""
+    reasons = {row["note"] for row in rows}
+    return [note for reason, note in _OF_RELATIONS.items() if reason in reasons]
 
 
 def marker_notes(rows: Sequence[Row]) -> list[str]:

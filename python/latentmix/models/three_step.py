@@ -15,7 +15,7 @@ from latentmix.data.dataset import Floats
 from latentmix.errors import EstimationError, ModelError
 from latentmix.models.bridge import Plain, in_sentences, prepared, sentence
 from latentmix.models.estimates import classes_of, groups_share_classes
-from latentmix.models.notes import notes_on_errors, notes_on_outcome
+from latentmix.models.notes import notes_on_relation
 from latentmix.models.regression import Effects, as_odds_ratio, described, measures, ratio
 from latentmix.models.relations import Relation, Relations
 from latentmix.models.table import Row, labelled
@@ -41,10 +41,13 @@ class _Question:
     outcome: Floats | None
     groups: Sequence[int | None]
     """Each group that has a model of its own; or `None`, for all rows."""
+    is_marginal: bool
+    """Whether it does without the groups and the covariates of items."""
 
     def step(self, group: int | None, fit: Fit) -> Plain:
         # The core adds the groups' terms itself.
-        given = self.terms.shape[1] - (fit.values.groups - 1 if group is None else 0)
+        has_groups = group is None and not self.is_marginal
+        given = self.terms.shape[1] - (fit.values.groups - 1 if has_groups else 0)
         return {
             "correction": self.blank.method,
             "covariates": self.terms[:, :given],
@@ -52,6 +55,7 @@ class _Question:
             "outcome": self.outcome,
             "categories": len(self.blank.outcome.categories or ()) if self.blank.outcome else 0,
             "group": group,
+            "is_marginal": self.is_marginal,
         }
 
 
@@ -96,13 +100,16 @@ def _questions(
     data, kept_out = fit.data, fit.auxiliary
     third = {own: kept_out.covariate_values(own) for own in kept_out.schema.covariates} if kept_out else {}
     covariates = third | {own: data.covariate_values(own) for own in fit.schema.covariates}
-    # The errors of assignment depend on the covariates of items and factors, so no model can do without them.
+    # The errors of assignment depend on the covariates of items and factors, so ML cannot do without them.
     direct = {name for structure in fit.structures for name in structure.covariates}
 
     def question(outcome: Variable | None, columns: _Columns, default: Method) -> _Question:
         group, is_pooled = fit.schema.group, groups[0] is None
         columns = {own: values for own, values in columns.items() if group is None or own.name != group.name}
-        if group is not None and data.groups is not None and is_pooled:
+        is_marginal = outcome is not None and not adjust and method != "ml"
+        if is_marginal:
+            columns = {}
+        elif group is not None and data.groups is not None and is_pooled:
             columns[group] = data.groups.astype(float)
         terms = [term for own, values in columns.items() for term in own.term_columns(values)]
         blank = Relation(
@@ -113,7 +120,7 @@ def _questions(
             first_step_known=first_step_known or method == "naive",
         )
         matrix = np.column_stack([np.empty((len(data), 0)), *terms])
-        return _Question(blank, matrix, data.distal[outcome] if outcome else None, groups)
+        return _Question(blank, matrix, data.distal[outcome] if outcome else None, groups, is_marginal)
 
     questions = [question(None, covariates, "ml")] if third else []
     for outcome in data.distal:
@@ -136,14 +143,13 @@ def _relation(question: _Question, results: Sequence[Plain | Exception], fit: Fi
     if not parts:
         return replace(question.blank, error=" ".join(failures))
     joined: Plain = {key: [row for part in parts for row in part[key]] for key in parts[0]}
-    notes = notes_on_outcome(joined["rows"], joined["slope_rows"]) if question.blank.is_outcome else []
     used = sum(found["n"] for found in results if not isinstance(found, Exception))
     used = round(used) if abs(used - round(used)) < 1e-9 * used else used
     return replace(
         question.blank,
         n=used,
         left_out=round(fit.n - used, 6),
-        notes=failures + (notes if question.blank.is_outcome else notes_on_errors(joined["rows"])),
+        notes=failures + notes_on_relation([*joined["rows"], *joined.get("slope_rows", ())]),
         **joined,
     )
 
@@ -164,7 +170,7 @@ def _part(question: _Question, group: int | None, found: Plain, fit: Fit) -> dic
     rows = labelled(found, Schema(covariates=blank.schema.covariates), class_names=fit.given_names)
     rows = Effects([regression], blank.schema, blank.classes).against_reference(rows, found)
     return {
-        "rows": [label | row for row in rows],
+        "rows": [label | row for row in _without_arbitrary_values(rows)],
         "test_rows": [label | row for row in covariate_tests],
         "regressions": [regression | {"group": group}],
     }
@@ -174,13 +180,12 @@ def _outcome_rows(blank: Relation, outcome: Variable, found: Plain, fit: Fit) ->
     covariates, classes = blank.schema.covariates, blank.classes
     schema = Schema((outcome,), (), covariates) if outcome.categories else Schema((), (outcome,), covariates)
     means, slopes = [], []
-    for row, p in zip(labelled(found, schema, class_names=fit.given_names), found["p"].tolist(), strict=True):
-        if row["note"] in ("infinite", "singular"):
-            row["value"] = None
+    rows = _without_arbitrary_values(labelled(found, schema, class_names=fit.given_names))
+    for row, p in zip(rows, found["p"].tolist(), strict=True):
         if row["class"] is None:
             slopes.append(_slope(row | {"p": None if row["se"] is None else p}))
         else:
-            means.append(row | {"value": round(row["value"]) * 1.0} if row["note"] == "boundary" else row)
+            means.append(row | {"value": float(round(row["value"]))} if row["note"] == "boundary" else row)
 
     differences = []
     for (place, against), effects in zip(classes.pairs, found["differences"], strict=True):
@@ -192,6 +197,11 @@ def _outcome_rows(blank: Relation, outcome: Variable, found: Plain, fit: Fit) ->
     compared = ["overall", *(f"{names[earlier]} vs {names[later]}" for later, earlier in classes.pairs)]
     tests = wald_rows(compared, found["class_tests"])
     return {"rows": means, "test_rows": tests, "difference_rows": differences, "slope_rows": slopes}
+
+
+def _without_arbitrary_values(rows: Sequence[Row]) -> list[Row]:
+    """What is infinite or not identified has no number."""
+    return [row | {"value": None} if row["note"] in ("infinite", "singular") else row for row in rows]
 
 
 def _slope(row: Row) -> Row:

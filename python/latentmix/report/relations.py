@@ -125,7 +125,11 @@ def odds_ratio_tables(fit: Fit) -> Document:
             document += _odds_ratio_tables(effects_of(fit))
         except ModelError as error:
             document.append(Text(f"No odds ratios. {error}", True))
-    if tests := fit.estimates["tests"]:
+    tests = fit.estimates["tests"]
+    if tests and fit.schema.group and not has_effects(fit):
+        groups: _Label = ("Groups", lambda row: Labels.of(fit.schema).variable(row["test"]))
+        document.append(wald_table("Wald test of equal class sizes across groups", tests, None, groups))
+    elif tests:
         document.append(_covariate_tests("Wald tests of what predicts class", tests, fit.schema))
     return document
 
@@ -134,7 +138,7 @@ def adjustment(relation: Relation) -> str:
     """A sentence on what an outcome is adjusted for, if anything."""
     labels = Labels(relation.schema.covariates)
     titles = [labels.variable(name) for name in relation.adjusted_for]
-    return f"Adjusted for {joined(titles)}: averaged over the same values in every class." if titles else ""
+    return f"Adjusted for {joined(titles)}, whose distribution is held the same in every class." if titles else ""
 
 
 def shown_rows(outcome: Variable, rows: Sequence[Row]) -> list[Row]:

@@ -121,7 +121,7 @@ class Match:
                 continue
             for name, relation in zip(("covariate", "outcome"), relations, strict=True):
                 values = {row["class"]: row["value"] for row in relation.rows if row["block"] != "class_intercepts"}
-                if values:
+                if values and None not in values.values():
                     error = values.get(first, 0.0) - values.get(last, 0.0) - (means[0] - means[-1])
                     metrics |= {f"bias_{name}_{method}": error, f"mse_{name}_{method}": error**2}
         return metrics

@@ -21,6 +21,7 @@ pub struct Asked<'py> {
     outcome: Option<PyReadonlyArray1<'py, f64>>,
     categories: usize,
     group: Option<usize>,
+    is_marginal: bool,
 }
 
 /// The same with copies of its arrays, which the work can own.
@@ -29,6 +30,7 @@ struct Step {
     covariates: Matrix,
     outcome: Option<Values>,
     group: Option<usize>,
+    is_marginal: bool,
 }
 
 enum Values {
@@ -44,7 +46,13 @@ impl Step {
             count => Values::Codes(values.as_array().iter().map(code).collect(), count),
         });
         let covariates = asked.covariates.as_ref().map_or(Ok(Matrix::zeros(rows, 0)), matrix)?;
-        Ok(Self { correction: asked.correction.0, covariates, outcome, group: asked.group })
+        Ok(Self {
+            correction: asked.correction.0,
+            covariates,
+            outcome,
+            group: asked.group,
+            is_marginal: asked.is_marginal,
+        })
     }
 
     fn borrowed(&self) -> ThirdStep<'_> {
@@ -54,6 +62,7 @@ impl Step {
             Some(Values::Codes(codes, count)) => ThirdStep::outcome(Outcome::Categorical(codes, *count)),
         };
         let step = step.adjusted_for(&self.covariates).correction(self.correction);
+        let step = if self.is_marginal { step.marginal() } else { step };
         self.group.map_or(step, |group| step.within(group))
     }
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
 
 import numpy as np
@@ -21,7 +21,7 @@ from latentmix.models.table import Row
 from latentmix.report.document import Picture, capital, joined
 from latentmix.report.labels import Labels, group_name, is_binary, plotted_categories
 from latentmix.report.plots.canvas import FONT, WIDTH, add_legend, grid, label, name, style
-from latentmix.report.plots.lines import LETTER
+from latentmix.report.plots.lines import LETTER, set_ticks
 from latentmix.report.relations import METHODS, shown_rows
 
 _OVER_COVARIATES = "Class probabilities over the covariates"
@@ -55,32 +55,25 @@ def _draw_curves(axes: Axes, panel: _Panel, classes: int) -> None:
     axes.locator_params(axis="x", nbins=5)
 
 
-def _draw_points(axes: Axes, panel: _Panel, ticks: Sequence[str], classes: int, inches: float) -> None:
+def _draw_points(axes: Axes, panel: _Panel, classes: int) -> None:
     share_places = len({row["at"] for row in panel.rows if row["class"] == 1}) > 1
     for place in range(classes):
         at, values, lower, upper = _series(panel, place)
         at += share_places * min(0.14, 0.7 / classes) * (place - (classes - 1) / 2)
         axes.vlines(at, lower, upper, color=style(place)["color"], linewidth=1.1)
         axes.plot(at, values, **style(place), linestyle="", markersize=5, clip_on=False)
-    axes.set_xlim(-0.5, len(ticks) - 0.5)
-    letters = int(inches / len(ticks) / LETTER)
-    if all(len(word) <= letters for tick in ticks for word in tick.split()):
-        axes.set_xticks(range(len(ticks)), [label(tick, 40, max(letters, 1)) for tick in ticks])
-    else:
-        axes.set_xticks(
-            range(len(ticks)), [label(tick, 20) for tick in ticks], rotation=35, ha="right", rotation_mode="anchor"
-        )
 
 
 def _figure(panels: Sequence[_Panel], classes: Classes, columns: int, *, has_legend: bool) -> Figure:
     width = min(WIDTH, 1.2 + 3 * columns)
     figure, all_axes = grid(len(panels), columns, 2.9 if len(panels) == 1 else 2.5, width)
-    inches, count = width / columns - 0.6, len(classes.names)
+    inches, count, further_height = width / columns - 0.45, len(classes.names), 0.0
     for position, (axes, panel) in enumerate(zip(all_axes, panels, strict=True)):
         if panel.ticks is None:
             _draw_curves(axes, panel, count)
         else:
-            _draw_points(axes, panel, panel.ticks, count, inches)
+            _draw_points(axes, panel, count)
+            further_height = max(further_height, set_ticks(axes, panel.ticks, inches))
         if all(row["value"] is None for row in panel.rows):
             why = "A coefficient is infinite\nor not identified"
             axes.text(0.5, 0.5, why, transform=axes.transAxes, ha="center", va="center", fontsize=FONT)
@@ -93,8 +86,9 @@ def _figure(panels: Sequence[_Panel], classes: Classes, columns: int, *, has_leg
             axes,
             label(panel.title, 80, letters),
             label(panel.x, 80, letters),
-            "" if repeats_y else label(panel.y, 60, 30),
+            "" if repeats_y else label(panel.y, 90, 34),
         )
+    figure.set_figheight(figure.get_figheight() + further_height * ceil(len(panels) / columns))
     if has_legend:
         add_legend(figure, [Line2D([], [], **style(place), linewidth=1.3) for place in range(count)], classes.names)
     return figure
@@ -151,6 +145,10 @@ def _outcome_panels(relation: Relation, outcome: Variable) -> list[_Panel]:
 def _outcome_figure(relations: Sequence[Relation]) -> Figure:
     outcomes = [(relation, relation.outcome) for relation in relations if relation.outcome]
     panels = [panel for relation, outcome in outcomes for panel in _outcome_panels(relation, outcome)]
+    if len(panels) == 1:
+        # A lone panel's title would repeat the figure's.
+        (panel,) = panels
+        panels = [replace(panel, title="", y=f"{panel.title} ({panel.y[0].lower()}{panel.y[1:]})")]
     has_legend = any(len(outcome.categories or ()) > 2 for _, outcome in outcomes)
     columns = _columns(len(panels), ceil(len(panels) / len(outcomes)))
     return _figure(panels, relations[0].classes, columns, has_legend=has_legend)

@@ -71,17 +71,24 @@ pub struct ThirdStep<'a> {
     covariates: Option<&'a Matrix>,
     correction: Correction,
     group: Option<usize>,
+    is_marginal: bool,
 }
 
 impl<'a> ThirdStep<'a> {
     /// The regression of class on covariates, given as input rows × covariates. The correction is ML.
     pub fn covariates(covariates: &'a Matrix) -> Self {
-        Self { outcome: None, covariates: Some(covariates), correction: Correction::Ml, group: None }
+        Self {
+            outcome: None,
+            covariates: Some(covariates),
+            correction: Correction::Ml,
+            group: None,
+            is_marginal: false,
+        }
     }
 
     /// The classes' means or probabilities of an outcome. The correction is BCH.
     pub fn outcome(outcome: Outcome<'a>) -> Self {
-        Self { outcome: Some(outcome), covariates: None, correction: Correction::Bch, group: None }
+        Self { outcome: Some(outcome), covariates: None, correction: Correction::Bch, group: None, is_marginal: false }
     }
 
     /// The same with these covariates, whose slopes on an outcome are the same in every class.
@@ -94,6 +101,13 @@ impl<'a> ThirdStep<'a> {
     #[must_use]
     pub fn correction(self, correction: Correction) -> Self {
         Self { correction, ..self }
+    }
+
+    /// The same with no covariate added to those that are given. That is sound for weights, which correct each row for
+    /// its own errors of assignment. ML models the classes' shares, and so adds them all the same.
+    #[must_use]
+    pub fn marginal(self) -> Self {
+        Self { is_marginal: true, ..self }
     }
 
     /// The same for the rows of one known group, with no indicators of the groups.
@@ -110,6 +124,8 @@ pub struct Relation {
     /// For covariates, the `ClassIntercepts` and `ClassCoefficients`. For an outcome, each class's `Means` or
     /// `ItemProbabilities`, averaged over all rows' covariates; and the covariates' `ItemCoefficients`, or their
     /// `CategoryCoefficients` against the first category. The outcome is item 0, and the group is 0.
+    ///
+    /// A class that has fewer than five of the rows gets no errors: its estimates are marked as singular.
     pub estimates: Estimates,
     /// The rows used, counted with their frequency weights.
     pub n: f64,
@@ -147,6 +163,30 @@ impl Relation {
 /// first step, and one that fails leaves the others standing.
 ///
 /// The errors are robust ones under the data's survey design.
+///
+/// ```
+/// use latentmix::{Data, Lca, Matrix, Outcome, Responses, Search, Spec, StepErrors, ThirdStep, three_step};
+///
+/// // Older people are more often in the smaller class. Age raises the outcome, and so does that class, by 2.
+/// let in_smaller = |row: usize| row % 7 * 80 < row;
+/// let answers = |row: usize| std::array::from_fn(|item| u8::from(in_smaller(row) != (row % 11 == item)));
+/// let data = Data::new(Responses::categorical(&(0..400).map(answers).collect::<Vec<[u8; 5]>>())?)?;
+/// let age = Matrix::from_fn(400, 1, |row, _| 20.0 + row as f64 / 10.0);
+/// let outcome = |row: usize| 2.0 * f64::from(in_smaller(row)) + 0.1 * age[(row, 0)] + (row % 3) as f64;
+/// let outcome: Vec<f64> = (0..400).map(outcome).collect();
+///
+/// let search = Search::default();
+/// let fit = Lca::new(2).fit(&data, &search)?;
+/// let plain = ThirdStep::outcome(Outcome::Continuous(&outcome));
+/// let steps = [plain, plain.adjusted_for(&age), ThirdStep::outcome(Outcome::Continuous(&outcome[..9]))];
+/// let found = three_step(&fit.parameters, &data, &steps, StepErrors::AllSteps, &search.control)?;
+///
+/// let difference = |step: usize| found[step].as_ref().ok()?.differences(1, 0)[0].estimate;
+/// assert!(difference(0).is_some_and(|plain| plain.lower > 2.5));
+/// assert!(difference(1).is_some_and(|adjusted| adjusted.lower < 2.0 && 2.0 < adjusted.upper));
+/// assert!(found[2].is_err());
+/// # Ok::<(), latentmix::Error>(())
+/// ```
 ///
 /// # Errors
 /// [`Error::Model`] if there is only one class, or too many parameters in the fit for its errors; and
@@ -186,8 +226,7 @@ pub fn three_step(
         let first = first_step.as_ref().map(|(derivatives, first)| (first, derivatives.pick_rows(&own)));
         let regression = Regression::new(rows, &assignment, errors.as_ref(), step.correction)?;
         let estimates = sandwich::estimates(&regression, &regression.solve(control)?, first, data, control)?;
-        let n = if data.design().has_sampling_weights() { rows.len() as f64 } else { rows.total };
-        Ok(Relation { estimates, n })
+        Ok(Relation { estimates, n: rows.n })
     };
     let relations = steps.iter().zip(&second_steps).map(third_step).collect();
     control.check().map(|()| relations)

@@ -24,6 +24,8 @@ use crate::{Control, Error, Matrix, Result};
 const PARTS: usize = 16;
 /// Rows whose outer products are added in one matrix product.
 const BATCH: usize = 128;
+/// A class with fewer rows has no estimates. A sandwich made of so few would give them errors that are far too small.
+const FEWEST_ROWS: f64 = 5.0;
 /// A residual variance under this share of the outcome's is none.
 const NO_VARIANCE: f64 = 1e-12;
 
@@ -46,6 +48,8 @@ pub(super) struct Regression<'a> {
     pub outcome: Option<OutcomeModel>,
     /// Classes × categories of a categorical outcome: the sums of BCH's weights, as shares of the total weight.
     pub cell_shares: Matrix,
+    /// For each class, whether those weights give it too few rows.
+    pub is_sparse: Vec<bool>,
     /// The number of coefficients.
     pub len: usize,
 }
@@ -105,16 +109,23 @@ impl<'a> Regression<'a> {
             "the third step is limited to {MAX_PARAMETERS} parameters, and has {len}"
         );
 
-        let cell_shares = Matrix::default();
-        let mut regression = Self { rows, assignment, errors, by_likelihood, membership, outcome, cell_shares, len };
+        let (cell_shares, is_sparse) = Default::default();
+        let regression =
+            Self { rows, assignment, errors, by_likelihood, membership, outcome, cell_shares, is_sparse, len };
         let (mut cell_shares, mut weights) = (Matrix::zeros(classes, categories), vec![0.0; classes]);
         for &(place, share) in &rows.kinds {
             regression.write_weights(place, &mut weights);
             let category = regression.category(place);
             (0..classes).for_each(|class| cell_shares[(class, category)] += share * weights[class]);
         }
-        regression.cell_shares = cell_shares;
-        Ok(regression)
+        let size = |class: usize| rows.n * cell_shares.row(class).iter().sum::<f64>();
+        let is_sparse: Vec<bool> = (0..classes).map(|class| size(class) < FEWEST_ROWS - 1e-6).collect();
+        ensure!(
+            is_sparse.iter().filter(|&&is_sparse| !is_sparse).count() >= 2,
+            Estimation,
+            "fewer than two classes have {FEWEST_ROWS} rows with all of the third step's variables"
+        );
+        Ok(Self { cell_shares, is_sparse, ..regression })
     }
 
     fn classes(&self) -> usize {
@@ -141,11 +152,11 @@ impl<'a> Regression<'a> {
         }
     }
 
-    /// Whether a row is left out of a class's equations, because its category has no positive weight there. That holds
-    /// the category's probability at zero, where the equations would ask for a negative one.
+    /// Whether weights leave a row's outcome out of a class's equations. They do so in a class with too few rows, and
+    /// where its category has no positive weight in the class. That holds the category's probability at zero, where the
+    /// equations would ask for a negative one.
     fn is_excluded(&self, place: usize, class: usize) -> bool {
-        let is_categorical = matches!(self.outcome, Some(OutcomeModel::Logistic(_)));
-        is_categorical && !self.by_likelihood && self.cell_shares[(class, self.category(place))] <= 0.0
+        !self.by_likelihood && (self.is_sparse[class] || self.cell_shares[(class, self.category(place))] <= 0.0)
     }
 
     pub fn row_fit(&self) -> RowFit {
@@ -203,7 +214,7 @@ impl<'a> Regression<'a> {
         fit.outcome_terms.row_mut(class)[self.classes()..].copy_from_slice(self.rows.covariates.row(place));
         let (terms, score) = (fit.outcome_terms.row(class), fit.scores.row_mut(class));
         match (&self.outcome, &self.rows.outcome) {
-            (Some(OutcomeModel::Linear(span)), Some(Values::Numbers(values, _))) => {
+            (Some(OutcomeModel::Linear(span)), Some(Values::Numbers(values, _))) if !self.is_excluded(place, class) => {
                 let residual = values[place] - inner(&point[span.clone()], terms);
                 let ln_deviation = if self.by_likelihood { point[span.end + class] } else { 0.0 };
                 let precision = if self.by_likelihood { (-2.0 * ln_deviation).exp() } else { 1.0 };
@@ -288,14 +299,6 @@ impl<'a> Regression<'a> {
     }
 
     pub fn solve(&self, control: &Control) -> Result<Maximum> {
-        for class in (0..self.classes()).filter(|_| self.outcome.is_some()) {
-            ensure!(
-                self.cell_shares.row(class).iter().sum::<f64>() > -1e-9,
-                Estimation,
-                "too few of the rows that have the outcome are assigned to class {}",
-                class + 1
-            );
-        }
         let found = newton::maximize(self.len, |point| self.slopes(point), control)?;
         let has_variance = |maximum: &Maximum| match &self.outcome {
             Some(OutcomeModel::Linear(span)) if self.by_likelihood => {

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::assignment::{Assignment, number};
-use super::{Outcome, ThirdStep};
+use super::{Correction, Outcome, ThirdStep};
 use crate::data::Scale;
 use crate::error::ensure;
 use crate::{Data, MISSING, Matrix, Responses, Result, Weights};
@@ -21,6 +21,8 @@ pub(super) struct Rows {
     pub retained: Vec<(usize, f64)>,
     /// The sum of those weights.
     pub total: f64,
+    /// The sample size, in which a sampling weight counts as 1.
+    pub n: f64,
     /// Rows × covariates.
     pub covariates: Matrix,
     pub scales: Vec<Scale>,
@@ -82,6 +84,9 @@ impl Rows {
             None => {}
         }
         let mut rows = Self::standardized(retained, step.outcome, &Data::new(own)?);
+        if data.design().has_sampling_weights() {
+            rows.n = rows.len() as f64;
+        }
         if let Some(kinds) = rows.equal_rows_joined(assignment) {
             rows.kinds = kinds;
         }
@@ -100,7 +105,7 @@ impl Rows {
         });
         let covariates = responses.covariates.as_ref().map(standard).unwrap_or_default();
         let kinds = retained.iter().map(|&(_, weight)| weight / own.n()).enumerate().collect();
-        Self { retained, total: own.n(), covariates, scales, outcome, kinds }
+        Self { retained, total: own.n(), n: own.n(), covariates, scales, outcome, kinds }
     }
 
     /// The kinds of rows that the third step cannot tell apart; `None` if they are too many to be worth finding.
@@ -139,12 +144,13 @@ fn all_covariates(step: &ThirdStep, inputs: &[usize], assignment: &Assignment, d
     if let Some(given) = step.covariates {
         columns.extend((0..given.columns()).map(|column| column_of(given, column)));
     }
-    if let Some(fitted) = &data.responses().covariates {
+    let adds_any = !step.is_marginal || step.correction == Correction::Ml;
+    if let Some(fitted) = data.responses().covariates.as_ref().filter(|_| adds_any) {
         let direct = assignment.direct.iter().map(|&column| column_of(fitted, column));
         let lacking: Vec<Vec<f64>> = direct.filter(|column| !columns.contains(column)).collect();
         columns.extend(lacking);
     }
-    if step.group.is_none() {
+    if adds_any && step.group.is_none() {
         let is_in = |row: usize, group: usize| f64::from(usize::from(data.responses().group(row)) == group);
         columns.extend((1..data.groups()).map(|group| inputs.iter().map(|&row| is_in(row, group)).collect()));
     }

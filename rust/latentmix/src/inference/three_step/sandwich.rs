@@ -51,8 +51,13 @@ pub(super) fn estimates(
     let covariance = covariance(regression, &maximum.point, &table, carried.as_ref(), data);
 
     let mut withheld = withheld(&jacobian, maximum);
-    for (reason, &is_open) in withheld.reasons.iter_mut().zip(carried.iter().flat_map(|carried| &carried.is_open)) {
-        *reason = reason.or(is_open.then_some(NoError::Singular));
+    for (row, reason) in withheld.reasons.iter_mut().enumerate() {
+        // Log odds are against the first class.
+        let against_sparse = regression.outcome.is_none() && regression.is_sparse[0];
+        let is_sparse = against_sparse || table.rows[row].key.class.is_some_and(|class| regression.is_sparse[class]);
+        if is_sparse || carried.as_ref().is_some_and(|carried| carried.is_open[row]) {
+            reason.get_or_insert(NoError::Singular);
+        }
     }
     let whole =
         Matrix::from_fn(table.rows.len(), covariance.rows(), |row, column| match column.checked_sub(regression.len) {

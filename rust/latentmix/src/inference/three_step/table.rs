@@ -111,7 +111,7 @@ impl Table {
         for at in (0..self.averages).filter(|&at| self.rows[at].value < simplex::BOUNDARY) {
             let (class, category) = (at / categories, at % categories);
             let size: f64 = regression.cell_shares.row(class).iter().sum();
-            if size <= 0.0 {
+            if regression.is_sparse[class] {
                 continue;
             }
             let mut weights = vec![0.0; classes];
