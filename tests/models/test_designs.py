@@ -90,6 +90,22 @@ def test_the_bootstrap_draws_whole_clusters(people):
     assert (drawn.parameters["se"] / robust.parameters["se"]).mean() == pytest.approx(1, abs=0.12)
 
 
+def test_the_bootstrap_is_withheld_where_the_clusters_are_too_few_for_its_intervals():
+    fit = lm.cfa(in_schools(np.random.default_rng(0), 10, 30), ONE, cluster="school", se="bootstrap").best()
+    assert "se" not in fit.parameters.columns and "more clusters than strata" in fit.to_dict()["notes"][0]
+
+
+def test_misfit_does_not_blow_up_the_scaled_chi_square():
+    """One factor is fitted to two, which leaves Yuan and Bentler's factor near zero in some samples."""
+    random, factors = np.random.default_rng(0), []
+    for _ in range(30):
+        first, second = in_schools(random, 12, 40), in_schools(random, 12, 40)
+        data = first.with_columns(second.select(y4="y1", y5="y2", y6="y3"))
+        fit = lm.cfa(data, ONE + " + y6", cluster="school").best().statistics
+        factors.append(fit["chisq"] / fit["chisq_scaled"])
+    assert min(factors) >= 0.5
+
+
 def test_the_interval_of_alpha0_is_as_wide_as_without_the_copies(generate):
     data = generate(model="gom", n=300, items=8, shares=[0.5, 0.5], gap=0.8, alpha0=1.0).drop("true_class")
     once, often = lm.gom(data, 2, starts=2)[2], lm.gom(copied(data), 2, starts=2, cluster="person")[2]

@@ -15,6 +15,8 @@ use crate::{Block, Data, Error, Fit, Matrix, Parameter, Parameters, Result, Rows
 
 /// The most draws that a bootstrap may have.
 pub const MAX_DRAWS: usize = 100_000;
+/// With fewer degrees of freedom between clusters, resamples do not reach as far as a 95% interval must.
+const FEWEST_DESIGN_DF: usize = 10;
 
 /// Each replicate's result, or `None` where it failed.
 fn replicate<T: Send>(
@@ -72,7 +74,8 @@ fn pointing_like(reference: &[Parameter], table: &[Parameter]) -> Vec<f64> {
 /// standardised factors are turned to point the same way.
 ///
 /// # Errors
-/// [`Error::Estimation`] if under half of the resamples can be fitted, and those of [`Spec::fit`].
+/// [`Error::Estimation`] if under half of the resamples can be fitted, [`Error::Model`] for too few clusters, and those
+/// of [`Spec::fit`].
 pub fn bootstrap_errors<S: Spec>(
     spec: &S,
     parameters: &S::Parameters,
@@ -80,6 +83,11 @@ pub fn bootstrap_errors<S: Spec>(
     draws: usize,
     search: &Search,
 ) -> Result<(Estimates, usize)> {
+    ensure!(
+        data.design().df().is_none_or(|df| df >= FEWEST_DESIGN_DF),
+        Model,
+        "the bootstrap needs at least {FEWEST_DESIGN_DF} more clusters than strata; use robust errors"
+    );
     let table_of =
         |parameters: &S::Parameters| spec.surface(data, parameters).map(|surface| surface.model.table(&surface.point));
     let posterior = |parameters: &S::Parameters| {

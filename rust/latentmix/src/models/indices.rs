@@ -80,10 +80,13 @@ impl FitIndices {
         let Some(observed) = baselines(data, &regressors, has_design, search)? else { return Ok(None) };
         let scaling_factor =
             if has_design { scaling_factor(surface()?, fit.n_parameters, data, &search.control)? } else { None };
-        // Yuan and Bentler's factor is a difference that may come out negative; the mean design effect then stands in.
+        // Yuan and Bentler's factor is a difference, which misfit can bring near zero or below it. The mean design
+        // effect then stands in.
+        let least_factor = 0.5 * data.design().weighting_effect();
         let against_saturated = |model: Likelihood| {
             let test = NestedTest::new(model, observed.saturated);
-            (test.chisq, test.chisq_scaled.unwrap_or(test.chisq / data.design_effect()), test.df as f64)
+            let scaled = test.chisq_scaled.filter(|scaled| scaled * least_factor <= test.chisq);
+            (test.chisq, scaled.unwrap_or(test.chisq / data.design_effect()), test.df as f64)
         };
         let (plain, chisq, df) = against_saturated(Likelihood { scaling_factor, ..fit.likelihood() });
         let (_, worst, worst_df) = against_saturated(observed.independent);
