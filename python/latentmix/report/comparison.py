@@ -84,6 +84,7 @@ _FLAGS = {
     "not_converged": ("c", "not converged"),
     "not_replicated": ("r", "best solution not replicated"),
     "not_mixed": ("m", "chains not mixed"),
+    "inexact": ("i", "log-likelihood not accurate"),
     "on_ties": ("t", "a class on tied answers"),
 }
 

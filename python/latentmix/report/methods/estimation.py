@@ -15,7 +15,7 @@ from latentmix.report.methods import references as works
 from latentmix.report.methods.model import has_random_factors, span
 from latentmix.report.methods.references import cite
 
-_FAULTS = ("degenerate", "underidentified", "not_converged", "not_replicated", "not_mixed")
+_FAULTS = ("degenerate", "underidentified", "not_converged", "not_replicated", "not_mixed", "inexact")
 """The flags that a reader of the paper must know of."""
 
 

@@ -95,9 +95,11 @@ def _on_invariance(ladder: Fits) -> str:
             tests.append(f"the likelihood ratio, referred to an F distribution for the design {cite(works.RAO_SCOTT)}")
         else:
             tests.append(f"the scaled difference test {cite(works.SATORRA)}")
-    return (
-        f"{sentence}, and each level was tested against the one before by {joined(tests)}." if tests else f"{sentence}."
-    )
+    if any(fit.tests.get("diff_blrt_p") is not None for fit in ladder):
+        tests.append(f"the parametric bootstrap with {ladder.fits[-1].draws:,} draws")
+    if tests:
+        sentence += f", and each level was tested against the one before by {joined(tests)}"
+    return f"{sentence}."
 
 
 def on_choice(fits: Fits) -> Iterator[str]:
