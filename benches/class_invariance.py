@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -38,12 +39,16 @@ def draw(settings: Mapping[str, Any], random: np.random.Generator) -> pl.DataFra
     return pl.DataFrame(answers, [f"y{item + 1}" for item in range(means.shape[1])]).with_columns(group=group)
 
 
-def test_strong_invariance(replication: Replication) -> Metrics:
+def strong_invariance(draws: int | None, replication: Replication) -> Metrics:
     """A test that is withheld does not reject."""
     continuous = None if POPULATIONS[replication.settings["items"]]["is_binary"] else "all"
     options: dict[str, Any] = {"starts": 10, "seed": replication.seed, "threads": 1, "continuous": continuous}
+    if draws:
+        options |= {"blrt": True, "draws": draws, "blrt_starts": 4}
     tests = lm.invariance(replication.data, group="group", classes=len(SHARES), **options)["strong"].statistics
     p_values = {"plain": tests.get("diff_p"), "scaled": tests.get("diff_scaled_p")}
+    if draws:
+        p_values["bootstrap"] = tests.get("diff_blrt_p")
     rejections: Metrics = {name: p is not None and p <= LEVEL for name, p in p_values.items()}
     return rejections | {"withheld": p_values["scaled"] is None}
 
@@ -52,16 +57,18 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--reps", type=int, default=1000)
     parser.add_argument("--shift", type=float, default=0, help="0 gives the size, and more the power")
+    parser.add_argument("--samples", nargs="+", choices=SAMPLES, default=list(SAMPLES))
+    parser.add_argument("--draws", type=int, help="add the bootstrap test, with so many draws")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--threads", type=int)
     given = parser.parse_args()
     design = {
-        "factors": {"items": list(POPULATIONS), "sample": list(SAMPLES), "shift": [given.shift]},
+        "factors": {"items": list(POPULATIONS), "sample": given.samples, "shift": [given.shift]},
         "generator": draw,
-        "analyses": {"ladder": test_strong_invariance},
+        "analyses": {"ladder": partial(strong_invariance, given.draws)},
     }
     summary = lm.simulate(design, reps=given.reps, seed=given.seed, threads=given.threads).summary
-    metrics = ("plain", "scaled", "withheld", "failed")
+    metrics = ("plain", "scaled", *(["bootstrap"] if given.draws else []), "withheld", "failed")
     head("items", "groups × rows", *metrics)
     for key, own in summary.group_by("items", "sample", maintain_order=True):
         cells = {r["metric"]: f"{100 * r['value']:.1f} ({100 * r['mcse']:.1f})" for r in own.to_dicts()}

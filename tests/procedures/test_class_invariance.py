@@ -43,6 +43,14 @@ def test_the_ladder_of_latent_classes_finds_an_item_that_differs_and_holds_once_
     assert partial["diff_p"] > 0.001
 
 
+@pytest.mark.parametrize("shift", [0, 0.6])
+def test_the_bootstrap_rejects_only_classes_that_differ(shift):
+    options = {"group": "country", "classes": 3, "starts": 8, "draws": 39, "blrt_starts": 2}
+    ladder = lm.invariance(countries(2, shift=shift), blrt=True, **options)
+    assert (ladder["strong"].statistics["diff_blrt_p"] <= 0.05) == (shift > 0)
+    assert ("the bootstrap test rejects" in ladder.notes[-1]) == (shift > 0)
+
+
 def test_a_ladder_without_factors_needs_classes():
     with pytest.raises(lm.ModelError, match="number of latent classes"):
         lm.invariance(countries(2), group="country")

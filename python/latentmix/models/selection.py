@@ -47,16 +47,17 @@ def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None
 
     A null model that has another link must be rejected under both, so the larger p-value counts.
     """
-    if reason := why_withheld("blrt", larger.design):
-        raise EstimationError(reason)
-    found = _bootstrap_test(null, larger, draws, starts, level)
+    found = bootstrap_against(null, larger, draws, starts, level)
     is_settled = level is not None and found["blrt_p"] > level
     if is_settled or (other := _admissible_other_link(null)) is None:
         return found
-    return max(found, _bootstrap_test(other, larger, draws, starts, level), key=lambda test: test["blrt_p"])
+    return max(found, bootstrap_against(other, larger, draws, starts, level), key=lambda test: test["blrt_p"])
 
 
-def _bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None, level: float | None) -> Row:
+def bootstrap_against(null: Fit, larger: Fit, draws: int, starts: int | None, level: float | None = None) -> Row:
+    """The same test of just these two fits."""
+    if reason := why_withheld("blrt", larger.design):
+        raise EstimationError(reason)
     with in_sentences():
         models = (null.spec, null.record), (larger.spec, larger.record)
         test = _core.bootstrap_test(*models, draws, level, prepared(null.data), larger.job.searching(starts=starts))

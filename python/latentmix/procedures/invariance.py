@@ -19,11 +19,19 @@ from latentmix.models.job import whole
 from latentmix.models.kinds import ItemModel, KindOptions, Kinds, Link
 from latentmix.models.limits import MAX_CLASSES
 from latentmix.models.nested import nested_test
-from latentmix.models.options import FurtherOptions, gathered, refuse_test_criterion, refuse_unused, refuse_unused_draws
+from latentmix.models.options import (
+    FurtherOptions,
+    MixtureOptions,
+    gathered,
+    refuse_test_criterion,
+    refuse_unused,
+    refuse_unused_draws,
+)
 from latentmix.models.provenance import recorded
 from latentmix.models.reading import opened, read_structured
 from latentmix.models.request import LEVELS, Mixture
-from latentmix.models.selection import LEVEL
+from latentmix.models.selection import LEVEL, bootstrap_against
+from latentmix.models.table import Row
 from latentmix.models.structure import Structure, StructureLike
 
 
@@ -43,6 +51,8 @@ def invariance(
     levels: Levels | None = None,
     item_model: ItemModel | None = None,
     link: Link | None = None,
+    blrt: bool = False,
+    blrt_starts: int | None = None,
     criterion: str = "bic",
     se: Errors = "robust",
     starts: int | None = None,
@@ -53,6 +63,7 @@ def invariance(
 
     Each level's row has its test against the level before: `diff_chisq`, `diff_df` and `diff_p`, and with robust
     errors `diff_chisq_scaled` and `diff_scaled_p`. What `partial` names differs between groups at every level.
+    Those tests reject too often in small groups; `blrt` adds the parametric bootstrap's `diff_blrt_p`.
     With several `classes` each model is a mixture, in which `vary` differs between the classes.
 
     If the `structure` has factors, the kinds of item are as in `cfa` with one class, and as in `fmm` with several.
@@ -67,6 +78,7 @@ def invariance(
     6
     """
     named = {"items": items, "criterion": criterion, "se": se, "starts": starts, "seed": seed}
+    named |= {"blrt": blrt, "blrt_starts": blrt_starts}
     of_kinds = KindOptions(
         ordinal=ordinal, continuous=continuous, count=count, levels=levels, item_model=item_model, link=link
     )
@@ -93,7 +105,7 @@ def invariance(
     for level in _levels(dataset, has_factors):
         asked = constraints(dataset, varying(vary), level, None if level == "configural" else partial)
         requests.append(Mixture(model, structures, asked, kinds=kinds).request(size))
-    return _with_tests(fit_all(requests, dataset, options))
+    return _with_tests(fit_all(requests, dataset, options), options)
 
 
 def _model(data: Dataset, classes: int, has_factors: bool) -> str:
@@ -108,32 +120,39 @@ def _levels(data: Dataset, has_factors: bool) -> list[str]:
     return [level for level in LEVELS if applies.get(level, True)]
 
 
-def _with_tests(ladder: Fits) -> Fits:
+def _with_tests(ladder: Fits, options: MixtureOptions) -> Fits:
     tested, notes = [ladder.fits[0]], list(ladder.notes)
     for fit in ladder.fits[1:]:
-        before = tested[-1]
-        untested = f"No test of {fit.asked.invariance} against {before.asked.invariance} invariance."
-        try:
-            test = nested_test(fit, before).to_dict()
-        except (EstimationError, ModelError) as error:
-            notes.append(f"{untested} {error}")
-            tested.append(fit)
-        else:
-            if test["p"] is None and test["scaled_p"] is None:
-                notes.append(f"{untested} {test['notes'][-1]}")
-            keys = ("chisq", "df", "p", "chisq_scaled", "scaled_p")
-            tested.append(fit.with_tests({f"diff_{key}": test[key] for key in keys}))
+        tested.append(fit.with_tests(_tests(fit, tested[-1], options, notes)))
     return replace(ladder, fits=tuple(tested), notes=(*notes, *_verdict(tested)))
 
 
+def _tests(fit: Fit, before: Fit, options: MixtureOptions, notes: list[str]) -> Row:
+    """The tests of a level against the one before. One that cannot be made adds its reason to `notes`."""
+    comparison = f"{fit.asked.invariance} against {before.asked.invariance} invariance"
+    try:
+        test = nested_test(fit, before).to_dict()
+    except (EstimationError, ModelError) as error:
+        notes.append(f"No test of {comparison}. {error}")
+        return {}
+    if test["p"] is None and test["scaled_p"] is None:
+        notes.append(f"No test of {comparison}. {test['notes'][-1]}")
+    found = {f"diff_{key}": test[key] for key in ("chisq", "df", "p", "chisq_scaled", "scaled_p")}
+    if options.get("blrt"):
+        try:
+            found["diff_blrt_p"] = bootstrap_against(fit, before, fit.draws, options.get("blrt_starts"))["blrt_p"]
+        except (EstimationError, ModelError) as error:
+            notes.append(f"No bootstrap test of {comparison}. {error}")
+    return found
+
+
 def _verdict(ladder: list[Fit]) -> list[str]:
-    """A sentence on the first level that its test rejects, unless a test before it is missing."""
+    """A sentence on the first level that its best test rejects, unless a test before it is missing."""
+    names = {"diff_blrt_p": "bootstrap test", "diff_scaled_p": "scaled test", "diff_p": "test"}
     for fit in ladder[1:]:
-        is_scaled = fit.tests.get("diff_scaled_p") is not None
-        p = fit.tests.get("diff_scaled_p" if is_scaled else "diff_p")
-        if p is None:
+        key = next((key for key in names if fit.tests.get(key) is not None), None)
+        if key is None:
             return []
-        if p <= LEVEL:
-            test = "scaled test" if is_scaled else "test"
-            return [f"The first level that the {test} rejects at 5% is {fit.asked.invariance} invariance."]
+        if fit.tests[key] <= LEVEL:
+            return [f"The first level that the {names[key]} rejects at 5% is {fit.asked.invariance} invariance."]
     return ["No level of invariance is rejected at 5%."]

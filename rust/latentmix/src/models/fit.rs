@@ -25,6 +25,8 @@ pub enum FlagKind {
     AlphaAtBound,
     /// A class sits on one tied answer to a continuous item.
     OnTies,
+    /// The integral over the factors could not be made accurate.
+    Inexact,
 }
 
 /// A warning about a fit.

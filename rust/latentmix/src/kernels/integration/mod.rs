@@ -26,6 +26,7 @@ pub(crate) use correction::Rule;
 use fearless_simd::Simd;
 use fearless_simd_macros::simd;
 pub(crate) use nodes::Fineness;
+pub(crate) use propagation::LOST;
 pub(crate) use reduced::{Dependence, ItemLayout, ReducedForm};
 
 use super::log_linear::Dependent;

@@ -23,7 +23,7 @@ const LEAST_TOTAL: f64 = 1e-250;
 /// A row that still moves by this many squared standard deviations in the last sweep has not been integrated.
 const UNSETTLED: f64 = 0.1;
 /// What a row that could not be integrated loses of its log-likelihood. It errs downward, so that no climb is drawn to it.
-const LOST: f64 = -1e4;
+pub(crate) const LOST: f64 = -1e4;
 
 pub(super) enum Evaluator<S: Simd> {
     Tables(Tables<S>),

@@ -1,13 +1,15 @@
 //! Which integration the search uses, and how the log-likelihood at its optimum is then made accurate.
 
-use super::GeneralizedForm;
+use super::{GeneralizedForm, Values};
 use crate::estimate::{Limits, Optimum, Status, climb};
-use crate::kernels::integration::{MOST_GRID_DIMENSIONS, Method, Pass, Rule};
-use crate::models::mixture::{Measurement, MixtureModel};
-use crate::{Result, Search};
+use crate::kernels::integration::{LOST, MOST_GRID_DIMENSIONS, Method, Pass, Rule};
+use crate::models::mixture::{Accuracy, Measurement, MixtureModel};
+use crate::{Data, Result, Search};
 
 /// Two deterministic integrations agree if their log-likelihoods differ by less than this.
 const AGREEMENT: f64 = 0.01;
+/// An error beyond this could change which model a criterion chooses.
+const LARGE_ERROR: f64 = 1.0;
 /// With no more items than this, two factors' posteriors are far from normal, and so wide that a grid is small.
 const FEW_ITEMS: usize = 6;
 /// How closely propagation converges from here on.
@@ -174,8 +176,8 @@ fn correction(model: &mut Model, point: &[f64], search: &Search) -> Result<(f64,
     found
 }
 
-/// Makes an optimum's objective the true log-likelihood, and gives its error. The optimum may move on the way.
-pub(super) fn settle(model: &mut Model, optimum: &mut Optimum, search: &Search) -> Result<f64> {
+/// Makes an optimum's objective the true log-likelihood, as far as that can be found. The optimum may move on the way.
+pub(super) fn settle(model: &mut Model, optimum: &mut Optimum, search: &Search) -> Result<Accuracy> {
     let quickest = model.measurement.integration;
     model.measurement.integration.tolerance = TOLERANCE;
     let is_exact = model.measurement.dependences.iter().all(|own| own.directed.len() < 2);
@@ -193,5 +195,24 @@ pub(super) fn settle(model: &mut Model, optimum: &mut Optimum, search: &Search) 
     if found.0.is_finite() {
         optimum.move_objective_to(found.0);
     }
-    Ok(found.1)
+    let error = Some(found.1).filter(|error| (error + found.0).is_finite());
+    let doubt = match error {
+        _ if has_lost_row(model, &optimum.point) => Some(
+            "some row's answers are too unlikely for the factors to be integrated out, so the log-likelihood is too low"
+                .into(),
+        ),
+        Some(error) => (error > LARGE_ERROR).then(|| format!("the log-likelihood may be off by about {error:.1}")),
+        None => Some("the log-likelihood is an approximation whose error could not be found".into()),
+    };
+    Ok(Accuracy { error, doubt })
+}
+
+/// Whether propagation gave up on some row in every class.
+fn has_lost_row(model: &Model, point: &[f64]) -> bool {
+    let in_group = |(values, data): (&Values, &Data)| {
+        let rows = model.measurement.posteriors(values, data).unwrap_or_default();
+        (0..rows.rows()).any(|pattern| rows[(pattern, 0)] < 0.9 * LOST && data.weight(pattern) > 0.0)
+    };
+    model.measurement.integration.method == Method::Propagation
+        && model.unpack(point).iter().zip(model.data.parts()).any(in_group)
 }

@@ -9,7 +9,7 @@ use crate::families::{Family, GroupStats, Vanished};
 use crate::kernels::integration::Method;
 use crate::latent::coordinates::{nearest_point, write_free_rows};
 use crate::latent::{Equations, Place};
-use crate::models::mixture::{Measurement, MixtureModel};
+use crate::models::mixture::{Accuracy, Measurement, MixtureModel};
 use crate::models::starts::{ClassChange, StartKind};
 use crate::numeric::Detail;
 use crate::numeric::random::Stream;
@@ -202,7 +202,7 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
         self.integration.tolerance = INFERENCE_TOLERANCE;
     }
 
-    fn settle(model: &mut MixtureModel<'a, Self>, optimum: &mut Optimum, search: &Search) -> Result<Option<f64>> {
-        accuracy::settle(model, optimum, search).map(Some)
+    fn settle(model: &mut MixtureModel<'a, Self>, optimum: &mut Optimum, search: &Search) -> Result<Accuracy> {
+        accuracy::settle(model, optimum, search)
     }
 }

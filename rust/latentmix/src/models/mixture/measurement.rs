@@ -116,9 +116,17 @@ pub(crate) trait Measurement<'a>: Sync + Sized {
     /// Makes the gradient smooth enough to be differenced.
     fn prepare_for_inference(&mut self) {}
 
-    /// Where the objective is only an approximation, replaces an optimum's by the true log-likelihood, and gives the
-    /// error of that.
-    fn settle(_model: &mut MixtureModel<'a, Self>, _optimum: &mut Optimum, _search: &Search) -> Result<Option<f64>> {
-        Ok(None)
+    /// Where the objective is only an approximation, replaces an optimum's by the true log-likelihood.
+    fn settle(_model: &mut MixtureModel<'a, Self>, _optimum: &mut Optimum, _search: &Search) -> Result<Accuracy> {
+        Ok(Accuracy::default())
     }
+}
+
+/// How well a log-likelihood is known. By default it is exact.
+#[derive(Default)]
+pub(crate) struct Accuracy {
+    /// About how far it may be off, if that is known.
+    pub error: Option<f64>,
+    /// Why it cannot be relied on, if so.
+    pub doubt: Option<String>,
 }

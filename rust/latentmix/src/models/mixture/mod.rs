@@ -8,7 +8,7 @@ mod scored;
 
 use std::sync::Arc;
 
-pub(crate) use measurement::Measurement;
+pub(crate) use measurement::{Accuracy, Measurement};
 pub(crate) use model::MixtureModel;
 
 use super::degeneracy::has_twins;
@@ -177,7 +177,7 @@ fn estimate<'a, M: Measurement<'a>>(
         model.accept(&start.matched_to(&table))
     };
     let mut optimum = best_optimum(&model, &starts.iter().map(accept).collect::<Result<Vec<_>>>()?, search)?;
-    let loglik_error = M::settle(&mut model, &mut optimum, search)?;
+    let accuracy = M::settle(&mut model, &mut optimum, search)?;
 
     let (mut point, mut found) = (optimum.point.clone(), model.report(&optimum.point));
     // A given start, as in a bootstrap, has already said which class is which.
@@ -191,8 +191,9 @@ fn estimate<'a, M: Measurement<'a>>(
     parameters.check().map_err(|error| Error::Estimation(format!("the estimates are unusable: {error}")))?;
 
     let mut fit = Fit::new(parameters, table.n_parameters(), optimum, data);
-    fit.loglik_error = loglik_error;
+    fit.loglik_error = accuracy.error;
     if !fit.collapsed {
+        fit.flag(FlagKind::Inexact, accuracy.doubt);
         fit.flag(FlagKind::Boundary, model.measurement.vanished(&point[model.first()..]).message(table.shape(), data));
     }
     if model.is_latent() {
