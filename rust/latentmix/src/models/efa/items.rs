@@ -169,7 +169,7 @@ impl Spec for ItemEfa {
             given.push(model.pack(&[form.with_loadings(&loadings)], None));
         }
         let mut optimum = maximize(&model, &given, Effort::between(2, 8), &search.rougher(GeneralizedForm::ROUGHNESS))?;
-        let loglik_error = GeneralizedForm::settle(&mut model, &mut optimum, search)?;
+        let accuracy = GeneralizedForm::settle(&mut model, &mut optimum, search)?;
 
         let own = &optimum.point[model.first()..];
         let boundary =
@@ -181,7 +181,8 @@ impl Spec for ItemEfa {
             optimum,
             data,
         );
-        fit.loglik_error = loglik_error;
+        fit.loglik_error = accuracy.error;
+        fit.flag(FlagKind::Inexact, accuracy.doubt);
         if !fit.collapsed {
             fit.flag(FlagKind::Degenerate, why_unrotated);
             fit.flag(FlagKind::Boundary, boundary);
