@@ -118,7 +118,7 @@ fn associated_items_and_direct_effects() {
     let (rows, mut kinds) = rated(true);
     kinds.ordinal.drain(..2);
     check(written("y1 ~~ y2", 2, "").kinds(kinds.clone()), rows.clone());
-    check_integrated(written("f =~ y3:y8; y1 ~~ y2; y2 ~ x1", 2, "").kinds(kinds), with_covariates(rows));
+    check_integrated(written("f =~ y3:y6; y1 ~~ y2; y2 ~ x1", 2, "").kinds(kinds), with_covariates(rows));
 }
 
 #[test]
