@@ -23,15 +23,15 @@ of_design <- function(design) {
 
 # lavaan knows no strata, and counts only the clusters that have a row in use.
 answered <- data[rowSums(!is.na(data[paste0("y", 1:5)])) > 0 & data$w > 0, ]
-factor_model <- function(structure, rows = answered, ...) {
+factor_model <- function(structure, cluster = "pupils_school", ...) {
   cfa(
-    structure, rows, cluster = "pupils_school", meanstructure = TRUE, missing = "ml",
+    structure, answered, cluster = cluster, meanstructure = TRUE, missing = "ml",
     se = "robust.cluster", test = "yuan.bentler.mplus", ...
   )
 }
 of_factor_model <- function(fit) {
   table <- parameterEstimates(fit)
-  measures <- fitMeasures(fit, c("chisq.scaled", "pvalue.scaled", "cfi.scaled", "rmsea.scaled"))
+  measures <- fitMeasures(fit, c("chisq.scaled", "pvalue.scaled", "cfi.scaled", "baseline.chisq.scaling.factor", "rmsea.scaled"))
   c(as.list(measures), list(loadings = table$se[table$op == "=~"][2:5], intercepts = table$se[table$op == "~1"][1:5]))
 }
 one <- "f =~ y1 + y2 + y3 + y4 + y5"
@@ -40,9 +40,26 @@ difference <- lavTestLRT(plain, factor_model(paste(one, "; y1 ~~ y2; y3 ~~ y4"))
 by_sector <- function(equal) factor_model(one, group = "sector", group.equal = equal)
 ladder <- lavTestLRT(by_sector("loadings"), by_sector(c("loadings", "intercepts")), method = "satorra.bentler.2001")
 
+# The likelihood ratio of two covariates in a logistic regression, and their design effects.
+complete <- subset(designs$whole, !is.na(u1) & !is.na(x))
+logistic <- svyglm(u1 ~ x + I(sector == "public"), complete, family = quasibinomial())
+ratio <- regTermTest(logistic, ~ x + I(sector == "public"), method = "LRT")
+
+# BCH's class means are ratios of totals, with weights that undo the errors of assignment.
+posterior <- as.matrix(data[c("p1", "p2")])
+used <- complete.cases(data[paste0("y", 1:5)])
+assigned <- ifelse(used, max.col(posterior), NA)
+joint <- rowsum(data$w[used] * posterior[used, ], assigned[used])
+undoing <- solve(t(joint) / colSums(joint))
+bch <- update(designs$whole, b1 = undoing[assigned, 1], b2 = undoing[assigned, 2])
+means <- list(svyratio(~ I(b1 * x), ~b1, bch, na.rm = TRUE), svyratio(~ I(b2 * x), ~b2, bch, na.rm = TRUE))
+
 results <- c(lapply(designs, of_design), list(
   plain = of_factor_model(plain),
   weighted = of_factor_model(factor_model(one, sampling.weights = "w")),
+  pairs = of_factor_model(factor_model(one, cluster = "pair")),
+  ratio = list(chisq = ratio$chisq, effects = ratio$lambda),
+  bch = list(value = unname(sapply(means, coef)), se = unname(sapply(means, SE))),
   difference = difference[2, "Chisq diff"],
   strong = ladder[2, "Chisq diff"]
 ))

@@ -36,6 +36,7 @@ def untidy():
         "region": np.array(["north", "south", "east", "west", "isles"])[school // 10],
         "school": [f"school {number % 10}" for number in school],
         "pupils_school": school,
+        "pair": np.argsort(np.argsort(school)) // 2,
         "sector": np.array(["public", "private"])[school % 2],
         "sex": random.choice(["f", "m", None], rows, p=[0.48, 0.48, 0.04]).tolist(),
         "x": np.where((random.random(rows) < 0.1) | (school == 17), np.nan, x),
@@ -45,9 +46,17 @@ def untidy():
 
 
 @pytest.fixture(scope="module")
-def theirs(untidy, tmp_path_factory):
+def classes(untidy):
+    """Of the rows with every answer, which share their errors of assignment."""
+    complete = untidy.with_columns(pl.col("w") * pl.all_horizontal(pl.col("^y.$").is_not_null()))
+    return lm.lpa(complete, 2, items="y1:y5", distal="x", starts=4, **DESIGNS["whole"])[2]
+
+
+@pytest.fixture(scope="module")
+def theirs(untidy, classes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("survey")
-    untidy.write_csv(folder / "data.csv")
+    posterior = classes.posterior
+    untidy.with_columns(p1=posterior[:, -2], p2=posterior[:, -1]).write_csv(folder / "data.csv")
     script = Path(__file__).with_name("survey.R")
     command = [rscript_with("survey", "lavaan", "jsonlite"), script, "data.csv", "results.json"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
@@ -81,22 +90,49 @@ def test_a_regression_has_the_errors_of_svyglm(name, untidy, theirs):
     )
 
 
+def test_bch_has_the_errors_of_svyratio(classes, theirs):
+    assert_agree(classes.three_step("bch", first_step_known=True)[0].parameters.filter(block="means"), theirs["bch"])
+
+
+def test_a_likelihood_ratio_has_the_design_effects_of_regtermtest(untidy, theirs):
+    """The second item has no predictors, so it leaves the first one's regression as it is."""
+    has_all = pl.col("u1").is_not_null() & pl.col("x").is_not_null()
+    data = untidy.with_columns(pl.col("w") * has_all, public=(pl.col("sector") == "public").cast(int))
+    options = {"items": "u1,u2", **DESIGNS["whole"]}
+    test = lm.nested_test(lm.lca(data, 1, **options)[1], lm.lca(data, 1, structure="u1 ~ x + public", **options)[1])
+    effects = np.array(theirs["ratio"]["effects"])
+    assert test.rao_scott["f"] == pytest.approx(theirs["ratio"]["chisq"] / effects.sum(), rel=5e-3)
+    assert test.rao_scott["df"] == pytest.approx(effects.sum() ** 2 / (effects**2).sum(), rel=5e-3)
+
+
 @pytest.fixture(scope="module")
 def answered(untidy):
     return untidy.filter(pl.any_horizontal(pl.col("^y.$").is_not_null()))
 
 
-@pytest.mark.parametrize(("name", "weights"), [("plain", None), ("weighted", "w")])
-def test_a_factor_model_has_lavaans_errors_and_scaled_indices(name, weights, answered, theirs):
-    fit, expected = lm.cfa(answered, ONE, cluster="pupils_school", weights=weights).best(), theirs[name]
+FACTOR_DESIGNS = {
+    "plain": {"cluster": "pupils_school"},
+    "weighted": {"cluster": "pupils_school", "weights": "w"},
+    "pairs": {"cluster": "pair"},
+}
+
+
+@pytest.mark.parametrize("name", FACTOR_DESIGNS)
+def test_a_factor_model_has_lavaans_errors_and_scaled_chi_square(name, answered, theirs):
+    fit, expected = lm.cfa(answered, ONE, **FACTOR_DESIGNS[name]).best(), theirs[name]
     for block in ("loadings", "intercepts"):
-        assert fit.parameters.filter(block=block)["se"].drop_nulls().to_list() == pytest.approx(
-            expected[block], rel=2e-3
-        )
-    keys = {"chisq_scaled": "chisq.scaled", "cfi": "cfi.scaled", "rmsea": "rmsea.scaled"}
-    assert {key: fit.statistics[key] for key in keys} == pytest.approx(
-        {key: expected[their_key] for key, their_key in keys.items()}, rel=2e-3
-    )
+        errors = fit.parameters.filter(block=block)["se"].drop_nulls().to_list()
+        assert errors == pytest.approx(expected[block], rel=2e-3)
+    assert fit.statistics["chisq_scaled"] == pytest.approx(expected["chisq.scaled"], rel=2e-3)
+    assert fit.statistics["rmsea"] == pytest.approx(expected["rmsea.scaled"], rel=2e-3)
+
+
+def test_the_p_value_and_cfi_are_lavaans_unless_its_baseline_has_a_factor_near_zero(answered, theirs):
+    pairs, schools = (lm.cfa(answered, ONE, **FACTOR_DESIGNS[name]).best().statistics for name in ("pairs", "plain"))
+    assert pairs["chisq_p"] == pytest.approx(theirs["pairs"]["pvalue.scaled"], rel=0.02)
+    assert pairs["cfi"] == pytest.approx(theirs["pairs"]["cfi.scaled"], abs=1e-4)
+    assert theirs["plain"]["baseline.chisq.scaling.factor"] < 0.5
+    assert abs(schools["cfi"] - pairs["cfi"]) < abs(theirs["plain"]["cfi.scaled"] - pairs["cfi"])
 
 
 def test_nested_tests_are_lavaans(answered, theirs):
