@@ -209,7 +209,7 @@ def test_names_reach_the_tables_and_the_saved_file(regression, tmp_path):
         assert set(rows["item_label"]) == {"Sleeps badly"}
         assert rows["se"].equals(regression.parameters.filter(item="u1", category="1")["se"])
         assert "region=Far west" in own.parameters["with"]
-        assert [own.plotted_category(item) for item in own.schema.items] == [0, 0, 0, None, None, None]
+        assert [item.plotted for item in own.schema.items] == [0, 0, 0, None, None, None]
         assert json.loads(json.dumps(own.to_dict()))["class_names"] == NAMES
         assert "with 'East' as its reference" in " ".join(own.reading)
         assert own.predict(DATA).equals(named.posterior)

@@ -14,17 +14,23 @@ from latentmix.cli.options import (
     INDICES,
     KINDS,
     LABELS,
+    MIXTURE,
     OUTPUT,
     READING,
     SEARCH,
     VARY,
     File,
+    Group,
     SavedFit,
     taking,
     without,
 )
 
 _NAMING = without(CLASS_NAMES, "reference_class") | LABELS
+_BOOTSTRAP: Group = {
+    "blrt": (bool, "", "Also test each level by the parametric bootstrap, which small groups need."),
+    "blrt_starts": MIXTURE["blrt_starts"],
+}
 
 
 @taking(KINDS, READING, SEARCH, _NAMING, INDICES, OUTPUT)
@@ -37,7 +43,7 @@ def variants(file: File, structure: Annotated[str, STRUCTURE], classes: Classes 
     analyse_with("variants", file, structure=structure, classes=classes, **options)
 
 
-@taking({"partial": GROUPS["partial"]}, VARY, KINDS, READING, SEARCH, _NAMING, INDICES, OUTPUT)
+@taking({"partial": GROUPS["partial"]}, _BOOTSTRAP, VARY, KINDS, READING, SEARCH, _NAMING, INDICES, OUTPUT)
 def invariance(
     file: File,
     group: Annotated[str, Option(metavar="COL", help="The column of known groups.")],

@@ -61,7 +61,7 @@ AUXILIARIES: Group = {
     "categorical_distal": (str, "COLS", "Outcomes whose numbers are categories."),
     "three_step": (bool, "", "Keep the covariates out of the fit, and relate them to the classes afterwards."),
     "correction": (str, "KIND", "The third step's: ml, bch or naive. By default ml for covariates, bch for outcomes."),
-    "no_adjust": (bool, "", "Do not adjust the outcomes for the covariates."),
+    "no_adjust": (bool, "", "Do not adjust the outcomes for the covariates and the group."),
     "by_group": (bool, "", "Run the third step within each group, even where groups share their classes."),
     "first_step_known": (bool, "", "Leave the first step's uncertainty out of the third step's errors, as Mplus does."),
 }

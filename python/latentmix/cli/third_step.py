@@ -23,8 +23,8 @@ class ThirdStep:
         given = self._given
         if not fit.data.distal and fit.auxiliary is None:
             refuse_unused(given, given, "there is no third step")
-        if not fit.data.distal or not fit.covariates:
-            refuse_unused(given, ["no_adjust"], "there is no outcome with covariates to adjust it for")
+        if not fit.data.distal or not (fit.covariates or fit.schema.group):
+            refuse_unused(given, ["no_adjust"], "there is no outcome with covariates or groups to adjust it for")
         if fit.schema.group is None:
             refuse_unused(given, ["by_group"], "there are no groups")
         by_group = True if given["by_group"] else None

@@ -167,10 +167,6 @@ class Model:
         """Rows with `class_name` after `class` and `item_label` after `item`, where the model has any."""
         return with_names(rows, self.schema, self.given_names)
 
-    def plotted_category(self, item: Variable) -> int | None:
-        """The code of the item's category that figures show, if the user has chosen one."""
-        return next(own.plotted for own in self.schema.items if own.name == item.name)
-
     @property
     def components(self) -> int:
         """The classes of all groups together. They are numbered group after group."""

@@ -43,6 +43,11 @@ class Exploration(Displayable):
         return tuple(describe(self.data).splitlines())
 
     @property
+    def provenance(self) -> Row:
+        """How the search was made, as in `Fit.provenance`."""
+        return self._of_all_rows.choice.fit.provenance
+
+    @property
     def table(self) -> pl.DataFrame:
         """One row per step and model."""
         return frame(
@@ -76,6 +81,7 @@ class Exploration(Displayable):
         head: Row = {"ordinal_by_default": list(by_default)} if by_default else {}
         head |= {"n": self._of_all_rows.choice.fit.n, "procedure": self.procedure, "criterion": self.criterion}
         head |= {"selected": selected, "reading": list(self.reading), "notes": list(self.notes)}
+        head["provenance"] = self.provenance
         if self.retention:
             head["retention"] = self.retention.to_dict()
         return head | {"fits": fits, "steps": steps}
