@@ -105,6 +105,13 @@ CASES = {
         ["Rao & Scott, 1984"],
         ["Satorra", "likelihood-ratio test"],
     ),
+    "invariance by the bootstrap": (
+        lambda: lm.invariance(
+            VALUES.with_columns(half=pl.int_range(216) % 2), group="half", classes=2, blrt=True, draws=19, **QUICK
+        ),
+        ["configural and strong invariance", "the parametric bootstrap with 19 draws"],
+        ["one class fewer"],
+    ),
     "search": (
         lambda: lm.explore(PUPILS, "1", items="x1:x6", factors="1-2", classes=1, **QUICK),
         ["exploratory factor analysis chose the structure", "ended at a confirmatory factor model with 2 factors"],
