@@ -31,8 +31,8 @@ from latentmix.models.provenance import recorded
 from latentmix.models.reading import opened, read_structured
 from latentmix.models.request import LEVELS, Mixture
 from latentmix.models.selection import LEVEL, bootstrap_against
-from latentmix.models.table import Row
 from latentmix.models.structure import Structure, StructureLike
+from latentmix.models.table import Row
 
 
 @recorded
