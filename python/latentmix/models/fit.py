@@ -190,6 +190,7 @@ class Fit(Displayable, Recorded, Model):
         `items` labels any variable, and `categories` its answers. `reference_levels` sets each categorical covariate's
         reference, and `plotted` the category that figures show.
 
+        >>> from latentmix import lca
         >>> fit = lca(datasets.carcinoma(), classes=2).best()
         >>> fit.relabel(order=[2, 1], classes=["Benign", "Carcinoma"], categories={1: "No", 2: "Yes"}).class_names
         ('Benign', 'Carcinoma')
@@ -313,6 +314,7 @@ class Fit(Displayable, Recorded, Model):
         They are read from the fit's own file or frame, or from `data`. That must have the same rows, or else the
         fit's `id` column. A loaded fit needs the data that it was fitted to. The `options` say how to read them.
 
+        >>> from latentmix import lpa
         >>> fit = lpa(datasets.holzinger(), classes=2, items="x1:x6").best()
         >>> [relation.variable for relation in fit.with_auxiliaries(covariates="school", distal="x9").three_step()]
         ['covariates', 'x9']
