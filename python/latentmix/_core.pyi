@@ -166,8 +166,9 @@ def three_step(
     """A step has `correction`, `covariates` (rows, terms) or `None`, the `terms` of each covariate to test, `outcome`
     (rows,) or `None`, its number of `categories` or 0, a `group` or `None`, and whether it `is_marginal`.
 
-    Its result is the table's columns with `n` and the covariates' `tests`; and the `regression` of class, or an
-    outcome's `class_tests` (overall, then of each pair) and each pair's `differences` (the later less the earlier).
+    Its result is the table's columns with `n`, its `errors` and the covariates' `tests`. It also has the `regression`
+    of class, or an outcome's `class_tests` (overall, then of each pair) and each pair's `differences` (the later
+    less the earlier).
     """
 
 def class_regressions(parameters: Parameters) -> list[_Plain]:

@@ -1,6 +1,7 @@
 """Odds ratios and class probabilities, and outcomes adjusted for covariates."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -19,7 +20,7 @@ def people(rows, agreement, seed=0):
     """Three classes that x predicts. It also acts on y, whose class means are 0, 1 and 2."""
     random = np.random.default_rng(seed)
     x = random.normal(size=rows)
-    chances = softmax([0, -0.5, -1.2] + np.outer(x, [0, 0.6, 1.2]), axis=1)
+    chances = softmax(np.array([0, -0.5, -1.2]) + np.outer(x, [0, 0.6, 1.2]), axis=1)
     true = (chances.cumsum(axis=1)[:, :2] < random.random((rows, 1))).sum(axis=1)
     answers = random.random((rows, 9)) < np.where(PROFILES[true], agreement, 1 - agreement)
     columns = {"x": x, "y": true + x + random.normal(size=rows), "true": true, "chance": random.random(rows)}
@@ -90,6 +91,13 @@ def test_a_loaded_fit_has_the_same_effects_however_it_is_relabelled(one_step, tm
         fit.parameters.filter(block="class_intercepts")["class", "value", "se"].to_numpy() for fit in (own, loaded)
     )
     assert ours == pytest.approx(theirs, abs=1e-4)
+
+
+def test_a_fit_saved_without_covariances_keeps_the_errors_against_its_first_class(one_step):
+    stored = {key: value for key, value in one_step.estimates.items() if key != "regressions"}
+    old = replace(one_step, source=None, stored=stored)
+    assert old.odds_ratios[MEASURES].to_numpy() == pytest.approx(one_step.odds_ratios[MEASURES].to_numpy())
+    assert old.contrasts.filter(against=2)["se"].is_null().all()
 
 
 @pytest.mark.parametrize("three_step", [None, True])

@@ -84,13 +84,14 @@ def effects_of(fit: Fit) -> Effects:
     if not has_effects(fit):
         elsewhere = "; those of the third step are in three_step()[0]" if fit.auxiliary else ""
         raise ModelError(f"No covariate predicts class in this fit{elsewhere}.")
-    regressions = fit.estimates.get("regressions")
+    regressions, saved = fit.estimates.get("regressions"), []
     if regressions is None:
         # An older release saved the fit.
-        regressions = estimates_of(fit)["regressions"] if fit.can_estimate else _regressions(fit, fit.columns)
+        regressions = _regressions(fit, fit.columns)
+        saved = [row for row in fit.estimates["rows"] if row["block"] == "class_coefficients" and row.get("se")]
     if not _has_errors(regressions) and any("log odds are infinite" in flag.message for flag in fit.flags):
         raise ModelError("Some of this fit's log odds are infinite, and it has no standard errors to tell which.")
-    return Effects(regressions, fit.schema, classes_of(fit))
+    return Effects(regressions, fit.schema, classes_of(fit), saved)
 
 
 def odds_ratio_entries(fit: Fit) -> Row:
@@ -110,14 +111,16 @@ def restated_log_odds(old: Fit, new: Fit, order: Sequence[int], rows: list[Row])
     """The `rows` and `regressions` of the `new` fit, whose class k was class `order[k]` of the `old` stored one."""
     if not has_effects(old):
         return {"rows": rows}
+    is_restated = new.values is not old.values or bool(new.reference_class or old.reference_class)
     if "regressions" in old.estimates:
         to_new = term_map(old.schema.covariates, new.schema.covariates)
         regressions = [rearranged(regression, order, to_new) for regression in old.estimates["regressions"]]
-    elif new.reference_class:
+    elif is_restated:
+        # An older release saved the fit without the covariances that other log odds need for their errors.
         regressions = _regressions(new, new.columns)
     else:
         return {"rows": rows}
-    if new.values is not old.values or new.reference_class or old.reference_class:
+    if is_restated:
         rows = Effects(regressions, new.schema, classes_of(new)).against_reference(rows, new.columns)
     return {"rows": rows, "regressions": regressions}
 

@@ -117,6 +117,8 @@ class Effects:
     schema: Schema
     """Its `covariates` and its `group` name the regressions' terms and groups."""
     classes: Classes
+    saved: Sequence[Row] = ()
+    """For a fit that was saved without covariances, its coefficients against the first class, with their errors."""
 
     @property
     def covariates(self) -> list[Variable]:
@@ -152,8 +154,14 @@ class Effects:
             for (place, against, term), effect in zip(wanted, _core.log_odds(regression["model"], wanted), strict=True):
                 labels = self.classes.columns("class", place) | self.classes.columns("against", against)
                 labels |= self._group_column(regression) | {"with": terms[term - 1]}
-                rows.append(labels | as_odds_ratio(measures(effect)))
+                rows.append(labels | as_odds_ratio(self._as_saved(labels) or measures(effect)))
         return rows
+
+    def _as_saved(self, labels: Row) -> Row | None:
+        for row in self.saved if labels["against"] == 1 else ():
+            if all(row.get(key) == labels.get(key) for key in ("class", "group", "with")):
+                return row | {"p": math.erfc(abs(row["value"] / row["se"]) / math.sqrt(2))}
+        return None
 
     def against_reference(self, rows: Iterable[Row], columns: Plain) -> list[Row]:
         """A parameter table with its log odds against the reference class. `columns` is the crate's form of it."""
@@ -188,7 +196,7 @@ class Effects:
         covariate, rows = self.covariate(name), []
         for regression in self.regressions:
             if "means" not in regression:
-                raise ModelError("This fit was saved without its covariates' means; load it with its data.")
+                raise ModelError("This fit was saved without its covariates' means; fit the model again.")
             values = values_of(covariate, at, regression["values"].get(covariate.name, []))
             points = self._points(regression, covariate, values, held or {})
             with in_sentences():

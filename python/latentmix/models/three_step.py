@@ -131,25 +131,30 @@ def _questions(
 
 def _relation(question: _Question, results: Sequence[Plain | Exception], fit: Fit) -> Relation:
     """The results of all groups as one. A group that has none gets a note."""
-    parts, failures = [], []
+    parts, notes = [], []
     for group, found in zip(question.groups, results, strict=True):
         if isinstance(found, EstimationError):
             place = "" if group is None else f"No estimates for group {fit.schema.group_labels[group]!r}. "
-            failures.append(place + sentence(str(found)))
+            notes.append(place + sentence(str(found)))
         elif isinstance(found, Exception):
             raise type(found)(sentence(str(found)))
         else:
             parts.append(_part(question, group, found, fit))
     if not parts:
-        return replace(question.blank, error=" ".join(failures))
+        return replace(question.blank, error=" ".join(notes))
     joined: Plain = {key: [row for part in parts for row in part[key]] for key in parts[0]}
-    used = sum(found["n"] for found in results if not isinstance(found, Exception))
+    estimated = [found for found in results if not isinstance(found, Exception)]
+    is_known = estimated[0]["errors"] == "third_step_only"
+    if is_known and not question.blank.first_step_known:
+        notes.append("The first step has too many parameters for standard errors, so its share in these is left out.")
+    used = sum(found["n"] for found in estimated)
     used = round(used) if abs(used - round(used)) < 1e-9 * used else used
     return replace(
         question.blank,
+        first_step_known=is_known,
         n=used,
         left_out=round(fit.n - used, 6),
-        notes=failures + notes_on_relation([*joined["rows"], *joined.get("slope_rows", ())]),
+        notes=notes + notes_on_relation([*joined["rows"], *joined.get("slope_rows", ())]),
         **joined,
     )
 

@@ -70,6 +70,7 @@ impl Step {
 fn relation_columns<'py>(py: Python<'py>, relation: &Relation, asked: &Asked, classes: usize) -> Dict<'py> {
     let columns = estimate_columns(py, &relation.estimates)?;
     columns.set_item("n", relation.n)?;
+    columns.set_item("errors", plain(py, &relation.errors)?)?;
     let tests = asked.terms.iter().map(|&(first, end)| relation.covariate_test(first..end));
     columns.set_item("tests", wald_tests(py, tests)?)?;
     if asked.outcome.is_none() {

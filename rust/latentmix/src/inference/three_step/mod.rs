@@ -1,7 +1,7 @@
 //! Relates classes to other variables after the fit, correcting for the errors of assigning rows to classes.
 //!
 //! The first step is the fit. The second assigns each row to a class (`assignment`) and finds how often that is wrong
-//! (`misclassification`). The third is a `regression` that corrects for it. Its errors (`sandwich`) allow for all three.
+//! (`misclassification`). The third is a `regression` that corrects for it, whose `sandwich` allows for all three.
 
 mod assignment;
 mod first_step;
@@ -9,8 +9,10 @@ mod logit;
 mod misclassification;
 mod newton;
 mod regression;
+mod row_fit;
 mod rows;
 mod sandwich;
+mod sensitivity;
 mod table;
 
 use std::ops::Range;
@@ -19,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ClassRegression, Effect, Estimates, NoTest, Wald};
 use crate::error::ensure;
+use crate::models::information::MAX_PARAMETERS;
 use crate::{Block, Control, Data, Error, Matrix, MixtureParameters, Result};
 use assignment::Assignment;
 use first_step::FirstStep;
@@ -129,6 +132,9 @@ pub struct Relation {
     pub estimates: Estimates,
     /// The rows used, counted with their frequency weights.
     pub n: f64,
+    /// What the errors allow for. It is the third step alone with no correction, and for a fit that has too many
+    /// parameters for standard errors.
+    pub errors: StepErrors,
 }
 
 impl Relation {
@@ -189,7 +195,7 @@ impl Relation {
 /// ```
 ///
 /// # Errors
-/// [`Error::Model`] if there is only one class, or too many parameters in the fit for its errors; and
+/// [`Error::Model`] if there is only one class, and
 /// [`Error::Estimation`] if a class is no row's likeliest. A step's own error is [`Error::Data`] if its variables do
 /// not suit the data, and [`Error::Estimation`] if it has no solution.
 pub fn three_step(
@@ -212,7 +218,8 @@ pub fn three_step(
     // One sweep over the first step's coordinates serves every step's errors of assignment.
     let corrected: Vec<&Misclassification> = second_steps.iter().flatten().flat_map(|(_, errors)| errors).collect();
     let mut first_step = None;
-    if errors == StepErrors::AllSteps && !corrected.is_empty() {
+    let has_information = parameters.slots().n_parameters() <= MAX_PARAMETERS;
+    if errors == StepErrors::AllSteps && has_information && !corrected.is_empty() {
         let first = FirstStep::new(parameters, data, &assignment, control)?;
         let equations = |masses: &Matrix| corrected.iter().flat_map(|errors| errors.equations(masses)).collect();
         first_step = Some((first.derivatives(equations, control)?, first));
@@ -224,9 +231,11 @@ pub fn three_step(
         equations = equations.end..equations.end + errors.as_ref().map_or(0, Misclassification::len);
         let own: Vec<usize> = equations.clone().collect();
         let first = first_step.as_ref().map(|(derivatives, first)| (first, derivatives.pick_rows(&own)));
+        let has_all_steps = first.is_some() && errors.is_some();
         let regression = Regression::new(rows, &assignment, errors.as_ref(), step.correction)?;
         let estimates = sandwich::estimates(&regression, &regression.solve(control)?, first, data, control)?;
-        Ok(Relation { estimates, n: rows.n })
+        let errors = if has_all_steps { StepErrors::AllSteps } else { StepErrors::ThirdStepOnly };
+        Ok(Relation { estimates, n: rows.n, errors })
     };
     let relations = steps.iter().zip(&second_steps).map(third_step).collect();
     control.check().map(|()| relations)

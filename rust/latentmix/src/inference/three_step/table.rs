@@ -1,7 +1,8 @@
 //! What a third step reports, in the user's units, with its derivatives by the coefficients.
 
 use super::logit::Logit;
-use super::regression::{OutcomeModel, Regression, RowFit};
+use super::regression::{OutcomeModel, Regression};
+use super::row_fit::RowFit;
 use super::rows::Values;
 use crate::estimate::simplex;
 use crate::numeric::vector::{add_scaled, inner};
