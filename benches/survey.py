@@ -104,28 +104,21 @@ def class_invariance(replication: Replication, options: Options) -> Metrics:
     return rejections({"strong": ladder["strong"].statistics["diff_scaled_p"]})
 
 
-def class_tests(replication: Replication, options: Options) -> Metrics:
-    """VLMR of one class too many, and the χ² tests of the true model."""
-    fits = mixture(replication, f"{CLASSES}-{CLASSES + 1}", vlmr=True, starts=20, **options)
-    tests = fits[CLASSES].diagnostics.chi_square
-    return rejections({"VLMR": fits[CLASSES + 1].statistics["vlmr_p"], "Pearson": tests["pearson_p"]})
-
-
-def bootstrap_test(replication: Replication, options: Options) -> Metrics:
-    fits = mixture(replication, CLASSES + 1, blrt=True, draws=19, starts=8, blrt_starts=8, **options)
-    return rejections({"BLRT": fits[CLASSES + 1].statistics.get("blrt_p")})
+def vlmr(replication: Replication, options: Options) -> Metrics:
+    """The test of one class too many."""
+    fits = mixture(replication, CLASSES + 1, vlmr=True, starts=20, **options)
+    return rejections({"VLMR": fits[CLASSES + 1].statistics["vlmr_p"]})
 
 
 CLUSTERED = ["100 schools", "24 schools"]
 STUDIES = {
-    "coverage": (coverage, ["lca", "lpa"], CLUSTERED, 1000),
-    "bootstrap": (bootstrap_coverage, ["lca"], CLUSTERED, 300),
-    "third-step": (third_step, ["lca"], CLUSTERED, 1000),
-    "selection": (selection, ["lca", "lpa"], CLUSTERED, 200),
-    "factor-tests": (factor_tests, ["cfa"], list(SAMPLES), 1000),
-    "class-invariance": (class_invariance, ["lca"], CLUSTERED, 500),
-    "class-tests": (class_tests, ["lca"], list(SAMPLES), 500),
-    "blrt": (bootstrap_test, ["lca"], list(SAMPLES), 200),
+    "coverage": (coverage, ["lca", "lpa"], CLUSTERED, 500),
+    "bootstrap": (bootstrap_coverage, ["lca"], CLUSTERED, 100),
+    "third-step": (third_step, ["lca"], CLUSTERED, 300),
+    "selection": (selection, ["lca", "lpa"], [*CLUSTERED, "24 large schools"], 100),
+    "factor-tests": (factor_tests, ["cfa"], CLUSTERED, 400),
+    "class-invariance": (class_invariance, ["lca"], CLUSTERED, 300),
+    "vlmr": (vlmr, ["lca"], ["simple", "weighted", *CLUSTERED], 150),
 }
 """Each study's analysis, models, samples and replications."""
 

@@ -44,6 +44,7 @@ SAMPLES = {
     "weighted": {"schools": 0, "pupils": 2000, "weighted": True},
     "100 schools": {"schools": 100, "pupils": 2000, "weighted": True},
     "24 schools": {"schools": 24, "pupils": 2000, "weighted": True},
+    "24 large schools": {"schools": 24, "pupils": 12000, "weighted": True},
 }
 
 

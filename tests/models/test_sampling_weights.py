@@ -33,7 +33,7 @@ def test_the_scaled_chi_square_has_the_mean_of_its_degrees_of_freedom(fit):
     assert (rows["chisq_p"] < 0.05).mean() < 0.11
 
 
-def test_the_chi_square_of_patterns_keeps_its_size():
+def test_the_chi_square_of_patterns_has_the_mean_of_its_degrees_of_freedom():
     random = np.random.default_rng(0)
     tests = [lm.lca(two_classes(random), 2, weights="w")[2].diagnostics.chi_square for _ in range(60)]
     assert np.mean([test["pearson"] for test in tests]) == pytest.approx(tests[0]["df"], rel=0.2)
@@ -59,3 +59,13 @@ def test_the_joint_search_allows_for_the_design():
 def test_errors_that_ignore_the_weights_are_withheld():
     fit = lm.cfa(one_factor(np.random.default_rng(0)), ONE, weights="w", se="observed")[1]
     assert "se" not in fit.parameters.columns and "sampling weights" in fit.to_dict()["notes"][0]
+
+
+def test_tests_that_fail_where_the_weights_depend_on_the_answers_are_withheld():
+    data = two_classes(np.random.default_rng(0))
+    fits = lm.lca(data, "1-2", weights="w", blrt=True)
+    assert "blrt_p" not in fits.table.columns and "does not hold with sampling weights" in fits.notes[0]
+    tests = fits[2].diagnostics.chi_square
+    assert tests["pearson_p"] is None and "sampling weights" in tests["note"]
+    equal = lm.lca(data.with_columns(w=2.5), 2, weights="w", blrt=True, draws=19, blrt_starts=2)[2]
+    assert equal.statistics["blrt_p"] == 0.05 and equal.diagnostics.chi_square["pearson_p"] > 0

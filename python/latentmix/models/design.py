@@ -9,9 +9,9 @@ from latentmix.errors import ModelError
 from latentmix.models.bridge import Plain, prepared
 from latentmix.models.table import Row
 
-_NOT_WITH_CLUSTERS = {
-    "blrt": "The bootstrap likelihood-ratio test draws independent rows, so it does not hold with clusters.",
-    "chi_square": "The χ² tests of the table of answers take rows as independent, so they do not hold with clusters.",
+_WITHHELD = {
+    "blrt": "The bootstrap likelihood-ratio test does not hold with {design}, which its draws do not imitate.",
+    "chi_square": "The χ² tests of the table of answers do not hold with {design}, which affect each cell differently.",
 }
 
 
@@ -34,7 +34,12 @@ def has_clusters(design: Row | None) -> bool:
 
 def why_withheld(test: str, design: Row | None) -> str | None:
     """A sentence, if the test does not hold under the design."""
-    return _NOT_WITH_CLUSTERS.get(test) if has_clusters(design) else None
+    if design is None or test not in _WITHHELD:
+        return None
+    if has_clusters(design):
+        return _WITHHELD[test].format(design="clusters")
+    has_unequal_weights = design["effect"] > 1 + 1e-9
+    return _WITHHELD[test].format(design="sampling weights") if has_unequal_weights else None
 
 
 def check_criterion_holds(criterion: str, design: Row | None) -> None:

@@ -140,7 +140,7 @@ pub struct BootstrapTest {
 }
 
 /// Tests a null model against a larger one, on data drawn from the null with the data's own missing answers,
-/// covariates and weights.
+/// covariates and groups.
 ///
 /// `search.starts` (20 by default) is the larger model's number of starts in each replicate; it is raised
 /// fourfold where that model falls clearly behind the null. If it then has no better admissible solution, the ratio
@@ -149,7 +149,7 @@ pub struct BootstrapTest {
 ///
 /// # Errors
 /// [`Error::Estimation`] if under half of the samples can be fitted; [`Error::Model`] for too few or too many draws,
-/// and for data with clusters.
+/// and for data with clusters or unequal sampling weights.
 pub fn bootstrap_test<N: Spec, A: Spec>(
     null: (&N, &Fit<N::Parameters>),
     alternative: (&A, &Fit<A::Parameters>),
@@ -159,9 +159,9 @@ pub fn bootstrap_test<N: Spec, A: Spec>(
     search: &Search,
 ) -> Result<BootstrapTest> {
     ensure!(
-        !data.design().has_clusters(),
+        !data.design().has_clusters() && !data.design().has_unequal_weights(),
         Model,
-        "the bootstrap likelihood-ratio test draws independent rows, so it does not hold with clusters"
+        "the bootstrap likelihood-ratio test does not hold with clusters or sampling weights"
     );
     plan(draws, search)?;
     let (template, starts) = (data.people()?, search.starts.unwrap_or(20));

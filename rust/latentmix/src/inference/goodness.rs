@@ -25,7 +25,8 @@ pub struct PatternCount {
 
 /// A model against the full table of answers. With missing answers, both statistics are net of the saturated
 /// model's, so that they do not also test whether answers are missing completely at random. Under sampling weights
-/// both are divided by the design effect. With clusters there is neither, since each cell has a design effect of its own.
+/// both are divided by the design effect, and have no p-value, since each cell has a design effect of its own. With
+/// clusters there is neither.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Goodness {
     /// Pearson's χ²; `None` with clusters, or if answers are missing and the table is too large for its saturated model.
@@ -126,7 +127,9 @@ pub fn goodness_of_fit(loglik: &[f64], n_parameters: usize, data: &Data, search:
     });
     let df = cells - 1.0 - n_parameters as f64;
     // A table this sparse is far from any χ² reference.
-    let p = |value: Option<f64>| chi_square_p(value.filter(|_| cells <= 1e7)?, df);
+    let is_dense = cells <= 1e7;
+    let has_reference = is_dense && !data.design().has_unequal_weights();
+    let p = |value: Option<f64>| chi_square_p(value.filter(|_| has_reference)?, df);
     let count = |pattern: usize| PatternCount {
         row: data.patterns[pattern],
         observed: observed[pattern],

@@ -47,7 +47,12 @@ impl<'a> Design<'a> {
     /// Whether there are clusters, strata or unequal sampling weights, under which the likelihood alone gives neither
     /// errors nor tests.
     pub fn is_complex(self) -> bool {
-        self.has_clusters_or_strata() || self.weighting_effect() > 1.0 + 1e-9
+        self.has_clusters_or_strata() || self.has_unequal_weights()
+    }
+
+    /// Whether the rows in use have sampling weights that are not all the same.
+    pub fn has_unequal_weights(self) -> bool {
+        self.weighting_effect() > 1.0 + 1e-9
     }
 
     /// Whether rows were sampled in clusters, and so are not independent.
