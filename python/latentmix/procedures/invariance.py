@@ -63,7 +63,7 @@ def invariance(
 
     Each level's row has its test against the level before: `diff_chisq`, `diff_df` and `diff_p`, and with robust
     errors `diff_chisq_scaled` and `diff_scaled_p`. What `partial` names differs between groups at every level.
-    Those tests reject too often in small groups; `blrt` adds the parametric bootstrap's `diff_blrt_p`.
+    Those tests can reject too often in small groups; `blrt` adds the parametric bootstrap's `diff_blrt_p`.
     With several `classes` each model is a mixture, in which `vary` differs between the classes.
 
     If the `structure` has factors, the kinds of item are as in `cfa` with one class, and as in `fmm` with several.
