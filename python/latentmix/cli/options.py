@@ -43,7 +43,7 @@ KINDS: Group = {
     "link": (str, "NAME", "Of the graded model: logit (default) or probit."),
 }
 SEARCH: Group = {
-    "criterion": (str, "NAME", "bic (default), aic, sabic, caic, icl, awe, blrt, vlmr or lmr; GoM has more."),
+    "criterion": (str, "NAME", "bic (default), aic, sabic, sbic, caic, icl, awe, blrt, vlmr or lmr; GoM has more."),
     "starts": (int, "N", "Exactly this many starts. By default, as many as it takes to settle the best."),
     "seed": (int, "S", "The seed of all random numbers (default 0)."),
     "threads": (int, "T", "Threads to use. By default, one per core; results do not depend on it."),

@@ -15,6 +15,7 @@ from latentmix.models.options import FurtherOptions, Sizes, gathered, one_of, re
 from latentmix.models.provenance import recorded
 from latentmix.models.reading import read
 from latentmix.models.request import Request
+from latentmix.models.selection import check_from_one
 
 Rotation = Literal["geomin", "oblimin", "varimax", "promax", "independent-cluster", "none"]
 
@@ -54,6 +55,7 @@ def efa(
     refuse_unused_draws(options)
     dataset = read(data, "continuous", options)
     item_count, asked = len(dataset.schema.items), sizes(factors, "factors", MAX_FACTORS)
+    check_from_one(criterion, asked)
     kinds = Kinds.of(dataset.schema, options)
     requests = [efa_request(size, rotation, kinds) for size in factor_counts(asked, item_count)]
     fits = fit_all(requests, dataset, options, skipped_factors(asked, item_count))

@@ -79,7 +79,7 @@ class Fits(Displayable):
 
     @property
     def _relative(self) -> dict[Fit, Row]:
-        """Each listed fit's Bayes factor and cmP, which depend on the others."""
+        """Each listed fit's sBIC, Bayes factor and cmP, which depend on the others."""
         return dict(zip(self.listed, relative_fit(self.listed), strict=True))
 
     @property
@@ -107,12 +107,12 @@ class Fits(Displayable):
         if criterion is None and self.selected is not None:
             return Choice(self.selected, "the user selected it")
         name = check_criterion(criterion or self.criterion)
-        asked = [fit.classes for fit in self.fits] + [failure.get("classes", 1) for failure in self.failures]
+        asked = [row.get(self.size, 1) for row in (*self.failures, *(fit.statistics for fit in self.fits))]
         check_consecutive(name, sorted(asked))
         return choose(self.fits, name)
 
     def best(self, criterion: str | None = None) -> Fit:
-        """The best fit by `aic`, `bic`, `sabic`, `caic`, `icl`, `awe`, a GoM criterion, or `blrt`, `vlmr`, `lmr`."""
+        """The best fit by `aic`, `bic`, `sabic`, `sbic`, `caic`, `icl`, `awe`, a GoM criterion, or a test."""
         return self.choose(criterion).fit
 
     def select(self, key: Key) -> Fits:

@@ -28,7 +28,7 @@ from latentmix.models.options import (
     sizes,
 )
 from latentmix.models.request import Request
-from latentmix.models.selection import bootstrap_test, check_criterion, vlmr_test
+from latentmix.models.selection import bootstrap_test, check_criterion, check_from_one, vlmr_test
 from latentmix.models.structure import Structure
 from latentmix.models.table import Row
 from latentmix.models.three_step import Method
@@ -119,6 +119,7 @@ def fit_range(
     `auxiliary` has the covariates that are kept for the third step.
     """
     counts, tests, correction = sizes(classes), _tests_asked_for(options), third_step_method(data, options)
+    check_from_one(options.get("criterion"), counts)
     requests = {count: request(count) for count in counts}
     withheld = {test: reason for test in tests if (reason := why_withheld(test, design_of(data)))}
     tests = [test for test in tests if test not in withheld]

@@ -15,7 +15,7 @@ from latentmix.models.estimates import Errors
 from latentmix.models.job import RunOptions, SearchOptions, whole
 from latentmix.models.kinds import KindOptions
 from latentmix.models.limits import MAX_CLASSES
-from latentmix.models.selection import TESTS, check_criterion
+from latentmix.models.selection import TESTS, abbreviation, check_criterion
 from latentmix.models.three_step import Method
 
 Sizes = int | str | Iterable[int]
@@ -115,10 +115,12 @@ def one_of(name: str, value: str, allowed: Iterable[str]) -> str:
 
 
 def refuse_test_criterion(options: Options) -> None:
-    """Refuse to select by a test of one class more, among models that differ in other ways."""
+    """Refuse to select by sBIC or by a test of one class more, among models that differ in other ways."""
     criterion = check_criterion(options.get("criterion") or "bic")
-    if criterion in TESTS:
-        raise ModelError(f"{criterion.upper()} compares numbers of classes in one model; here, select by aic or bic.")
+    if criterion in (*TESTS, "sbic"):
+        raise ModelError(
+            f"{abbreviation(criterion)} compares numbers of classes in one model; here, select by aic or bic."
+        )
 
 
 def sizes(given: Sizes, name: str = "classes", most: int = MAX_CLASSES) -> list[int]:

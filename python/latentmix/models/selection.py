@@ -13,9 +13,10 @@ from latentmix.models.bridge import in_sentences, prepared
 from latentmix.models.design import check_criterion_holds, why_withheld
 from latentmix.models.fit import Fit
 from latentmix.models.links import challenger
+from latentmix.models.singular import singular_bics
 from latentmix.models.table import Row
 
-CRITERIA = ("aic", "bic", "sabic", "caic", "awe", "icl", "elbo_bic", "chi2_tr", "aicm", "bicm", "dic")
+CRITERIA = ("aic", "bic", "sabic", "sbic", "caic", "awe", "icl", "elbo_bic", "chi2_tr", "aicm", "bicm", "dic")
 TESTS = ("blrt", "vlmr", "lmr")
 LEVEL = 0.05
 LARGEST_BAYES_FACTOR = 1e300
@@ -37,9 +38,15 @@ def check_criterion(criterion: str) -> str:
 
 
 def check_consecutive(criterion: str, counts: Sequence[int]) -> None:
-    """Refuse to select by a test among these rising numbers of classes if any is skipped."""
+    """Refuse to select by a test or by sBIC among these rising sizes if one that it needs is skipped."""
+    check_from_one(criterion, counts)
     if criterion in TESTS and any(larger != smaller + 1 for smaller, larger in pairwise(counts)):
         raise ModelError(f"{criterion.upper()} needs consecutive numbers of classes, with no gaps, such as 1-5.")
+
+
+def check_from_one(criterion: str | None, counts: Sequence[int]) -> None:
+    if check_criterion(criterion or "bic") == "sbic" and set(counts) != set(range(1, max(counts) + 1)):
+        raise ModelError("sBIC weighs each model against all the smaller ones, so give a range from 1, such as 1-5.")
 
 
 def bootstrap_test(null: Fit, larger: Fit, draws: int, starts: int | None = None, *, level: float | None = None) -> Row:
@@ -109,20 +116,22 @@ def choose(
     if criterion in TESTS:
         check_criterion_holds(criterion, eligible[0].design)
         return _by_tests(eligible, criterion, test)
-    values = {fit: value for fit in eligible if (value := fit.criterion(criterion)) is not None}
-    if len(values) < len(eligible):
+    values = criterion_values(fits, criterion)
+    if any(fit not in values for fit in eligible):
         raise ModelError(f"These models have no {criterion}.")
     best, *others = sorted(eligible, key=lambda fit: round(values[fit], 6))
     if not others:
         return Choice(best, "it is the only admissible model")
     lead = values[others[0]] - values[best]
-    adjusted = "design-adjusted " if criterion in (best.record.get("design_adjusted") or ()) else ""
-    name = f"{adjusted}{criterion.upper()}"
-    single = challenger(eligible, criterion)
+    # With one class, sBIC is BIC.
+    alone = "bic" if criterion == "sbic" else criterion
+    adjusted = "design-adjusted " if alone in (best.record.get("design_adjusted") or ()) else ""
+    name = f"{adjusted}{abbreviation(criterion)}"
+    single = challenger(eligible, alone)
     if single is None:
         return Choice(best, f"its {name} is the lowest, by {lead:.1f}")
     if best.values.classes > 1 and (other := _admissible_other_link(single)) is not None:
-        lead_over_other = (other.criterion(criterion) or math.inf) - values[best]
+        lead_over_other = (other.criterion(alone) or math.inf) - values[best]
         if lead_over_other <= 0:
             beaten = f"one class under the {other.kinds.link} link, whose {name} is lower by {-lead_over_other:.1f}"
             return Choice(single, f"no mixture beats {beaten}")
@@ -131,7 +140,27 @@ def choose(
     return Choice(best, f"its {name} is the lowest{among}, by {lead:.1f}")
 
 
+def criterion_values(fits: Sequence[Fit], criterion: str) -> dict[Fit, float]:
+    """What selection compares, for each of these fits that has it."""
+    if criterion == "sbic":
+        return singular_bics(fits)
+    return {fit: value for fit in fits if (value := fit.criterion(criterion)) is not None}
+
+
+def abbreviation(criterion: str) -> str:
+    return "sBIC" if criterion == "sbic" else criterion.upper()
+
+
 def relative_fit(fits: Sequence[Fit]) -> list[Row]:
+    """For each fit, its statistics that depend on the others: `sbic`, and the evidence that BIC gives it."""
+    singular = singular_bics(fits)
+    # Without a larger model beside it, sBIC says no more than BIC.
+    has_ladder = any(fit.values.classes > 1 or (fit.is_exploratory and fit.factors != 1) for fit in singular)
+    rows: list[Row] = [{"sbic": singular.get(fit)} if has_ladder else {} for fit in fits]
+    return [row | evidence for row, evidence in zip(rows, _evidence(fits), strict=True)]
+
+
+def _evidence(fits: Sequence[Fit]) -> list[Row]:
     """For each fit, the evidence that BIC gives it among these. BIC is the design-adjusted one where there is one.
 
     `bayes_factor` is against the same model with one class more, and `cmp` is the approximate probability that the fit

@@ -25,7 +25,7 @@ from latentmix.models.options import (
 )
 from latentmix.models.provenance import recorded
 from latentmix.models.reading import Input, read, with_third_step
-from latentmix.models.selection import check_consecutive, check_criterion, range_note
+from latentmix.models.selection import check_consecutive, check_criterion, check_from_one, range_note
 from latentmix.procedures import lin_wilson, su_chen
 from latentmix.procedures.exploration import Exploration
 from latentmix.procedures.joint import joint
@@ -94,6 +94,8 @@ def explore(
     asked = None if factors is None else sizes(factors, "factors", MAX_FACTORS)
     criterion = check_criterion(options.get("criterion") or "bic")
     check_consecutive(criterion, counts)
+    if asked and name not in WITH_OWN_RANGE:
+        check_from_one(criterion, asked)
     _refuse_what_does_not_apply(name, options, rotation, blocks)
 
     given = with_third_step(Input(read(data, "by_values", options), ()), options)

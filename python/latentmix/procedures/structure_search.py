@@ -68,6 +68,7 @@ class Found(NamedTuple):
 
 def find_structure(bench: Workbench, retention: Retention, where: str) -> Found:
     """On a bench whose data are a `stand_in`. Unless it has a range of factors, the range grows as far as needed."""
+    bench = replace(bench, criterion=bench.penalty)
     search = _Search(bench, retention, factor_counts(bench.factor_range, len(bench.items)))
     while bench.factors is None and search.may_gain_by_growing:
         most = search.counts[-1]

@@ -96,8 +96,8 @@ class Workbench:
 
     @property
     def penalty(self) -> str:
-        """The criterion for comparisons that are not between numbers of classes, where tests do not apply."""
-        return "bic" if self.criterion in TESTS else self.criterion
+        """The criterion for comparisons that are not between numbers of classes, where tests and sBIC do not apply."""
+        return "bic" if self.criterion in (*TESTS, "sbic") else self.criterion
 
     def remember(self, key: Hashable, make: Callable[[], T]) -> T:
         if key not in self.memory:
@@ -207,7 +207,7 @@ class Workbench:
 
     def step(self, title: str, fits: Fits) -> Step:
         """Pick by the criterion. A test picks the classes within the kind of model that BIC prefers."""
-        choice = choose(fits.fits, self.penalty)
+        choice = choose(fits.fits, self.penalty if self.criterion in TESTS else self.criterion)
         if self.criterion in TESTS and len({fit.classes for fit in fits}) > 1:
             best = choice.fit
             line = [fit for fit in fits if fit.structures == best.structures]

@@ -43,6 +43,7 @@ _COLUMNS = {
     "aic": _Column("AIC", _tenths),
     "bic": _Column("BIC", _tenths),
     "sabic": _Column("SABIC", _tenths, "sample-size-adjusted BIC"),
+    "sbic": _Column("sBIC", _tenths, "singular BIC"),
     "caic": _Column("CAIC", _tenths, "consistent AIC"),
     "awe": _Column("AWE", _tenths, "approximate weight of evidence"),
     "icl": _Column("ICL", _tenths, "integrated completed likelihood"),

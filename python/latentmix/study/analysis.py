@@ -80,7 +80,7 @@ class Analysis(Settings):
 
     @property
     def known_criteria(self) -> tuple[str, ...]:
-        return PENALTIES + TESTS
+        return (*PENALTIES, "sbic", *TESTS)
 
     @property
     def factor_range(self) -> list[int] | None:

@@ -47,7 +47,7 @@ class ModelAnalysis(Analysis):
     def known_criteria(self) -> tuple[str, ...]:
         if self.model == "gom":
             return (*PENALTIES, "chi2_tr", *_GOM_CRITERIA[self.method])
-        return PENALTIES if self.model in ("efa", "cfa") else super().known_criteria
+        return {"efa": (*PENALTIES, "sbic"), "cfa": PENALTIES}.get(self.model, super().known_criteria)
 
     def _counts(self, true: int | None) -> list[int]:
         if self.model in ("efa", "cfa"):

@@ -55,6 +55,13 @@ BOLCK = _article(
     "Political Analysis, 12",
     "(1), 3–27",
 )
+DRTON = _article(
+    "Drton & Plummer, 2017",
+    "Drton, M., & Plummer, M.",
+    "A Bayesian information criterion for singular models",
+    "Journal of the Royal Statistical Society: Series B, 79",
+    "(2), 323–380",
+)
 EROSHEVA = _article(
     "Erosheva et al., 2007",
     "Erosheva, E. A., Fienberg, S. E., & Joutard, C.",

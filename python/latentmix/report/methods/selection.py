@@ -21,6 +21,7 @@ _CRITERIA = {
     "aic": f"Akaike information criterion (AIC; {works.AKAIKE.citation})",
     "bic": f"Bayesian information criterion (BIC; {works.SCHWARZ.citation})",
     "sabic": f"sample-size-adjusted BIC {cite(works.SCLOVE)}",
+    "sbic": f"singular BIC (sBIC; {works.DRTON.citation})",
     "caic": "consistent AIC",
     "icl": f"integrated completed likelihood criterion (ICL; {works.BIERNACKI.citation})",
     "awe": "approximate weight of evidence (AWE)",
@@ -124,7 +125,7 @@ def on_choice(fits: Fits) -> Iterator[str]:
 def _rule(criterion: str, name: str, fit: Fit) -> str:
     if criterion in TESTS:
         return f"the {name}, with classes added for as long as one more was significant at {LEVEL:.0%},"
-    if f"design_{criterion}" in fit.statistics:
+    if f"design_{'bic' if criterion == 'sbic' else criterion}" in fit.statistics:
         effect = fit.statistics["design_effect"]
         return f"the lowest {name}, with the log-likelihood and N divided by the mean design effect of {effect:.2f},"
     return f"the lowest {name}"
@@ -143,5 +144,7 @@ def on_search(found: Exploration) -> Iterator[str]:
     rule = _rule(found.criterion, _CRITERIA[found.criterion], found.winner)
     if found.criterion in TESTS:
         rule += f" and by the {_CRITERIA['bic']} in all other choices,"
+    elif found.criterion == "sbic":
+        rule += f" for numbers of classes, and by the {_CRITERIA['bic']} where models differ otherwise,"
     yield f"With models compared by {rule.rstrip(',')}, the search ended at {a_model(found.winner, cited=True)}."
     yield "That model's estimates and errors do not allow for the search."

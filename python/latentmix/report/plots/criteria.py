@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from latentmix.data.names import counted
 from latentmix.models.fit import Fit
 from latentmix.models.fits import Fits
-from latentmix.models.selection import TESTS
+from latentmix.models.selection import TESTS, abbreviation, criterion_values
 from latentmix.report.document import Picture, capital
 from latentmix.report.plots.lines import Panel, Point, line_figure
 
@@ -37,17 +37,18 @@ def _panel(title: str, fits: Fits, chosen: Fit | None) -> Panel:
     # Models that are not a rising series are not joined.
     joined = axis != _BY_ROW
     ticks = [str(size) for size in range(min(sizes), max(sizes) + 1)]
-    label = main.upper() if len(keys) == 1 else "Criterion"
+    label = abbreviation(main) if len(keys) == 1 else "Criterion"
     if "design_effect" in fits.fits[0].statistics:
         label += ", design-adjusted"
     panel = Panel(ticks, title=title, x=axis, y=label)
+    values = {key: criterion_values(fits.fits, key) for key in keys}
     for size, fit in zip(sizes, fits, strict=True):
-        for key in (key for key in keys if fit.criterion(key) is not None):
+        for key in (key for key in keys if fit in values[key]):
             hollow, ringed = fit.has("degenerate", "underidentified"), fit is chosen and key == main
             point = Point(
-                size - min(sizes), fit.criterion(key) or 0.0, run=None if joined else size, hollow=hollow, ringed=ringed
+                size - min(sizes), values[key][fit], run=None if joined else size, hollow=hollow, ringed=ringed
             )
-            panel.add(_family(fit) if crossed else key.upper(), point)
+            panel.add(_family(fit) if crossed else abbreviation(key), point)
     return panel
 
 
