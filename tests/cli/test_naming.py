@@ -84,3 +84,8 @@ def test_a_command_keeps_no_full_path():
     arguments = ["fit", "lca", r"C:\Users\ann\a b.csv", "--out=/home/ann/results", "--structure", "models/m.txt"]
     assert command_text(arguments) == "latentmix fit lca 'a b.csv' --out=results --structure models/m.txt"
     assert command_text(["--group-structure", "girls: /home/ann/m.txt"]).endswith("'girls: m.txt'")
+
+
+@pytest.mark.parametrize("threads", [["--threads", "3"], ["--threads=3"]])
+def test_the_recorded_command_lacks_the_threads(threads):
+    assert command_text(["fit", "lca", "a.csv", *threads, "--seed", "3"]) == "latentmix fit lca a.csv --seed 3"

@@ -96,7 +96,8 @@ def test_a_class_with_no_factor_variance_is_a_boundary_and_may_win():
 
 def test_a_fit_does_not_depend_on_the_range_that_it_was_asked_in():
     y = two_classes(2, 150)
-    assert lm.lpa(y, 3, se="none")[3].to_bytes() == lm.lpa(y, "1-4", se="none")[3].to_bytes()
+    alone, in_range = (lm.lpa(y, classes, se="none")[3].alike(commands=()) for classes in (3, "1-4"))
+    assert alone.to_bytes() == in_range.to_bytes()
 
 
 @pytest.mark.parametrize(("items", "classes", "identified"), [(3, 2, True), (4, 3, False), (5, 5, True)])

@@ -107,7 +107,9 @@ class Fits(Displayable):
         if criterion is None and self.selected is not None:
             return Choice(self.selected, "the user selected it")
         name = check_criterion(criterion or self.criterion)
-        asked = [row.get(self.size, 1) for row in (*self.failures, *(fit.statistics for fit in self.fits))]
+        # Tests are of classes, and sBIC of factors too.
+        size = self.size if name == "sbic" else "classes"
+        asked = [row.get(size, 1) for row in (*self.failures, *(fit.statistics for fit in self.fits))]
         check_consecutive(name, sorted(asked))
         return choose(self.fits, name)
 

@@ -8,6 +8,7 @@ import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import pairwise
 from os import PathLike, fspath
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
@@ -60,12 +61,16 @@ def running(command: str) -> Iterator[None]:
 
 
 def recorded(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """Make the fits of a public function remember the call. Its first argument is the data."""
+    """Make the fits of a public function remember the call. Its first argument is the data.
+
+    The number of threads is left out, so that a result is the same on any number of them.
+    """
 
     @functools.wraps(function)
     def run(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
         shown = (*map(as_source, arguments[:1]), *arguments[1:])
         named = {name: as_source(value) if name == "data" else value for name, value in options.items()}
+        named.pop("threads", None)
         with running(call_text(f"latentmix.{function.__name__}", shown, named)):
             return function(*arguments, **options)
 
@@ -95,9 +100,11 @@ def call_text(name: str, arguments: Sequence[object], options: Mapping[str, obje
 
 
 def command_text(arguments: Sequence[str]) -> str:
-    """A command line as a POSIX shell would take it."""
+    """A command line as a POSIX shell would take it, without the number of threads."""
     shown = []
-    for argument in arguments:
+    for earlier, argument in pairwise(["", *arguments]):
+        if "--threads" in (earlier, argument.partition("=")[0]):
+            continue
         before = _BEFORE_A_PATH.match(argument)
         start = before.end() if before else 0
         shown.append(printable(argument[:start] + _without_folders(argument[start:])))

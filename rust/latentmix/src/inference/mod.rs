@@ -5,6 +5,8 @@ mod bootstrap;
 mod class_regression;
 mod classification;
 mod correlations;
+#[cfg(test)]
+mod design_tests;
 mod errors;
 mod goodness;
 mod intervals;

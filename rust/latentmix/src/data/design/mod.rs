@@ -2,8 +2,6 @@
 
 mod effect;
 mod resample;
-#[cfg(test)]
-mod tests;
 mod totals;
 mod units;
 
