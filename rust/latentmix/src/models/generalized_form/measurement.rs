@@ -20,6 +20,8 @@ const INFERENCE_TOLERANCE: f64 = 1e-6;
 /// Integrated factors make a start dear, and leave few rival optima since no class can shrink onto a few rows. So
 /// their work counts this many times over when a search is planned.
 const FRUGALITY: usize = 16;
+/// Classes with intercepts or thresholds of their own, as in a mixed Rasch model, have many more ways to differ.
+const FRUGALITY_WITH_OWN_ITEMS: usize = 4;
 
 impl<'a> Measurement<'a> for GeneralizedForm<'a> {
     type Values = Values;
@@ -40,11 +42,12 @@ impl<'a> Measurement<'a> for GeneralizedForm<'a> {
 
     fn work_per_row(&self) -> usize {
         let (items, lines) = (self.layout.families.len(), self.dependences[0].directed.len());
+        let frugality = if self.own_items().is_empty() { FRUGALITY } else { FRUGALITY_WITH_OWN_ITEMS };
         let per_class = match (self.integration.method, self.dimensions()) {
             (_, 0) => 4 * items,
-            (Method::Grid, 1) => FRUGALITY * (40 + 8 * items),
-            (Method::Grid, _) => FRUGALITY * 100 * items,
-            (Method::Propagation, _) => FRUGALITY * (8 * items + 200 * lines),
+            (Method::Grid, 1) => frugality * (40 + 8 * items),
+            (Method::Grid, _) => frugality * 100 * items,
+            (Method::Propagation, _) => frugality * (8 * items + 200 * lines),
         };
         self.table.shape().classes * per_class * if self.layout.terms > 1 { 4 } else { 1 }
     }

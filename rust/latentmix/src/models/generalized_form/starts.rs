@@ -34,6 +34,10 @@ impl GeneralizedForm<'_> {
         !constants(0).eq(constants(self.table.shape().classes - 1))
     }
 
+    pub(super) fn own_items(&self) -> &[usize] {
+        self.own_items.get_or_init(|| (0..self.layout.families.len()).filter(|&item| self.is_own(item)).collect())
+    }
+
     /// The changes in the factors' means that come nearest to these `moves` of the items, and what is left of those.
     fn explain(&self, equations: &Equations, moves: &[f64]) -> (Vec<f64>, Vec<f64>) {
         let (total, deviations) = (equations.total_loadings(), &self.pooled().deviations);
@@ -54,8 +58,7 @@ impl GeneralizedForm<'_> {
             scores.iter().zip(&self.pooled().deviations).map(|(score, unit)| factor * score * unit).collect();
         let (means, rest) = self.explain(equations, &moves);
         means.iter().enumerate().for_each(|(factor, change)| equations.factor_terms[(factor, 0)] += change);
-        let own_items = self.own_items.get_or_init(|| (0..rest.len()).filter(|&item| self.is_own(item)).collect());
-        own_items.iter().for_each(|&item| equations.item_terms[(item, 0)] += rest[item]);
+        self.own_items().iter().for_each(|&item| equations.item_terms[(item, 0)] += rest[item]);
     }
 
     /// Where a class lies on each item, in standard deviations from the whole sample.

@@ -5,8 +5,15 @@ use crate::parameters::syntax::shown;
 use crate::parameters::target::Target;
 use crate::parameters::{Block, ItemFamily, Shape};
 
-pub const NO_RESIDUAL_COVARIANCES: &str = "residuals cannot covary in a model with ordinal items or counts: give the \
-    items a factor of their own, as in 'r =~ 1*u1 + 1*u2; r ~~ 0*f'";
+/// Why no residuals covary beside ordinal items or counts, and what to write in their place.
+pub fn no_residual_covariances(shape: &Shape) -> String {
+    let cause = "residuals cannot covary in a model with ordinal items or counts: give the items a factor of their own";
+    match shape.factors.first() {
+        Some(factor) => format!("{cause}, as in 'r =~ 1*u1 + 1*u2; r ~~ 0*{}'", shown(factor)),
+        // Classes differ in the items' own parameters only by request once there is a factor.
+        None => format!("{cause}, as in 'r =~ 1*u1 + 1*u2', and let the intercepts or thresholds vary between classes"),
+    }
+}
 
 /// Why the items' families leave no room for a parameter, if they do not.
 pub fn objection(target: Target, shape: &Shape, names: &Names) -> Option<String> {
@@ -27,7 +34,7 @@ pub fn objection(target: Target, shape: &Shape, names: &Names) -> Option<String>
             }
             _ => Some(format!("the item {} is ordinal, and has thresholds in place of a residual variance", name())),
         },
-        Block::ResidualCovariances if shape.is_generalized() => Some(NO_RESIDUAL_COVARIANCES.to_owned()),
+        Block::ResidualCovariances if shape.is_generalized() => Some(no_residual_covariances(shape)),
         _ => None,
     }
 }

@@ -47,7 +47,7 @@ pub(super) fn table(mixture: &Mixture, names: &Names, categories: &[usize]) -> R
     let vocabulary =
         if uses_names { Vocabulary::new(&mixture.structure, names, &shape)? } else { Vocabulary::default() };
     shape.factors = vocabulary.lookup.factors.names.iter().map(|&name| name.to_owned()).collect();
-    ensure!(!(mixture.covarying && shape.is_generalized()), Model, "{}", families::NO_RESIDUAL_COVARIANCES);
+    ensure!(!(mixture.covarying && shape.is_generalized()), Model, "{}", families::no_residual_covariances(&shape));
     let layout = Layout::new(mixture, &vocabulary, &shape, names)?;
     let predictors = discrete::class_predictors(mixture, &layout, names)?;
     let rows_each = 1 + predictors.len() + shape.nominal_categories().iter().sum::<usize>() + layout.targets.len();

@@ -90,7 +90,7 @@ impl<'a> Named<'a> {
             ensure!(!span.is_empty(), Model, "{option} names the items' variances, but {cause}");
         }
         if block == Block::ResidualCovariances && layout.span(Block::Associations).is_empty() {
-            ensure!(!layout.shape.is_generalized(), Model, "{}", families::NO_RESIDUAL_COVARIANCES);
+            ensure!(!layout.shape.is_generalized(), Model, "{}", families::no_residual_covariances(layout.shape));
         }
         if block == Block::Thresholds {
             ensure!(!span.is_empty(), Model, "{option} names thresholds, but no item is ordinal");

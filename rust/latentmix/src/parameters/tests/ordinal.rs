@@ -111,6 +111,8 @@ fn what_a_family_lacks_is_refused() {
         ("y2 ~~ y2", "", "thresholds in place of"),
         ("y5 ~~ y5", "", "is a count"),
         ("y2 ~~ y3", "", "cannot covary"),
+        ("y2 ~~ y3", "", "let the intercepts or thresholds vary"),
+        ("g =~ y2:y4; y2 ~~ y3", "", "r ~~ 0*g"),
         ("y2 | t3", "", "last threshold is t2"),
         ("y5 | t1", "", "is not ordinal"),
         ("f =~ y2:y4; f | t1", "", "only an ordinal item"),
