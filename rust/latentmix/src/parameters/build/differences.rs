@@ -1,5 +1,7 @@
 //! Which parameters differ between classes and between groups.
 
+use rustc_hash::FxHashSet;
+
 use super::grid::Grid;
 use super::layout::{Layout, Scope};
 use super::named::{Named, lacking};
@@ -38,9 +40,11 @@ impl<'a> Differences<'a> {
             group: Named::new("partial", &mixture.partial, vocabulary, layout)?,
         };
         let local = local_factors(layout);
+        // Classes differ in an item through the means of its factors or, if it has none, in its own intercept.
+        let loaded: FxHashSet<usize> = layout.block(Block::Loadings).map(|(_, loading)| loading.second).collect();
         let differ = |(position, target): (usize, &Target)| {
-            let by_class =
-                target.block == Block::FactorMeans || (target.block == Block::Intercepts && layout.factors == 0);
+            let by_class = target.block == Block::FactorMeans
+                || (target.block == Block::Intercepts && !loaded.contains(&target.first));
             let by_group = !is_invariant(target.block, mixture.invariance);
             Axes {
                 class: by_class || named.class.targets[position] || target.factors().meets(local.class),

@@ -8,10 +8,10 @@ use crate::parameters::{Block, ItemFamily, Shape};
 /// Why no residuals covary beside ordinal items or counts, and what to write in their place.
 pub fn no_residual_covariances(shape: &Shape) -> String {
     let cause = "residuals cannot covary in a model with ordinal items or counts: give the items a factor of their own";
-    match shape.factors.first() {
-        Some(factor) => format!("{cause}, as in 'r =~ 1*u1 + 1*u2; r ~~ 0*{}'", shown(factor)),
-        // Classes differ in the items' own parameters only by request once there is a factor.
-        None => format!("{cause}, as in 'r =~ 1*u1 + 1*u2', and let the intercepts or thresholds vary between classes"),
+    if shape.factors.is_empty() {
+        format!("{cause}, as in 'r =~ 1*u1 + 1*u2', and let their intercepts vary between classes")
+    } else {
+        format!("{cause}, as in 'r =~ 1*u1 + 1*u2; r ~~ 0*f'")
     }
 }
 

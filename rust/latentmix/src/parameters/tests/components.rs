@@ -46,6 +46,14 @@ fn a_marker_is_free_where_something_else_carries_the_unit() {
 }
 
 #[test]
+fn classes_differ_in_an_item_that_no_factor_reaches() {
+    let intercepts = |text| built(&model(text, 2), names(4, 1, 1)).pattern("y1 ~ 1; y4 ~ 1");
+    assert_eq!(intercepts("f =~ y1:y3"), "a a; b c");
+    assert_eq!(intercepts("f =~ y1:y3; y4 ~ x1"), "a a; b c");
+    assert_eq!(intercepts("f =~ y1:y3; y4 ~ f"), "a a; b b");
+}
+
+#[test]
 fn a_factor_mean_is_free_where_an_intercept_carries_the_origin() {
     let mean = |vary, partial| pattern(&varying("f =~ y1:y4", vary, partial), "f ~ 1");
     assert_eq!(mean("", ""), "0 a b c");
@@ -90,7 +98,7 @@ fn a_block_has_its_own_parameters_and_global_labels() {
 fn a_factor_defined_in_blocks_is_absent_elsewhere() {
     let table = built(&model("class: 1; f =~ y1:y3; class: 2; f =~ y3 + y1 + y2", 3), names(4, 0, 1));
     let shown = "f =~ y1; f =~ y2; f ~~ f; f ~ 1; y1 ~ 1; y4 ~ 1";
-    assert_eq!(table.pattern(shown), "1 a -; b c -; d e -; 0 0 -; f g h; i i i");
+    assert_eq!(table.pattern(shown), "1 a -; b c -; d e -; 0 0 -; f g h; i j k");
 }
 
 #[test]
